@@ -1,7 +1,9 @@
 """What a trace holds: the calls as issued, with their measured times."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
+
+from sync_widgets.trace.regions import Region
 
 OpKind = Literal[
     "kernel",
@@ -16,20 +18,31 @@ OpKind = Literal[
     "device-sync",
     "stream-query",
     "event-query",
+    "event-time",
     "alloc",
     "free",
     "compile",
     "stall",
     "label",
+    "host-access",
+    "clock-read",
+    "thread-signal",
+    "thread-resume",
     "other",
 ]
 StreamKind = Literal["legacy", "per-thread", "blocking", "non-blocking", "unknown"]
 Direction = Literal["host-to-device", "device-to-host", "device-to-device", "host-to-host"]
 Memory = Literal["pageable", "pinned", "managed", "device"]
 Origin = Literal["live", "recorded"]
+Mode = Literal["read", "write", "atomic", "unknown", "keep"]
+Intent = Literal["wait", "copy", "async-copy", "launch", "implicit"]
+Library = Literal["numba", "cupy"]
 
 DEVICE_WORK: frozenset[OpKind] = frozenset({"kernel", "copy", "memset"})
 SYNCS: frozenset[OpKind] = frozenset({"stream-sync", "event-sync", "device-sync"})
+QUERIES: frozenset[OpKind] = frozenset({"stream-query", "event-query"})
+HANDOFFS: frozenset[OpKind] = frozenset({"thread-signal", "thread-resume"})
+BLOCKING_STREAMS: frozenset[StreamKind] = frozenset({"blocking", "per-thread"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +83,18 @@ class Source:
         return f"{self.file}, line {self.line}"
 
 
+class Access(NamedTuple):
+    """Bytes that an operation uses. docs/trace-format.md explains the fields."""
+
+    mode: Mode
+    region: Region
+    certain: bool = True
+    memory: Memory = "device"
+    name: str | None = None
+    allocation: int | None = None
+    block: int | None = None
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Op:
     """One host call and the GPU work it caused. Times are ns since the capture began."""
@@ -96,6 +121,14 @@ class Op:
     memory: Memory | None = None
     asynchronous: bool | None = None
     ready: bool | None = None
+    start_event: Event | None = None
+    graph: int | None = None
+    after: tuple[int, ...] | None = None
+    accesses: tuple[Access, ...] | None = None
+    unchecked: str | None = None
+    invocation: int | None = None
+    intent: Intent | None = None
+    library: Library | None = None
 
     @property
     def start(self) -> int:
@@ -135,6 +168,7 @@ class Run:
     streams: tuple[Stream, ...]
     watched: tuple[str, ...]
     notes: tuple[str, ...]
+    exit_error: str | None = None
 
     @property
     def end(self) -> int:

@@ -1,0 +1,130 @@
+"""PTX text -> one kernel as a flat list of instructions, with its device functions inlined."""
+
+import functools
+import itertools
+import re
+from typing import NamedTuple
+
+_COMMENT = re.compile(
+    r"//[^\n]*|/\*.*?\*/|^\s*\.(?:loc|file|pragma)\b[^\n]*", re.DOTALL | re.MULTILINE
+)
+_FUNCTION = re.compile(r"\.(?:entry|func)\s*(\([^)]*\))?\s*([\w$]+)\s*(\([^)]*\))?[^;{]*\{")
+_PARAMETER = re.compile(r"([\w$]+)(?:\[\d*\])?\s*[,)]")
+_SYMBOL = re.compile(r"\.(shared|local|const|global)\s[^;=(]*?([\w$]+)\s*(?:\[\d*\]\s*)*[;=]")
+_STATEMENT = re.compile(r"[\s{}]*(?:([\w$]+):(?!:)|(?:@(!?)([%\w]+)\s+)?([\w.:]+)([^;]*);)")
+_OPERAND = re.compile(r"\{[^}]*\}|\[[^\]]*\]|\([^)]*\)|[^,\s]+")
+_NAME = re.compile(r"(?<![\w.])[%$A-Za-z_][\w$]*(?:\.[xyz])?")
+_MOST_INSTRUCTIONS = 100_000
+_MOST_DEPTH = 16
+
+
+class Instruction(NamedTuple):
+    opcode: str
+    modifiers: tuple[str, ...]
+    operands: tuple[str, ...]  # a branch's is the index of its target
+    guard: str | None = None
+    negated: bool = False
+
+
+class Kernel(NamedTuple):
+    parameters: tuple[str, ...]
+    code: tuple[Instruction, ...]
+    spaces: dict[str, str]  # the module's variables -> "shared", "local", "const" or "global"
+
+
+class _Function(NamedTuple):
+    results: list[str]
+    parameters: list[str]
+    body: str
+
+
+def names_in(operand: str) -> list[str]:
+    return _NAME.findall(operand)
+
+
+def parse_kernel(ptx: str, symbol: str) -> Kernel | None:
+    functions, spaces = _parse_module(ptx)
+    if symbol not in functions:
+        return None
+    inliner = _Inliner(functions, spaces)
+    inliner.add(functions[symbol], 0)
+    code = tuple(
+        step._replace(operands=(str(inliner.labels[step.operands[0]]),))
+        if step.opcode == "bra"
+        else step
+        for step in inliner.code
+    )
+    return Kernel(tuple(functions[symbol].parameters), code, spaces)
+
+
+@functools.lru_cache(maxsize=8)
+def _parse_module(ptx: str) -> tuple[dict[str, _Function], dict[str, str]]:
+    text = _COMMENT.sub("", ptx)
+    functions = {}
+    for head in _FUNCTION.finditer(text):
+        depth = 1
+        for brace in re.compile("[{}]").finditer(text, head.end()):
+            depth += 1 if brace[0] == "{" else -1
+            if not depth:
+                results, parameters = (_PARAMETER.findall(head[i] or "") for i in (1, 3))
+                functions[head[2]] = _Function(
+                    results, parameters, text[head.end() : brace.start()]
+                )
+                break
+    return functions, {name: space for space, name in _SYMBOL.findall(text)}
+
+
+class _Inliner:
+    def __init__(self, functions: dict[str, _Function], spaces: dict[str, str]) -> None:
+        self._functions = functions
+        self._spaces = spaces
+        self._copies = itertools.count()
+        self.code: list[Instruction] = []
+        self.labels: dict[str, int] = {}
+
+    def add(self, function: _Function, depth: int, bound: dict[str, str] | None = None) -> None:
+        """`bound` renames a callee's parameters to the caller's names for them."""
+        copy = next(self._copies)
+        calls = 0
+
+        def rename(name: re.Match[str]) -> str:
+            text = name[0]
+            if re.fullmatch(r"(param|retval)\d+", text):  # declared anew around each call
+                return f"{text}_{copy}_{calls}"
+            if bound is None or text in self._spaces or text in self._functions or "." in text:
+                return text
+            return bound.get(text) or (f"{text}_{copy}" if text[0] in "%$" else text)
+
+        finished = f"$return_{copy}"
+        for label, negation, guard, operation, rest in _STATEMENT.findall(function.body):
+            if label:
+                self.labels[_NAME.sub(rename, label)] = len(self.code)
+                continue
+            if operation.startswith("."):
+                continue
+            opcode, *modifiers = operation.split(".")
+            # A call's result is read after the call, and so is numbered with it.
+            calls -= (is_result := "[retval" in rest)
+            operands = tuple(_OPERAND.findall(_NAME.sub(rename, rest)))
+            calls += is_result or opcode == "call"
+            guard = _NAME.sub(rename, guard) or None
+            step = Instruction(opcode, tuple(modifiers), operands, guard, bool(negation))
+            if opcode == "ret":
+                self.code.append(step._replace(opcode="bra", operands=(finished,)))
+            elif opcode == "call":
+                self._call(step, depth)
+            else:
+                self.code.append(step)
+        self.labels[finished] = len(self.code)
+
+    def _call(self, call: Instruction, depth: int) -> None:
+        has_result = call.operands[0].startswith("(")
+        results = names_in(call.operands[0]) if has_result else []
+        name, *rest = call.operands[has_result:]
+        callee = self._functions.get(name)
+        if not callee or call.guard or depth == _MOST_DEPTH or len(self.code) > _MOST_INSTRUCTIONS:
+            self.code.append(call._replace(operands=(name,)))
+            return
+        arguments = names_in(rest[0]) if rest else []
+        names = zip([*callee.results, *callee.parameters], [*results, *arguments], strict=True)
+        self.add(callee, depth + 1, dict(names))
