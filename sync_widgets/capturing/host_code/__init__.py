@@ -1,0 +1,1 @@
+"""Watches the user's Python for what CUPTI cannot see."""

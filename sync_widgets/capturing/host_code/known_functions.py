@@ -1,0 +1,43 @@
+"""What well-known functions and methods do with an array, by name."""
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+DESCRIPTIONS = _names("shape size ndim dtype nbytes itemsize strides flags")
+READING_METHODS = _names(
+    """all any argmax argmin argpartition argsort astype choose clip compress conj conjugate copy
+    cumprod cumsum dot dump dumps flatten item max mean min nonzero prod repeat round searchsorted
+    std sum take tobytes tofile tolist trace var hex"""
+)
+WRITING_METHODS = _names("fill sort partition put setfield")
+# With a contiguous array these give all of its bytes again, and read none.
+RESHAPES = _names("reshape ravel view squeeze transpose swapaxes cast")
+# CUDA calls tell what these do.
+TRANSFERS = _names("copy_to_host copy_to_device get set asnumpy to_device synchronize")
+DOWNLOADS = _names("copy_to_host get asnumpy")
+
+NUMPY_DESCRIBES = _names(
+    """shape size ndim empty_like zeros_like ones_like full_like result_type shares_memory
+    may_share_memory iscomplexobj isrealobj isscalar can_cast"""
+)
+NUMPY_VIEWS = RESHAPES | _names(
+    """asarray asanyarray ascontiguousarray asfortranarray atleast_1d atleast_2d atleast_3d split
+    array_split hsplit vsplit dsplit moveaxis rollaxis expand_dims broadcast_to flip fliplr flipud
+    frombuffer real imag diagonal as_strided sliding_window_view ndarray nditer ndenumerate
+    from_dlpack require unstack rot90 permute_dims matrix_transpose as_array"""
+)
+NUMPY_WRITES_FIRST = _names("copyto shuffle")
+NUMPY_WRITES_PART_OF_FIRST = _names("put place putmask put_along_axis fill_diagonal at")
+
+BUILTINS_THAT_READ = _names(
+    "sum min max any all abs round float int bool complex str repr format print bytes bytearray pow"
+)
+BUILTINS_THAT_DESCRIBE = _names("len isinstance issubclass type id hasattr callable range slice")
+BUILTINS_THAT_ITERATE = _names("zip enumerate reversed iter list tuple set frozenset sorted dict")
+
+# These hold on to their arguments and read none.
+STORING_MODULES = _names("collections _collections queue _queue weakref types dataclasses")
+# These pass their arguments on to a function.
+FORWARDING_MODULES = _names("threading concurrent functools _functools itertools contextlib timeit")

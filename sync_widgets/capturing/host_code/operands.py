@@ -1,0 +1,52 @@
+"""Finds the user's variables behind a CUDA call."""
+
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any, NamedTuple
+
+from sync_widgets.capturing.host_code.frame_locals import locals_of
+from sync_widgets.capturing.host_code.lookup import MISSING, MOST_ITEMS, Scope
+from sync_widgets.capturing.host_code.operand_finders import Index, Role
+from sync_widgets.capturing.host_code.sites import Site
+from sync_widgets.capturing.variable_names import members_of, named_within
+
+
+class Operand(NamedTuple):
+    text: str
+    value: Any
+    index: Index  # type: ignore[assignment]  # hides tuple.index, which nobody needs here
+    role: Role
+
+
+def operands(frame: FrameType, site: Site) -> Iterator[Operand]:
+    """The variables in the expression at `site`. An indexed array comes whole, with its index."""
+    if not site.operands:
+        return
+    scope = Scope(frame)
+    for find, role in site.operands:
+        text, value, index, itself = find(scope)
+        if value is MISSING:
+            continue
+        yield Operand(text, value, index, role)
+        if itself and type(value) in (list, tuple) and len(value) <= MOST_ITEMS:
+            for position, member in enumerate(value):
+                yield Operand(f"{text}[{position}]", member, None, role)
+
+
+def visible_values(
+    frame: FrameType, classes: tuple[type, ...] | None = None
+) -> Iterator[tuple[str, Any]]:
+    """A frame's locals, then its globals, and what short containers and user objects hold."""
+    own = locals_of(frame)
+    for scope in (own,) if own is frame.f_globals else (own, frame.f_globals):
+        for name, held in list(scope.items()):
+            if not isinstance(name, str) or name.startswith(("_", ".")) or name in ("In", "Out"):
+                continue  # IPython's caches of earlier cells
+            if classes is not None:
+                yield from named_within(name, held, classes)
+                continue
+            yield name, held
+            pattern, members = members_of(held)
+            for key, value in members:
+                if type(key) in (int, str):
+                    yield pattern.format(name, key), value

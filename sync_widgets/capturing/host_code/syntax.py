@@ -1,0 +1,97 @@
+"""Finds the syntax behind a bytecode instruction."""
+
+import ast
+import bisect
+import dis
+import functools
+import linecache
+import warnings
+from collections.abc import Iterator
+from types import CodeType, FrameType
+from typing import Any
+
+Point = tuple[int, float]  # line and column
+Path = tuple[ast.AST, ...]  # outermost node first
+
+_MOST_LISTINGS = 4096
+_listings: dict[int, "Listing"] = {}  # by id, as hashing code is slow and ignores its file
+
+
+class Listing:
+    """A code object's instructions, with the source that they came from if it can be had."""
+
+    def __init__(self, code: CodeType, module_globals: dict[str, Any]) -> None:
+        self.code = code
+        self.instructions = [i for i in dis.get_instructions(code) if i.opname != "EXTENDED_ARG"]
+        self.tree: ast.Module | None = None
+        if any(column for _, _, _, column in code.co_positions()):
+            self.tree = _parse("".join(linecache.getlines(code.co_filename, module_globals)))
+        self.sites: dict[int, Any] = {}
+        self.places: dict[int, Any] = {}
+        self.units: dict[tuple[int, bool], Any] = {}
+        self._offsets = [instruction.offset for instruction in self.instructions]
+
+    def index_at(self, offset: int) -> int:
+        # A frame's offset may lie in an instruction's prefix, or in the cache after it.
+        while self.code.co_code[offset] == dis.EXTENDED_ARG:
+            offset += 2
+        return max(0, bisect.bisect_right(self._offsets, offset) - 1)
+
+    def path_to(self, instruction: dis.Instruction) -> Path:
+        """The nodes around an instruction. Empty if it has no source."""
+        span: Any = instruction.positions
+        if self.tree is None or span is None or None in span:
+            return ()
+        start, end = (span.lineno, span.col_offset), (span.end_lineno, span.end_col_offset)
+        return _descend(self.tree, start, end)
+
+
+def listing_of(frame: FrameType) -> Listing:
+    code = frame.f_code
+    listing = _listings.get(id(code))
+    if listing is None:
+        if len(_listings) >= _MOST_LISTINGS:
+            _listings.clear()
+        listing = _listings[id(code)] = Listing(code, frame.f_globals)
+    return listing
+
+
+def start_of(node: Any) -> Point:
+    return node.lineno, node.col_offset
+
+
+def end_of(node: Any) -> Point:
+    return node.end_lineno, node.end_col_offset
+
+
+def last_name(node: ast.expr) -> str | None:
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else None
+
+
+@functools.lru_cache(maxsize=64)
+def _parse(source: str) -> ast.Module | None:
+    try:
+        with warnings.catch_warnings(action="ignore"):  # the user has seen them once already
+            return ast.parse(source) if source else None
+    except (SyntaxError, ValueError):
+        return None
+
+
+def _descend(node: ast.AST, start: Point, end: Point) -> Path:
+    # On 3.11 all parts of an f-string claim the whole of it, so several children can match.
+    paths = [
+        (child, *_descend(child, start, end))
+        for child in _located_children(node)
+        if start_of(child) <= start and end <= end_of(child)
+    ]
+    return max(paths, key=len, default=())
+
+
+def _located_children(node: ast.AST) -> Iterator[ast.AST]:
+    for child in ast.iter_child_nodes(node):
+        if hasattr(child, "lineno"):
+            yield child
+        else:
+            yield from _located_children(child)

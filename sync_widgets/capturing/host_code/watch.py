@@ -1,0 +1,202 @@
+"""Traces the user's frames for the length of one capture."""
+
+import contextlib
+import linecache
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from sync_widgets.capturing.call_sites import CallSites
+from sync_widgets.capturing.host_code import timers
+from sync_widgets.capturing.host_code.frames import FrameWatch, watch_of, watched_frames
+from sync_widgets.capturing.host_code.handoffs import FUTURES_FILE, Handoffs
+from sync_widgets.capturing.host_code.journal import Journal, ThreadState
+from sync_widgets.capturing.host_code.ranges import Range
+from sync_widgets.trace.records import Memory
+from sync_widgets.user_code import is_library
+
+_UNSEEN = "so host reads, writes and clocks"
+_OTHER_TRACER = f"A debugger or coverage tool was tracing Python, {_UNSEEN} were not watched."
+_DISPLACED = f"Python's tracing was switched off during the capture, {_UNSEEN} may be missing."
+_NO_SOURCE = f"Some code that called CUDA has no source, {_UNSEEN} in it were not watched."
+
+
+class HostWatch:
+    def __init__(
+        self,
+        events: list[dict[str, Any]],
+        sites: CallSites,
+        *,
+        now: Callable[[], int],
+        thread: Callable[[], int],
+        line_of: Callable[[FrameType], int | None],
+    ) -> None:
+        self._sites = sites
+        self._journal = Journal(events, now, thread, line_of)
+        self._handoffs = Handoffs(self._journal, self._before_handoff)
+        self._library_files: set[str] = set()
+        self._tracing = False
+        library_files, enter = self._library_files, self._enter
+
+        def tracer(frame: FrameType, _event: str, _arg: Any) -> Any:
+            # This runs for every call inside every library.
+            if frame.f_code.co_filename not in library_files:
+                return enter(frame)
+            return None
+
+        self._tracer = tracer
+
+    @property
+    def blind_spot(self) -> str | None:
+        """A sentence on why the events may be incomplete."""
+        return self._journal.blind_spot
+
+    @contextlib.contextmanager
+    def watching(self, owner: FrameType) -> Iterator[None]:
+        del owner  # it is among the user's frames on this stack
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self._handoffs.patched())
+            stack.callback(self._stop)
+            if sys.gettrace() is None and threading.gettrace() is None:
+                self._tracing = True
+                threading.settrace(self._tracer)
+                self._adopt(self._journal.state())
+            else:
+                self._journal.admit(_OTHER_TRACER)
+            yield
+
+    def note_call(self) -> int:
+        """To be called as each CUDA call begins. Returns this thread's step number."""
+        state = self._journal.state()
+        try:
+            if sys.gettrace() is not self._tracer and not state.suspensions:
+                self._adopt(state)
+                state.step += 1  # no line events have told this call from the one before
+            for frame, watch in watched_frames(sys._getframe(1)):
+                watch.catch_up(frame)
+                if watch.listing.tree is None:
+                    self._journal.admit(_NO_SOURCE)
+                break
+        except Exception as error:
+            self._journal.admit_error(error)
+        state.end_stretch()
+        return state.step
+
+    def watch_memory(self, start: int, end: int, memory: Memory, allocation: int | None) -> None:
+        watched = self._journal.watched
+        is_first = not watched.ranges
+        watched.add(Range(start, end, memory, allocation))
+        if is_first:
+            try:
+                for frame, watch in watched_frames(sys._getframe(1)):
+                    watch.join_midway(frame)
+            except Exception as error:
+                self._journal.admit_error(error)
+
+    def forget_memory(self, start: int, end: int) -> None:
+        self._journal.watched.remove(start, end)
+
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        state = self._journal.state()
+        was_tracing = sys.gettrace() is self._tracer
+        state.suspensions += 1
+        try:
+            if was_tracing:
+                sys.settrace(None)
+            yield
+        finally:
+            state.suspensions -= 1
+            if was_tracing and not self._journal.closed:
+                sys.settrace(self._tracer)
+
+    def _enter(self, frame: FrameType) -> Any:
+        journal = self._journal
+        if journal.closed:
+            sys.settrace(None)
+            return None
+        try:
+            filename = frame.f_code.co_filename
+            if timers.is_timer(frame.f_code):
+                return timers.trace_timer(frame, journal, self._catch_up(frame.f_back))
+            if filename == FUTURES_FILE:
+                return self._handoffs.trace_for(frame)
+            if next(self._sites.user_frames(frame), None) is not frame or _is_generated(frame):
+                anonymous = filename.startswith("<") and not filename.startswith("<frozen")
+                if not anonymous and not filename.endswith(timers.BENCHMARK_FILE):
+                    self._library_files.add(filename)
+                return None
+            for caller, callers_watch in watched_frames(frame.f_back):
+                callers_watch.catch_up(caller)
+                break
+            state = journal.state()
+            watch = watch_of(frame) or FrameWatch(frame, journal, state)
+            watch.state = state  # a generator may be resumed on another thread
+            return watch.trace
+        except Exception as error:
+            journal.admit_error(error)
+            return None
+
+    def _adopt(self, state: ThreadState) -> None:
+        """Starts to trace a thread in the middle of whatever it is doing."""
+        if not self._tracing or self._journal.closed:
+            return
+        if sys.gettrace() is not None:
+            self._journal.admit(_OTHER_TRACER)
+            return
+        if state.adopted:
+            self._journal.admit(_DISPLACED)
+        state.adopted = True
+        for frame in self._sites.user_frames(sys._getframe()):
+            if not watch_of(frame) and not _is_generated(frame):
+                watch = FrameWatch(frame, self._journal, state)
+                frame.f_trace = watch.trace
+                watch.join_midway(frame)
+        sys.settrace(self._tracer)
+
+    def _catch_up(self, frame: FrameType | None) -> int | None:
+        for user_frame, watch in watched_frames(frame):
+            watch.catch_up(user_frame)
+            return self._journal.line_of(user_frame)
+        return None
+
+    def _before_handoff(self, adopt: bool) -> int | None:
+        state, here = self._journal.state(), sys._getframe(1)
+        untraced = sys.gettrace() is not self._tracer and not state.suspensions
+        if untraced and (adopt or next(self._sites.user_frames(here), None)):
+            self._adopt(state)
+        source = self._catch_up(here)
+        state.end_stretch()
+        return source
+
+    def _stop(self) -> None:
+        if self._tracing:
+            if sys.gettrace() is self._tracer:
+                sys.settrace(None)
+            else:
+                self._journal.admit(_DISPLACED)
+            if threading.gettrace() is self._tracer:
+                threading.settrace(None)
+        try:
+            for frame, watch in list(watched_frames(sys._getframe(1))):
+                frame.f_trace = None
+                watch.catch_up(frame)
+        finally:
+            self._journal.closed = True
+            self._library_files.clear()  # so that other threads notice at their next call
+
+
+def _is_generated(frame: FrameType) -> bool:
+    """Whether a library wrote this code, as it does a named tuple's or a dataclass's methods."""
+    code = frame.f_code
+    if not code.co_filename.startswith("<"):
+        return False
+    if code.co_filename != "<string>" and code.co_filename in linecache.cache:
+        return False  # a notebook's cell
+    if code.co_name.startswith("__"):
+        return True
+    name = frame.f_globals.get("__name__")
+    filename = getattr(sys.modules.get(name or ""), "__file__", None)
+    return name != "__main__" and (filename is None or is_library(filename, name))
