@@ -1,20 +1,25 @@
 """The Trace that users hold, and the two ways to get one."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import FrameType
+from typing import TYPE_CHECKING
 
 from sync_widgets.capturing.control import capturing
-from sync_widgets.capturing.convert import run_from_log
 from sync_widgets.capturing.raw_log import RawLog
 from sync_widgets.errors import SyncWidgetsError
+from sync_widgets.findings.finding import Finding
 from sync_widgets.trace import file_format, storage
 from sync_widgets.trace.records import Op, Provenance, Run, Stream, Thread
 from sync_widgets.widgets.phrases import summary_text
+
+if TYPE_CHECKING:
+    from sync_widgets.findings.review import Review
 
 
 class Trace:
@@ -55,6 +60,16 @@ class Trace:
         """What the capture missed, if anything."""
         return self._run.notes
 
+    @functools.cached_property
+    def _review(self) -> "Review":
+        from sync_widgets.findings.review import review  # imports NumPy
+
+        return review(self._run)
+
+    def findings(self) -> list[Finding]:
+        """Races, wasted waits and other faults, with those that can change a result first."""
+        return list(self._review.findings)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes gzipped JSON. If that fails, a file already at `path` stays whole."""
         storage.write_json(Path(path), file_format.encode(self._run))
@@ -84,6 +99,8 @@ def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
     trace = Trace()
 
     def finish(log: RawLog) -> None:
+        from sync_widgets.capturing.convert import run_from_log  # imports NumPy
+
         trace._finished_run = run_from_log(log, title)
 
     with capturing(owner, finish):

@@ -7,8 +7,8 @@ from support import ops_of, real_trace
 
 from sync_widgets.order.event_positions import event_positions
 from sync_widgets.order.summary import summarise, time_covered
+from sync_widgets.readable import duration_text, size_text
 from sync_widgets.trace.records import Event, Op, Stream
-from sync_widgets.widgets.phrases import duration_text, size_text
 
 SPANS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)).map(sorted), max_size=8)
 

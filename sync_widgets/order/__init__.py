@@ -1,1 +1,1 @@
-"""What follows from the calls in a Run: who waited, and for what."""
+"""What follows from the calls in a Run: the order that CUDA guarantees, and who waited for what."""

@@ -1,6 +1,7 @@
 """Sets of bytes, as strided arrays make them."""
 
 import functools
+import math
 from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
@@ -39,6 +40,10 @@ class Region(NamedTuple):
     def end(self) -> int:
         return self.address + self.width + sum((n - 1) * stride for n, stride in self.steps)
 
+    @property
+    def size(self) -> int:
+        return self.width * math.prod(count for count, _ in self.steps)
+
     def covers(self, other: "Region") -> bool:
         """May say no of a strided region that does."""
         spans = self.address <= other.address and other.end <= self.end
@@ -52,6 +57,10 @@ class Region(NamedTuple):
             return False
         if self.address == other.address or not (self.steps or other.steps):
             return True
+        # Columns of one matrix: within each row, they keep to different places.
+        period = math.gcd(*(stride for _, stride in self.steps + other.steps))
+        if self.width <= (other.address - self.address) % period <= period - other.width:
+            return False
         return _share_a_byte(self, other)
 
 

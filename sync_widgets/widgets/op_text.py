@@ -1,7 +1,7 @@
 """What the timeline says about an operation, in a beginner's words."""
 
+from sync_widgets.readable import size_text
 from sync_widgets.trace.records import Op
-from sync_widgets.widgets.phrases import size_text
 
 _MEANINGS = {
     "kernel": "The host queues the kernel and moves on. The GPU runs it in its stream's order.",

@@ -1,24 +1,8 @@
-"""Numbers and summaries as people read them."""
+"""Summaries as people read them."""
 
 from sync_widgets.order.summary import summarise
+from sync_widgets.readable import duration_text, printable
 from sync_widgets.trace.records import Provenance, Run
-
-TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1, "ns"))
-_SIZE_UNITS = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "bytes"))
-
-
-def _three_digits(value: float, units: tuple[tuple[float, str], ...]) -> str:
-    rounded = float(f"{value:.3g}")  # first, so that 999.9 µs becomes 1 ms
-    size, unit = next((pair for pair in units if abs(rounded) >= pair[0]), units[-1])
-    return f"{rounded / size:g} {unit}"
-
-
-def duration_text(ns: float) -> str:
-    return _three_digits(ns, TIME_UNITS)
-
-
-def size_text(size: float) -> str:
-    return _three_digits(size, _SIZE_UNITS)
 
 
 def summary_items(run: Run) -> list[tuple[str, str, str]]:
@@ -46,7 +30,3 @@ def summary_text(run: Run) -> str:
 def provenance_text(provenance: Provenance) -> str:
     libraries = ", ".join(f"{name} {version}" for name, version in provenance.libraries.items())
     return f"{provenance.date}, driver {provenance.driver}, {libraries}"
-
-
-def printable(text: str) -> str:
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -11,8 +11,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.text import Text
 from PIL import Image
 
+from sync_widgets.readable import printable
 from sync_widgets.widgets.palette import LIGHT
-from sync_widgets.widgets.phrases import printable
 
 _SCALE = 1.5  # sharp on a projector, yet small in a committed notebook
 _FONT = "DejaVu Sans"  # ships with matplotlib

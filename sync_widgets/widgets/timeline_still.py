@@ -7,8 +7,8 @@ from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import MaxNLocator
 
+from sync_widgets.readable import TIME_UNITS, printable
 from sync_widgets.widgets.palette import LIGHT, Style
-from sync_widgets.widgets.phrases import TIME_UNITS, printable
 from sync_widgets.widgets.sheet import Sheet
 from sync_widgets.widgets.view_model import View
 

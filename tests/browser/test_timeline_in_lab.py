@@ -7,8 +7,8 @@ from PIL import Image, ImageColor
 from playwright.sync_api import expect
 from support import ops_of, real_trace
 
+from sync_widgets.readable import duration_text
 from sync_widgets.widgets.palette import DARK, LIGHT
-from sync_widgets.widgets.phrases import duration_text
 
 SHOW = "trace = real_trace('numba_streams')\ntimeline = sw.Timeline(trace)\ntimeline"
 TRACE = real_trace("numba_streams")

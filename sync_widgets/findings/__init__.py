@@ -1,0 +1,1 @@
+"""What is wrong or wasteful in a Run. One rule a file; review.py runs them."""

@@ -1,0 +1,87 @@
+"""`device-wide-sync`: a needed wait that also waited for unrelated work."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sync_widgets.findings.evidence import Evidence, call_time, grouped
+from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.needed_waits import NeededWaits
+from sync_widgets.findings.wording import (
+    in_all,
+    in_numba,
+    line,
+    listed,
+    named,
+    sentence,
+    stream_code,
+    stream_name,
+)
+from sync_widgets.readable import duration_text
+from sync_widgets.trace.records import BLOCKING_STREAMS, Op, Stream
+
+_LEAST_NS = 200_000
+_LEAST_SHARE = 0.2  # of the time in the wait
+
+
+class _Excess(NamedTuple):
+    wait: Op
+    streams: list[Stream | None]  # those that it needs
+    unrelated: Op
+    ns: int
+
+
+def find(evidence: Evidence, needed: NeededWaits) -> Iterator[Finding]:
+    kept = [wait for wait in needed.waits if needed.needed_steps.get(wait.id)]
+    for waits in grouped(kept, lambda wait: wait.source):
+        excesses = [excess for wait in waits if (excess := _excess(wait, evidence, needed))]
+        lost = sum(excess.ns for excess in excesses)
+        if lost < max(_LEAST_NS, _LEAST_SHARE * sum(map(call_time, waits))):
+            continue
+        wait, _, unrelated, _ = max(excesses, key=lambda excess: excess.ns)
+        streams = [stream for excess in excesses for stream in excess.streams]
+        whose = f", from thread {unrelated.thread}" * (unrelated.thread != wait.thread)
+        message = (
+            f"{sentence(named(wait))} is needed only for {listed(map(stream_name, streams))}. It "
+            f"also waited for unrelated work in {stream_name(unrelated.stream)}{whose}, such as "
+            f"{named(unrelated, wait)}. That held the host {duration_text(lost)} longer"
+            f"{in_all(len(excesses))}."
+        )
+        ops = (op for excess in excesses for op in (excess.wait, excess.unrelated))
+        fix = _fix(wait, [_needed_streams(one, evidence, needed) for one in waits])
+        yield Finding("device-wide-sync", message, fix, tuple(dict.fromkeys(ops)), len(excesses))
+
+
+def _needed_streams(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[Stream | None]:
+    steps = sorted(needed.needed_steps[wait.id])
+    return list(dict.fromkeys(evidence.run.ops[step // 2].stream for step in steps))
+
+
+def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None:
+    times, ops = evidence.finish_times, evidence.run.ops
+    streams = _needed_streams(wait, evidence, needed)
+    # A wait for the legacy stream covers the blocking streams in any case.
+    covered = BLOCKING_STREAMS if any(s and s.kind == "legacy" for s in streams) else ()
+    could_end, others = wait.call_start, []
+    for step in needed.awaited(wait, evidence.seen_order):
+        stream = ops[step // 2].stream
+        if stream in streams or (stream and stream.kind in covered):
+            could_end = max(could_end, times[step])
+        else:
+            others.append(step)
+    last = max(others, key=times.__getitem__, default=None)
+    if last is None or (ns := min(times[last], wait.call_end) - could_end) <= 0:
+        return None
+    in_stream = (op for op in reversed(ops[: last // 2 + 1]) if op.stream == ops[last // 2].stream)
+    recent = [op for op, _ in zip(in_stream, range(8), strict=False) if op.end > could_end]
+    longest = max(recent, key=lambda op: op.end - op.start, default=ops[last // 2])
+    return _Excess(wait, streams, longest, ns)
+
+
+def _fix(wait: Op, streams_by_call: list[list[Stream | None]]) -> str:
+    def code(streams: list[Stream | None]) -> str:
+        return "; ".join(f"{stream_code(s, in_numba(wait))}.synchronize()" for s in streams)
+
+    if len(set(map(code, streams_by_call))) == 1:
+        return f"On {line(wait)}, write `{code(streams_by_call[0])}` instead."
+    example = code(streams_by_call[0])
+    return f"On {line(wait)}, wait only for the streams of each round, as in `{example}`."

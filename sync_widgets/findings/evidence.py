@@ -1,0 +1,70 @@
+"""What several rules need to know about a Run, each worked out once."""
+
+import collections
+import functools
+from collections.abc import Callable, Hashable, Iterable
+from typing import NamedTuple, TypeVar
+
+from sync_widgets.order.blocking import blocking_calls
+from sync_widgets.order.causes import finish_times
+from sync_widgets.order.conflicts import Conflict, conflicts
+from sync_widgets.order.guarantees import Order, guaranteed_order, order_as_threads_ran
+from sync_widgets.trace.records import DEVICE_WORK, Op, Run
+
+T = TypeVar("T")
+
+
+class Timer(NamedTuple):
+    """Two clock reads, or two event records whose elapsed time was asked for by `reading`."""
+
+    start: Op
+    stop: Op
+    reading: Op
+
+
+class Evidence:
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.wall = run.end
+        self.order = guaranteed_order(run)
+        self.blocking = blocking_calls(run)
+        self.work = [op for op in run.ops if op.kind in DEVICE_WORK and not op.error]
+
+    @functools.cached_property
+    def seen_order(self) -> Order:
+        return order_as_threads_ran(self.run) if len(self.run.threads) > 1 else self.order
+
+    @functools.cached_property
+    def conflicts(self) -> list[Conflict]:
+        return conflicts(self.run, self.order.lanes)
+
+    @functools.cached_property
+    def finish_times(self) -> list[int]:
+        return finish_times(self.run, self.seen_order)
+
+    @functools.cached_property
+    def timers(self) -> list[Timer]:
+        timers, records = [], {}
+        for op in self.run.ops:
+            if op.kind == "clock-read":
+                timers += [Timer(self.run.ops[index], op, op) for index in op.after or ()]
+            elif op.kind == "event-record" and not op.error:
+                records[op.event] = op
+            elif op.kind == "event-time" and op.start_event in records and op.event in records:
+                timers.append(Timer(records[op.start_event], records[op.event], op))
+        return timers
+
+
+def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
+    groups = collections.defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def call_time(op: Op) -> int:
+    return op.call_end - op.call_start
+
+
+def gpu_time(op: Op) -> int:
+    return 0 if op.device_start is None else op.end - op.start

@@ -1,0 +1,118 @@
+"""`hidden-sync`: the host stalled in a line that does not look like a wait."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from sync_widgets.findings.evidence import Evidence, call_time, grouped
+from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.wording import array_name, in_all, in_numba, line, named, sentence
+from sync_widgets.readable import duration_text
+from sync_widgets.trace.records import Op
+
+_LEAST_NS = 1_000_000
+_LEAST_SHARE = 0.1  # of the wall time
+_MANY_TIMES = 20
+
+_Cause = Literal["host-argument", "free", "value", "library"]
+
+
+class _Stall(NamedTuple):
+    ops: list[Op]  # the calls that blocked, all in one invocation
+    cause: _Cause
+    behind: Op | None  # the last of the earlier work that it waited for
+    behind_ns: int
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    for stalls in grouped(_stalls(evidence), lambda stall: stall.ops[0].source):
+        ops = [op for stall in stalls for op in stall.ops]
+        blocked = sum(map(call_time, ops))
+        worst = max(stalls, key=lambda stall: (stall.cause == "host-argument", stall.behind_ns))
+        # Waiting for the line's own work is the price of its result, unless a loop pays it often.
+        lost = blocked if len(stalls) >= _MANY_TIMES else sum(s.behind_ns for s in stalls)
+        if worst.cause == "host-argument" or lost >= max(_LEAST_NS, _LEAST_SHARE * evidence.wall):
+            why, fix = _explained(worst)
+            until = f", until {named(worst.behind, ops[0])} had finished" if worst.behind else ""
+            message = (
+                f"{sentence(line(ops[0]))} does not look like a wait, but it held the host for "
+                f"{duration_text(blocked)}{in_all(len(stalls))}{until}. {why}"
+            )
+            yield Finding("hidden-sync", message, fix, tuple(ops), len(stalls))
+
+
+def _stalls(evidence: Evidence) -> Iterator[_Stall]:
+    blocked = [
+        op
+        for op in evidence.run.ops
+        if op.id in evidence.blocking
+        and op.source
+        and not op.error
+        and (op.kind == "free" or op.intent in ("implicit", "launch"))
+    ]
+    work, position, running = evidence.work, 0, []
+    for ops in grouped(blocked, lambda op: op.invocation):
+        while position < len(work) and work[position].id < ops[0].id:
+            running.append(work[position])
+            position += 1
+        running = [op for op in running if op.end > ops[0].call_start]
+        earlier = [
+            op
+            for op in running
+            if op.end <= ops[-1].call_end
+            and op.source != ops[0].source
+            and any(w.kind == "free" or evidence.seen_order.before(op, w) for w in ops)
+        ]
+        behind = max(earlier, key=lambda op: op.end, default=None)
+        waited = (min(op.call_end, behind.end) - op.call_start for op in ops if behind)
+        yield _Stall(ops, _cause(ops), behind, sum(ns for ns in waited if ns > 0))
+
+
+def _cause(ops: list[Op]) -> _Cause:
+    downloads = any(op.direction == "device-to-host" for op in ops)
+    if downloads and ops[0].intent == "launch":
+        return "host-argument"
+    if all(op.kind == "free" for op in ops):
+        return "free"
+    return "value" if downloads else "library"
+
+
+def _explained(stall: _Stall) -> tuple[str, str]:
+    first = stall.ops[0]
+    if stall.cause == "host-argument":
+        name = array_name(*stall.ops, on_host=True)
+        return (
+            f"{f'`{name}`' if name else 'An argument'} is a NumPy array, so Numba uploads it, "
+            "launches the kernel, and waits to download it again.",
+            f"Upload it once with `cuda.to_device({name or 'array'})`, pass that to the kernel, "
+            "and call `copy_to_host()` when you need the result.",
+        )
+    if stall.cause == "free" and in_numba(first):
+        return (
+            "Numba chose this moment to free arrays that were dropped earlier, and freeing "
+            "memory waits for the GPU.",
+            "Allocate the arrays once and reuse them, or put this part inside "
+            "`with cuda.defer_cleanup():`.",
+        )
+    if stall.cause == "free":
+        return (
+            "It gives memory back to the driver, which waits for the GPU first.",
+            "Keep the memory until after a wait that you need anyway. CuPy's pool can reuse it.",
+        )
+    if stall.cause == "value":
+        name = array_name(*stall.ops)
+        return (
+            "The host needs a value from the GPU here, to take a branch or because the size of "
+            f"the result depends on the data{f' in `{name}`' if name else ''}.",
+            "Keep the decision on the GPU, with `cp.where` in place of a mask or an `if`, or make "
+            "it less often.",
+        )
+    if in_numba(first):
+        return (
+            "Numba waits for the stream inside this call.",
+            "Work on whole arrays and pass `stream=`. Convert another library's array once, with "
+            "`cuda.as_cuda_array(array, sync=False)`.",
+        )
+    return (
+        "The library waits for the stream inside this call.",
+        "Queue the work that does not depend on it first, or run the call in a stream of its own.",
+    )

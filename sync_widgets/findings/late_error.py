@@ -1,0 +1,54 @@
+"""`late-error`: the call that raised, and the launches that could be guilty."""
+
+from collections.abc import Iterator
+
+from sync_widgets.findings.evidence import Evidence
+from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.wording import in_numba, listed, named, sentence
+
+# The errors that come from a running kernel, and that every later call repeats.
+_FAULTS = {
+    "CUDA_ERROR_ILLEGAL_ADDRESS": "used an address outside its arrays",
+    "CUDA_ERROR_MISALIGNED_ADDRESS": "used a misaligned address",
+    "CUDA_ERROR_INVALID_ADDRESS_SPACE": "used an address in the wrong kind of memory",
+    "CUDA_ERROR_ASSERT": "failed an assertion",
+    "CUDA_ERROR_HARDWARE_STACK_ERROR": "overran its stack",
+    "CUDA_ERROR_ILLEGAL_INSTRUCTION": "ran an illegal instruction",
+    "CUDA_ERROR_INVALID_PC": "jumped to an invalid address",
+    "CUDA_ERROR_LAUNCH_FAILED": "crashed",
+    "CUDA_ERROR_LAUNCH_TIMEOUT": "ran for too long",
+}
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    run = evidence.run
+    failed = [op for op in run.ops if op.error in _FAULTS]
+    raised = min(failed, key=lambda op: op.call_end, default=None)
+    error = raised.error if raised else run.exit_error
+    if error not in _FAULTS:
+        return
+    # A kernel is cleared if a call that succeeded had waited for it.
+    last_calls = {op.thread: op for op in run.ops if op.parent is None}
+    ends = [2 * op.id + 1 for op in last_calls.values()]
+    suspects = [
+        op
+        for op in evidence.work
+        if op.kind == "kernel" and not any(evidence.seen_order.reaches(2 * op.id, e) for e in ends)
+    ]
+    where = f"{sentence(named(raised))} raised" if raised else "After the block, the GPU reported"
+    message = (
+        f"{where} {error}: a kernel {_FAULTS[error]}. A launch returns before its kernel runs, so "
+        "the error comes from a later call."
+    )
+    if not suspects:
+        message += " No launch in this capture can be the cause, so it came earlier."
+    else:
+        names = listed(named(op, raised) for op in reversed(suspects))
+        message += f" These could be guilty, latest first: {names}."
+    is_numba = any(map(in_numba, suspects or failed))
+    wait = "cuda.synchronize()" if is_numba else "cp.cuda.Device().synchronize()"
+    fix = (
+        f"Restart Python, since CUDA cannot recover. Put `{wait}` after each of these launches to "
+        "see which one fails, and check that kernel's indexes."
+    )
+    yield Finding("late-error", message, fix, (*([raised] if raised else []), *suspects))

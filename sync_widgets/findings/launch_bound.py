@@ -1,0 +1,78 @@
+"""`launch-bound`: the GPU idles because launches are slower than kernels."""
+
+import collections
+import itertools
+import statistics
+from collections.abc import Iterator
+
+from sync_widgets.findings.evidence import Evidence, gpu_time, grouped
+from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.wording import in_numba, line, listed
+from sync_widgets.order.summary import time_covered
+from sync_widgets.readable import duration_text
+from sync_widgets.trace.records import Op
+
+_LEAST_LAUNCHES = 100
+_LOOP_ROUNDS = 20
+_LEAST_SHARE = 0.2  # of the wall time
+_MOST_BUSY = 0.5
+# Capture slows launches down, so kernels must be shorter than a launch is even without it.
+_LAUNCH_NS = {"numba": 25_000, "cupy": 8_000}
+_SLOWEST_LAUNCH_NS = 500_000  # with longer gaps, the host is busy with something else
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    starved = [kernels for kernels in _loops(evidence) if _starves_the_gpu(kernels, evidence)]
+    for loops in grouped(starved, lambda kernels: frozenset(op.source for op in kernels)):
+        kernels = [op for loop in loops for op in loop]
+        span = sum(loop[-1].end - loop[0].start for loop in loops)
+        if len(kernels) < _LEAST_LAUNCHES or span < _LEAST_SHARE * evidence.wall:
+            continue
+        busy = sum(map(gpu_time, kernels))
+        message = (
+            f"The {len(kernels)} launches on {listed(line(op, kernels[0]) for op in kernels)}, of "
+            f"{listed(f'`{op.name}`' for op in kernels)}, run for "
+            f"{duration_text(busy / len(kernels))} each, but the host took "
+            f"{duration_text(span / len(kernels))} to queue each one. So the GPU was idle "
+            f"{1 - busy / span:.0%} of that time. Launches are faster without a capture, but "
+            "still slower than these kernels."
+        )
+        yield Finding("launch-bound", message, _fix(kernels[0]), tuple(kernels), len(kernels))
+
+
+def _loops(evidence: Evidence) -> Iterator[list[Op]]:
+    """The kernels of lines that one thread repeats, between two of its waits."""
+    for ops in grouped(evidence.run.ops, lambda op: op.thread):
+        stretches = itertools.groupby(
+            ops, lambda op: op.id in evidence.blocking or op.kind == "compile"
+        )
+        for _, stretch in stretches:
+            kernels = [op for op in stretch if op.kind == "kernel" and op.parent is None]
+            rounds = collections.Counter(op.source for op in kernels)
+            if looped := [op for op in kernels if rounds[op.source] >= _LOOP_ROUNDS and op.source]:
+                yield looped
+
+
+def _starves_the_gpu(kernels: list[Op], evidence: Evidence) -> bool:
+    if any(op.device_start is None for op in kernels):
+        return False
+    start, end = kernels[0].start, kernels[-1].end
+    gap = statistics.median(b.call_start - a.call_start for a, b in itertools.pairwise(kernels))
+    launch_ns = sum(_LAUNCH_NS[op.library or "cupy"] for op in kernels)
+    if sum(map(gpu_time, kernels)) > launch_ns or gap > _SLOWEST_LAUNCH_NS:
+        return False
+    during = [op for op in evidence.work if op.end > start and op.start < end and gpu_time(op)]
+    busy = time_covered(((max(op.start, start), min(op.end, end)) for op in during), 1)
+    return busy < _MOST_BUSY * (end - start)
+
+
+def _fix(kernel: Op) -> str:
+    if in_numba(kernel):
+        return (
+            "Do more work in each kernel, or record the loop as a CUDA graph and launch that: "
+            "`begin_capture()` on a CuPy stream, which Numba uses through `cuda.external_stream`."
+        )
+    return (
+        "Work on whole arrays in place of the loop, merge the steps with `@cp.fuse`, or record the "
+        "loop as a graph between `stream.begin_capture()` and `stream.end_capture()`."
+    )

@@ -1,0 +1,64 @@
+"""`needless-sync`: an explicit wait that protects no data and no clock read."""
+
+from collections.abc import Iterator
+
+from sync_widgets.findings.evidence import Evidence, call_time, grouped
+from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.needed_waits import NeededWaits
+from sync_widgets.findings.wording import in_all, line, named, sentence
+from sync_widgets.readable import duration_text
+from sync_widgets.trace.records import Op
+
+_NEEDLESS_FOR_EACH_NEEDED = 3
+_CLEAN_UP = ("free", "other")
+
+
+def find(evidence: Evidence, needed: NeededWaits) -> Iterator[Finding]:
+    calls = (op for op in reversed(evidence.run.ops) if op.api and op.kind not in _CLEAN_UP)
+    last_call = next(calls, None)
+    for waits in grouped(needed.waits, lambda wait: wait.source):
+        kept = [wait for wait in waits if wait.id in needed.reasons]
+        # A wait for a stream with nothing captured in it may be meant for earlier work.
+        spare = [
+            wait
+            for wait in waits
+            if wait.id not in needed.reasons and needed.awaited(wait, evidence.order)
+        ]
+        if not spare or (spare == [last_call] and needed.adds_nothing(spare[0])):
+            continue  # a closing wait that finds nothing to do costs nothing
+        is_one_loop = len({wait.stream for wait in waits}) == 1
+        if kept and not (is_one_loop and len(spare) >= _NEEDLESS_FOR_EACH_NEEDED * len(kept)):
+            continue
+        message = _message(spare, kept, evidence, needed)
+        yield Finding("needless-sync", message, _fix(spare, kept), tuple(spare), len(spare))
+
+
+def _message(spare: list[Op], kept: list[Op], evidence: Evidence, needed: NeededWaits) -> str:
+    wait = spare[0]
+    share = f" in {len(spare)} of its {len(spare) + len(kept)} calls" if kept else ""
+    if all(map(needed.adds_nothing, spare)):
+        why = "The host already knows that this work has finished."
+    else:
+        steps = needed.awaited(wait, evidence.order)
+        last = evidence.run.ops[max(steps, key=evidence.finish_times.__getitem__) // 2]
+        why = (
+            f"It waits for {named(last, wait)}, but whatever needs that work is in order without "
+            "it, through a stream, an event or a later wait."
+        )
+    cost = duration_text(sum(map(call_time, spare)))
+    return (
+        f"{sentence(named(wait))} protects no data and no clock read{share}. {why} It held the "
+        f"host for {cost}{in_all(len(spare))}. Without it, a kernel's error will surface later, "
+        "at the next wait."
+    )
+
+
+def _fix(spare: list[Op], kept: list[Op]) -> str:
+    if not kept:
+        return f"Remove the wait on {line(spare[0])}."
+    if len(kept) == 1 and kept[0].id > spare[-1].id:
+        return f"Move the wait on {line(spare[0])} out of the loop: only its last call is needed."
+    return (
+        f"Wait on {line(spare[0])} only in the rounds whose result is then read or timed, which "
+        f"here are {len(kept)}."
+    )

@@ -1,0 +1,63 @@
+"""`pageable-copy`: a copy asked to be asynchronous that could not be."""
+
+from collections.abc import Iterator
+
+from sync_widgets.findings.evidence import Evidence, call_time, grouped
+from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.wording import array_name, in_all, in_numba, line, named, sentence
+from sync_widgets.readable import duration_text, size_text
+from sync_widgets.trace.records import Op
+
+_LEAST_NS = 200_000
+_LARGE_BYTES = 1 << 20
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    copies = [op for op in evidence.work if _could_not_be_asynchronous(op, evidence)]
+    early_reads = {
+        first.id: second
+        for first, access, second, other, _ in evidence.conflicts
+        if access.memory == "pageable"
+        and access.mode == "write"
+        and other.mode == "read"
+        and second.kind == "host-access"
+        and not evidence.order.before(first, second)
+    }
+    for group in grouped(copies, lambda op: op.source):
+        copy = group[0]
+        name = array_name(*group, on_host=True)
+        message = (
+            f"{sentence(named(copy))} of {size_text(copy.bytes or 0)} was asked to be "
+            f"asynchronous, but {f'`{name}`' if name else 'its host array'} is ordinary, pageable "
+            "memory, which the GPU cannot reach by itself. The call held the host for "
+            f"{duration_text(sum(map(call_time, group)))}{in_all(len(group))}."
+        )
+        fix = _fix(copy, name)
+        reads = [early_reads[op.id] for op in group if op.id in early_reads]
+        if reads:
+            message += (
+                f" The read on {line(reads[0], copy)} comes before any wait, and works only "
+                "because of that."
+            )
+            fix += f" Then wait for the stream before {line(reads[0], copy)}."
+        yield Finding("pageable-copy", message, fix, (*group, *dict.fromkeys(reads)), len(group))
+
+
+def _could_not_be_asynchronous(op: Op, evidence: Evidence) -> bool:
+    if (op.kind, op.intent, op.memory, op.parent) != ("copy", "async-copy", "pageable", None):
+        return False
+    if op.direction == "device-to-host":
+        return True
+    # CuPy's set() always takes the asynchronous form: only a stream shows that it was wanted.
+    in_own_stream = op.stream is not None and op.stream.kind != "legacy"
+    # The driver sets a small upload aside and returns.
+    held_host = op.id in evidence.blocking and call_time(op) >= _LEAST_NS
+    return in_own_stream and (held_host or (op.bytes or 0) >= _LARGE_BYTES)
+
+
+def _fix(copy: Op, name: str | None) -> str:
+    pinned = "cuda.pinned_array" if in_numba(copy) else "cupyx.empty_pinned"
+    if name:
+        return f"Make `{name}` with `{pinned}(shape, dtype)`."
+    verb = "into" if copy.direction == "device-to-host" else "from"
+    return f"Copy {verb} an array made with `{pinned}(shape, dtype)`."

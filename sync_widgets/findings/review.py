@@ -1,0 +1,66 @@
+"""Runs every rule on a Run."""
+
+import typing
+from dataclasses import dataclass
+
+from sync_widgets.findings import (
+    default_stream_barrier,
+    device_wide_sync,
+    hidden_sync,
+    late_error,
+    launch_bound,
+    needless_sync,
+    pageable_copy,
+    races,
+    unsynced_timer,
+)
+from sync_widgets.findings.evidence import Evidence
+from sync_widgets.findings.finding import Finding, FindingKind
+from sync_widgets.findings.needed_waits import NeededWaits
+from sync_widgets.findings.verdicts import Verdict, verdicts
+from sync_widgets.findings.wording import listed
+from sync_widgets.trace.records import Run
+
+_RULES = (
+    late_error,
+    races,
+    unsynced_timer,
+    hidden_sync,
+    pageable_copy,
+    default_stream_barrier,
+    launch_bound,
+)
+
+
+@dataclass(frozen=True)
+class Review:
+    evidence: Evidence
+    findings: tuple[Finding, ...]
+    verdicts: dict[int, Verdict]
+
+    @property
+    def coverage(self) -> str:
+        """What the search for races could not look at. It never calls a program free of them."""
+        work = self.evidence.work
+        if "accesses" not in self.evidence.run.watched:
+            return "This trace does not say which bytes were used, so races were not looked for."
+        if unchecked := [op for op in work if op.unchecked]:
+            names = listed(f"`{op.name}`" for op in unchecked)
+            return f"{len(unchecked)} of {len(work)} GPU operations could not be checked: {names}."
+        if not work:
+            return "There was no GPU work to check."
+        count = f"All {len(work)} GPU operations were" if work[1:] else "The GPU operation was"
+        return f"{count} checked. Races inside one kernel are not looked for."
+
+
+def review(run: Run) -> Review:
+    evidence = Evidence(run)
+    findings = [finding for rule in _RULES for finding in rule.find(evidence)]
+    # Without the host's reads and clocks, any wait may be guarding one.
+    needed = NeededWaits(evidence) if "host-code" in run.watched else None
+    if needed:
+        findings += needless_sync.find(evidence, needed)
+        findings += device_wide_sync.find(evidence, needed)
+    kinds = typing.get_args(FindingKind)
+    findings.sort(key=lambda f: (kinds.index(f.kind), f.ops[0].id if f.ops else 0))
+    return Review(evidence, tuple(findings), verdicts(evidence, needed, findings))

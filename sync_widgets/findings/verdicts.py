@@ -1,0 +1,75 @@
+"""What each of the host's waits was good for."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from sync_widgets.findings.demands import Demand
+from sync_widgets.findings.evidence import Evidence
+from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.needed_waits import NeededWaits
+from sync_widgets.findings.wording import line, named
+from sync_widgets.trace.records import SYNCS, Op
+
+Label = Literal["needed", "needless", "too wide", "hidden", "not async", "built in", "not judged"]
+
+
+class Verdict(NamedTuple):
+    label: Label
+    reason: str
+
+
+_BY_FINDING = {
+    "needless-sync": Verdict("needless", "It protects no data and no clock read."),
+    "device-wide-sync": Verdict("too wide", "It is needed, but it also waited for unrelated work."),
+    "hidden-sync": Verdict("hidden", "The line does not look like a wait."),
+    "pageable-copy": Verdict("not async", "Pageable memory made this copy hold the host."),
+}
+
+
+def verdicts(
+    evidence: Evidence, needed: NeededWaits | None, findings: Iterable[Finding]
+) -> dict[int, Verdict]:
+    """By id, for every call that held the host."""
+    found = {
+        index: _plain(evidence.run.ops[index], evidence, needed) for index in evidence.blocking
+    }
+    for finding in findings:
+        if verdict := _BY_FINDING.get(finding.kind):
+            at_fault = (op for op in finding.ops if op.source == finding.ops[0].source)
+            found |= {op.id: verdict for op in at_fault if op.id in found}
+    return found
+
+
+def _plain(op: Op, evidence: Evidence, needed: NeededWaits | None) -> Verdict:
+    if op.error:
+        return Verdict("not judged", "It ended with an error.")
+    if op.kind == "stall":
+        return Verdict("built in", "The driver makes the host wait when it is too far ahead.")
+    if op.kind in SYNCS and (needed is None or op.intent is None):
+        return Verdict("not judged", "The Python code around it was not watched.")
+    if op.kind not in SYNCS or op.intent != "wait" or needed is None:
+        what = "copy that was asked for" if op.intent == "copy" else "library's own call"
+        return Verdict("built in", f"It is part of the {what}.")
+    if demand := needed.reasons.get(op.id):
+        return Verdict("needed", _purpose(op, demand, evidence))
+    if not needed.awaited(op, evidence.order):
+        return Verdict("not judged", "No work that this capture saw is certain to be ahead of it.")
+    if needed.adds_nothing(op):
+        return Verdict("needless", "The work had already been waited for, so it cost little.")
+    return Verdict(
+        "needless", "This call protects nothing, but its line is needed in other rounds."
+    )
+
+
+def _purpose(wait: Op, demand: Demand, evidence: Evidence) -> str:
+    first, second = (evidence.run.ops[step // 2] for step in demand[:2])
+    work, user = named(first, wait), named(second, wait)
+    array = f"`{demand.array}`" if demand.array else "the same memory"
+    return {
+        "data": f"It lets {work} finish before {user} uses {array}.",
+        "unchecked": f"It lets {work} finish before {user}, and one of them cannot be checked.",
+        "clock": f"The time measured on {line(second, wait)} depends on it.",
+        "query": f"The answer to {user} depends on it.",
+        "end": f"Without it, {work} could outlive the captured code.",
+        "unseen": f"The result of {work} may be used in a way that the trace does not show.",
+    }[demand.purpose]

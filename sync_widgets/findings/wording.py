@@ -1,0 +1,72 @@
+"""Names operations, arrays and fixes, in the library that the user wrote in."""
+
+import re
+from collections.abc import Iterable
+
+from sync_widgets.trace.records import Op, Stream
+
+_VARIABLE = re.compile(r"[^\W\d]\w*(\.\w+|\[[^\]]+\])*")
+_MOST_LISTED = 3
+
+
+def line(op: Op, beside: Op | None = None) -> str:
+    """The file is named only where it differs from that of the operation `beside` it."""
+    if op.source is None:
+        return "library code"
+    if beside and beside.source and beside.source.file != op.source.file:
+        return f"line {op.source.line} of {op.source.file.rpartition('/')[2]}"
+    return f"line {op.source.line}"
+
+
+def named(op: Op, beside: Op | None = None) -> str:
+    """Such as "kernel `add` (line 7)"."""
+    place = line(op, beside)
+    if op.kind == "kernel":
+        return f"kernel `{op.name}` ({'in the graph on ' * (op.parent is not None)}{place})"
+    return f"the {'host' if op.kind == 'host-access' else op.name} ({place})"
+
+
+def stream_name(stream: Stream | None) -> str:
+    if stream and stream.kind == "legacy":
+        return "the default stream"
+    if stream and stream.kind == "per-thread":
+        return f"the per-thread {stream.name.replace('default', 'default stream', 1)}"
+    return f"stream `{stream}`" if stream and _VARIABLE.fullmatch(stream.name) else str(stream)
+
+
+def stream_code(stream: Stream | None, is_numba: bool) -> str:
+    if stream and stream.kind == "legacy":
+        return "cuda.default_stream()" if is_numba else "cp.cuda.Stream.null"
+    if stream and stream.kind == "per-thread":
+        return "cuda.per_thread_default_stream()" if is_numba else "cp.cuda.Stream.ptds"
+    name = stream.name.partition(" #")[0] if stream else ""
+    return name if _VARIABLE.fullmatch(name) else "stream"
+
+
+def sync_code(op: Op) -> str:
+    """The narrowest plain wait for this operation."""
+    return f"`{stream_code(op.stream, in_numba(op))}.synchronize()`"
+
+
+def in_numba(op: Op) -> bool:
+    return op.library == "numba"
+
+
+def array_name(*ops: Op, on_host: bool = False) -> str | None:
+    accesses = (access for op in ops for access in op.accesses or ())
+    return next((a.name for a in accesses if a.name and (a.memory != "device") == on_host), None)
+
+
+def listed(items: Iterable[str]) -> str:
+    *rest, last = distinct = list(dict.fromkeys(items))
+    if len(distinct) > _MOST_LISTED + 1:
+        rest, last = distinct[:_MOST_LISTED], f"{len(distinct) - _MOST_LISTED} more"
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def in_all(count: int) -> str:
+    return " in all" if count > 1 else ""

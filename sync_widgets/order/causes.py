@@ -1,0 +1,34 @@
+"""For each step, the GPU work or other thread that it follows and that finished last."""
+
+from typing import NamedTuple
+
+from sync_widgets.order.guarantees import Order
+from sync_widgets.order.steps import Reason
+from sync_widgets.trace.records import Run
+
+_OWN_THREAD = ("program", "launch", "seen")
+
+
+class Cause(NamedTuple):
+    earlier: int  # a step
+    reason: Reason
+    held_up: bool  # in this run, that step was unfinished when this one's call began
+
+
+def finish_times(run: Run, order: Order) -> list[int]:
+    """By step. A record or a stream's wait is not timed, and ends with what it follows."""
+    times: list[int] = []
+    for op in run.ops:
+        ahead = (times[e.earlier] for e in order.edges[len(times)] if e.reason != "launch")
+        times += [op.device_end or max([op.call_start, *ahead]), op.call_end]
+    return times
+
+
+def causes(run: Run, order: Order) -> dict[int, Cause]:
+    """By step. Following them from one step to the next gives its chain of reasons."""
+    times, found = finish_times(run, order), {}
+    for step, incoming in enumerate(order.edges):
+        if edges := [edge for edge in incoming if edge.reason not in _OWN_THREAD]:
+            last = max(edges, key=lambda edge: (times[edge.earlier], edge.earlier))
+            found[step] = Cause(*last, times[last.earlier] > run.ops[step // 2].call_start)
+    return found
