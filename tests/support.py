@@ -9,15 +9,18 @@ from pathlib import Path
 
 import sync_widgets as sw
 from sync_widgets.capturing.convert import run_from_log
+from sync_widgets.capturing.raw_log import empty_log
 
 ROOT = Path(__file__).parents[1]
 RAW_LOGS = ROOT / "tests" / "raw_logs"
+CASE_LOGS = ROOT / "tests" / "case_logs"
 LOG_NAMES = sorted(path.name.removesuffix(".json.gz") for path in RAW_LOGS.glob("*.json.gz"))
 MS = 1_000_000
 
 
-def raw_log(name):
-    return json.loads(gzip.decompress((RAW_LOGS / f"{name}.json.gz").read_bytes()))
+def raw_log(name, folder=RAW_LOGS):
+    log = json.loads(gzip.decompress((folder / f"{name}.json.gz").read_bytes()))
+    return empty_log(log["machine"]) | log  # a log that cannot be taken again lacks newer lists
 
 
 def trace_from(log, title=""):
@@ -26,6 +29,10 @@ def trace_from(log, title=""):
 
 def real_trace(name, title=""):
     return trace_from(raw_log(name), title)
+
+
+def case_trace(name):
+    return trace_from(raw_log(name, CASE_LOGS))
 
 
 def ops_of(trace, *kinds):

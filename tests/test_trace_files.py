@@ -43,11 +43,19 @@ def test_a_version_1_file_opens():
 def test_the_schema_the_records_and_the_manual_agree():
     fields = {field.name for field in dataclasses.fields(records.Op)} - {"id"}
     assert OP_SCHEMA.keys() == fields
-    choices = {"kind": records.OpKind, "direction": records.Direction, "memory": records.Memory}
-    for name, literal in choices.items():
-        assert OP_SCHEMA[name]["enum"] == list(typing.get_args(literal))
+    access = SCHEMA["definitions"]["access"]["properties"]
+    choices = [
+        (OP_SCHEMA["kind"], records.OpKind),
+        (OP_SCHEMA["direction"], records.Direction),
+        (OP_SCHEMA["intent"], records.Intent),
+        (OP_SCHEMA["library"], records.Library),
+        (SCHEMA["definitions"]["memory"], records.Memory),
+        (access["mode"], records.Mode),
+    ]
+    for definition, literal in choices:
+        assert definition["enum"] == list(typing.get_args(literal))
     manual = (ROOT / "docs" / "trace-format.md").read_text("utf-8")
-    names = [*fields, *SCHEMA["properties"], *OP_SCHEMA["kind"]["enum"]]
+    names = [*fields, *access, *SCHEMA["properties"], *OP_SCHEMA["kind"]["enum"]]
     assert [name for name in names if f"`{name}`" not in manual] == []
 
 

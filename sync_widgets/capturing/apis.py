@@ -16,6 +16,7 @@ Role = (
         "event-destroy",
         "capture-begin",
         "capture-end",
+        "graph-update",
         "code-load",
         "context-create",
     ]
@@ -36,8 +37,9 @@ _PATTERNS: dict[Role, str] = {
     "event-query": "EventQuery",
     "alloc": "MemAlloc.*|MemHostAlloc|MemHostRegister",
     "free": "MemFree.*|MemHostUnregister",
-    "other": "LaunchHostFunc|StreamAddCallback|Stream(Wait|Write)Value(32|64)|MemPrefetchAsync"
-    "|EventElapsedTime",
+    "other": "LaunchHostFunc|StreamAddCallback|Stream(Wait|Write)Value(32|64)|MemPrefetchAsync",
+    "event-time": "EventElapsedTime",
+    "graph-update": "GraphExec(Update|.*NodeSet.*)|GraphNodeSetEnabled",
     "stream-create": "StreamCreate(WithPriority)?",
     "stream-destroy": "StreamDestroy",
     "event-create": "EventCreate",

@@ -1,6 +1,7 @@
 """Reads a driver call's arguments. They are valid only while its callback runs."""
 
 import ctypes
+import re
 from typing import Any
 
 from cuda.bindings import driver as cuda
@@ -13,7 +14,7 @@ _FIELDS = {
     "stream": ("h_stream", "stream"),
     "event": ("h_event", "h_end"),
     "start_event": ("h_start",),
-    "graph": ("h_graph",),
+    "graph": ("h_graph", "h_graph_exec"),
     "dst": ("dst", "dst_device", "dst_host"),
     "src": ("src", "src_device", "src_host"),
     "bytes": ("byte_count", "bytesize", "size_"),
@@ -64,9 +65,14 @@ class ArgumentReader:
             if "stream" not in args:
                 args["stream"] = _word(params.config + _LAUNCH_CONFIG_STREAM_OFFSET)
             args["function"] = params.f
-            args["parameters"] = _kernel_parameters(params, parameter_sizes)
+            args["parameters"] = kernel_parameters(
+                params.f, params.kernel_params, getattr(params, "extra", 0), parameter_sizes
+            )
         elif self.role == "copy":
             args.update(self._copy_shape(params))
+        elif self.role == "memset":
+            item_size = int(re.findall(r"D(8|16|32)", self.api)[0]) // 8
+            args["width"] = item_size * args.pop("count" if "count" in args else "width")
         if self.role in ("copy", "memset"):
             args.setdefault("stream", 0)  # the forms without a stream use the default one
         return args
@@ -83,27 +89,32 @@ class ArgumentReader:
             return {name: _words(start, params.count) for name, start in columns.items()}
         if not hasattr(params, "p_copy") or "Peer" in self.api:
             return {}
-        is_3d = "3D" in self.api
-        copy = (cuda.CUDA_MEMCPY3D if is_3d else cuda.CUDA_MEMCPY2D)(_ptr=params.p_copy)
-        shape = {"width": copy.WidthInBytes, "height": copy.Height}
-        for side in ("src", "dst"):
-            on_host = getattr(copy, f"{side}MemoryType") == _HOST_MEMORY
-            shape[side] = int(getattr(copy, f"{side}Host" if on_host else f"{side}Device"))
-            for field in ("XInBytes", "Y", "Pitch", *(("Z", "Height") if is_3d else ())):
-                shape[side + field] = getattr(copy, side + field)
-        return shape | ({"depth": copy.Depth} if is_3d else {})
+        layout = cuda.CUDA_MEMCPY3D if "3D" in self.api else cuda.CUDA_MEMCPY2D
+        return copy_shape(layout(_ptr=params.p_copy))
 
 
-def _kernel_parameters(params: Any, known_sizes: dict[int, list[int]]) -> list[str]:
-    if params.kernel_params:
-        sizes = known_sizes.get(params.f)
+def copy_shape(copy: Any) -> dict[str, Any]:
+    """From the structure that describes a 2-D or 3-D copy."""
+    is_3d = isinstance(copy, cuda.CUDA_MEMCPY3D)
+    shape = {"width": copy.WidthInBytes, "height": copy.Height}
+    for side in ("src", "dst"):
+        on_host = getattr(copy, f"{side}MemoryType") == _HOST_MEMORY
+        shape[side] = int(getattr(copy, f"{side}Host" if on_host else f"{side}Device"))
+        for field in ("XInBytes", "Y", "Pitch", *(("Z", "Height") if is_3d else ())):
+            shape[side + field] = getattr(copy, side + field)
+    return shape | ({"depth": copy.Depth} if is_3d else {})
+
+
+def kernel_parameters(
+    function: int, pointers: int, cursor: int, known_sizes: dict[int, list[int]]
+) -> list[str]:
+    if pointers:
+        sizes = known_sizes.get(function)
         if sizes is None:
-            sizes = known_sizes[params.f] = driver.parameter_sizes(params.f)
-        addresses = _words(params.kernel_params, len(sizes))
-        return [value.hex() for value in map(ctypes.string_at, addresses, sizes)]
+            sizes = known_sizes[function] = driver.parameter_sizes(function)
+        return [value.hex() for value in map(ctypes.string_at, _words(pointers, len(sizes)), sizes)]
     # The other convention packs them all into one buffer, named in a zero-ended key-value list.
     extra = {}
-    cursor = getattr(params, "extra", 0)
     while cursor and (key := _word(cursor)):
         extra[key] = _word(cursor + 8)
         cursor += 16

@@ -19,6 +19,8 @@ _RENAMED_ROLES = {
     "capture-begin": ("graph-build", "recording a graph"),
     "capture-end": ("graph-build", "recording a graph"),
     "graph-build": ("graph-build", "preparing a graph"),
+    "graph-update": ("graph-build", "changing a graph"),
+    "event-time": ("event-time", "elapsed time"),
     "code-load": ("compile", "loading GPU code"),
     "context-create": ("compile", "starting CUDA"),
     "stream-create": ("other", "create stream"),

@@ -83,6 +83,18 @@ def parameter_sizes(function: int) -> list[int]:
     return sizes
 
 
+def module_of(function: int) -> int | None:
+    status, module = cuda.cuFuncGetModule(function)
+    return int(module) if status == _SUCCESS else None
+
+
+def symbol_of(function: int) -> str:
+    status, name = cuda.cuFuncGetName(function)
+    if status != _SUCCESS:
+        status, name = cuda.cuKernelGetName(function)
+    return name.decode() if status == _SUCCESS else ""
+
+
 def describe_machine() -> RawMachine:
     status, device = cuda.cuCtxGetDevice()
     name = cuda.cuDeviceGetName(256, device if status == _SUCCESS else 0)[1] or b"NVIDIA GPU"

@@ -20,6 +20,8 @@ def notes_on(log: RawLog, untimed_work: int) -> tuple[str, ...]:
     notes = []
     if log["exit_error"]:
         notes.append(f"The GPU reported {log['exit_error']} when the capture ended.")
+    if log["host_blind_spot"]:
+        notes.append(log["host_blind_spot"])
     if untimed_work:
         notes.append(f"No GPU times arrived for {untimed_work} of the operations.")
     if log["dropped"]:

@@ -5,6 +5,8 @@ It is internal and may change. Times are CUPTI's clock, in ns.
 
 from typing import Any, Literal, NotRequired, TypedDict
 
+from sync_widgets.trace.records import Library, Memory, Mode
+
 
 class RawCall(TypedDict):
     api: str
@@ -14,6 +16,7 @@ class RawCall(TypedDict):
     start: int
     end: NotRequired[int]  # absent while the call has not returned
     result: NotRequired[str]  # absent on success
+    invocation: NotRequired[int]
     # Stream and event are indexes into the log's lists; kernel arguments are hex strings.
     args: dict[str, Any]
 
@@ -55,7 +58,56 @@ class RawMachine(TypedDict):
     libraries: dict[str, str]
 
 
+class RawInvocation(TypedDict):
+    """One call from the user's code into a library, which may make many driver calls."""
+
+    callee: str | None
+    library: Library
+    step: int  # the same for all invocations in one run of a statement on one thread
+    arrays: NotRequired[list[int]]
+
+
+class RawAllocation(TypedDict):
+    address: int
+    bytes: int
+    memory: Memory
+
+
+class RawArgument(TypedDict):
+    """An array among a kernel's parameters. Without a `mode`, the kernel's PTX tells."""
+
+    position: int
+    layout: Literal["numba", "cupy", "pointer"]
+    rank: NotRequired[int]
+    item_size: NotRequired[int]
+    mode: NotRequired[Mode]
+    whole: NotRequired[bool]  # every element is used
+
+
+class RawSignature(TypedDict):
+    arguments: list[RawArgument]
+    ptx: NotRequired[str]
+
+
+class RawKernel(TypedDict):
+    function: int
+    module: int | None
+    symbol: str
+    signature: NotRequired[RawSignature]
+
+
+class RawNode(TypedDict):
+    id: int
+    kind: str
+    args: dict[str, Any]
+    after: list[int]  # positions in its graph
+
+
 RawActivity = dict[str, Any]
+# Name, address, item size, shape, strides, whether the call got exactly this view, and as output.
+RawArray = tuple[str, int, int, tuple[int, ...], tuple[int, ...], bool, bool]
+# A pool hands out a block: time, thread, step, address and size. A size of 0 takes it back.
+RawBlock = tuple[int, int, int, int, int]
 
 
 class RawLog(TypedDict):
@@ -69,6 +121,14 @@ class RawLog(TypedDict):
     calls: list[RawCall]
     spans: list[RawSpan]
     activities: list[RawActivity]
+    invocations: list[RawInvocation]
+    arrays: list[RawArray]
+    allocations: list[RawAllocation]
+    blocks: list[RawBlock]
+    kernels: list[RawKernel]
+    graphs: list[list[RawNode]]
+    host: list[dict[str, Any]]
+    host_blind_spot: str | None
     dropped: int
     exit_error: str | None
     failures: list[str]
@@ -91,6 +151,14 @@ def empty_log(machine: RawMachine) -> RawLog:
         calls=[],
         spans=[],
         activities=[],
+        invocations=[],
+        arrays=[],
+        allocations=[],
+        blocks=[],
+        kernels=[],
+        graphs=[],
+        host=[],
+        host_blind_spot=None,
         dropped=0,
         exit_error=None,
         failures=[],

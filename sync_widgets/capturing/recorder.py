@@ -5,7 +5,7 @@ import ctypes
 import functools
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import FrameType
 from typing import Any, Literal
 
@@ -13,10 +13,12 @@ from cupti import cupti
 
 from sync_widgets.capturing import apis, driver
 from sync_widgets.capturing.activities import read_activity
-from sync_widgets.capturing.adapters import HandleReaders
+from sync_widgets.capturing.adapters import Adapter
 from sync_widgets.capturing.arguments import ArgumentReader
 from sync_widgets.capturing.call_sites import CallSites, describe_line
 from sync_widgets.capturing.handles import Handles
+from sync_widgets.capturing.host_code.watch import HostWatch
+from sync_widgets.capturing.memory.observer import MemoryObserver
 from sync_widgets.capturing.raw_log import RawCall, RawLog, RawSpan, RawThread
 
 _ENTER = cupti.ApiCallbackSite.API_ENTER
@@ -36,12 +38,23 @@ def watched_calls() -> dict[int, ArgumentReader]:
 
 
 class Recorder:
-    def __init__(self, log: RawLog, owner: FrameType, readers: HandleReaders) -> None:
+    def __init__(self, log: RawLog, owner: FrameType, adapters: Sequence[Adapter]) -> None:
         self._log = log
+        self._adapters = adapters
         self._owner = owner
         self._readers = watched_calls()
         self._sites = CallSites(owner)
+        readers = {cls: how for one in adapters for cls, how in one.HANDLE_READERS.items()}
         self._handles = Handles(log, readers)
+        self._host = HostWatch(
+            log["host"],
+            self._sites,
+            now=cupti.get_timestamp,
+            thread=self._current_thread,
+            line_of=self._line_of,
+        )
+        self._memory = MemoryObserver(log, adapters, self._host)
+        self._threads_with_pools: set[int] = set()
         self._lines: dict[tuple[str, int], int] = {}
         self._lines_lock = threading.RLock()
         self._open_calls: dict[int, list[RawCall]] = {}
@@ -78,12 +91,29 @@ class Recorder:
         )
         self._log["spans"].append(span)
         try:
-            yield span
+            # A compiler makes millions of Python calls, and none is the user's.
+            with self._host.suspended() if kind == "compile" else contextlib.nullcontext():
+                yield span
         finally:
             span["end"] = cupti.get_timestamp()
 
+    @contextlib.contextmanager
+    def watching_python(self) -> Iterator[None]:
+        with self._noting_failure():
+            self._memory.read_graphs(self._sites.user_frames(self._owner))
+        self._watch_pools(self._current_thread())
+        try:
+            with self._host.watching(self._owner):
+                yield
+        finally:
+            self._log["host_blind_spot"] = self._host.blind_spot
+
     def finish(self) -> None:
         """Does the look-ups that were too slow, or too early, for a callback."""
+        for adapter in self._adapters:
+            adapter.watch_pool(None)
+        with self._noting_failure():
+            self._memory.finish()
         self._handles.search(list(self._sites.user_frames(self._owner)), [], None)
         self._log["sources"] = [describe_line(*line) for line in list(self._lines)]
         del self._owner  # CUPTI keeps our callbacks, which must not keep the user's arrays
@@ -98,7 +128,7 @@ class Recorder:
             self._handles.forget(kind, args.pop(kind))
         self._handles.identify(args, reader.api, data.context, thread)
         if frame and (wanted := self._handles.nameless(args, source)):
-            self._handles.search([frame, *frames], wanted, source)
+            self._handles.search(list(self._sites.user_frames(frame)), wanted, source)
         if reader.role == "kernel":
             args["symbol"] = data.symbol_name
         call = RawCall(
@@ -107,8 +137,15 @@ class Recorder:
             thread=thread,
             source=source,
             args=args,
-            start=cupti.get_timestamp(),  # last, so that our own work is not timed as the call's
+            start=0,
         )
+        if thread not in self._threads_with_pools:
+            self._watch_pools(thread)
+        try:
+            self._memory.entering(call, reader.role, frame, frames)
+        except Exception as error:  # the call still belongs in the trace, as unchecked
+            self._log["failures"].append(repr(error))
+        call["start"] = cupti.get_timestamp()  # last, so that our work is not timed as the call's
         self._log["calls"].append(call)
         self._open_calls[thread].append(call)
 
@@ -126,6 +163,24 @@ class Recorder:
             self._parameter_sizes.clear()  # new code may take over an old function's handle
         elif (kind := _CREATES.get(reader.role or "")) and not result:
             self._handles.forget(kind, call["args"]["created"])
+        elif not result:
+            self._memory.returned(call, reader.role)
+
+    def _watch_pools(self, thread: int) -> None:
+        self._threads_with_pools.add(thread)
+        for adapter in self._adapters:
+            adapter.watch_pool(self._note_block)
+
+    def _note_block(self, address: int, size: int) -> None:
+        when = (cupti.get_timestamp(), threading.get_native_id(), self._host.step())
+        self._log["blocks"].append((*when, address, size))
+
+    @contextlib.contextmanager
+    def _noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # the rest of the trace is still worth having
+            self._log["failures"].append(repr(error))
 
     def _current_thread(self) -> int:
         thread = threading.get_native_id()

@@ -22,8 +22,7 @@ _FORCED_FLUSH = 1
 def recording(log: RawLog, owner: FrameType) -> Iterator[Recorder]:
     """Fills `log`. Each step of the teardown runs even when an interrupt breaks the one before."""
     adapters = installed_adapters()
-    readers = {cls: how for adapter in adapters for cls, how in adapter.HANDLE_READERS.items()}
-    recorder = Recorder(log, owner, readers)
+    recorder = Recorder(log, owner, adapters)
     callbacks = (recorder.on_call, recorder.on_buffer_request, recorder.on_buffer_full)
     with contextlib.ExitStack() as stack:
         stack.callback(recorder.finish)
@@ -42,6 +41,7 @@ def recording(log: RawLog, owner: FrameType) -> Iterator[Recorder]:
             raise _explained(error) from error
         for adapter in adapters:
             stack.enter_context(adapter.watch_compiler(functools.partial(recorder.span, "compile")))
+        stack.enter_context(recorder.watching_python())
         log["start"] = cupti.get_timestamp()
         try:
             yield recorder

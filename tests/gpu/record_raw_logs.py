@@ -12,12 +12,16 @@ from sync_widgets.capturing.control import capturing
 FOLDER = Path(__file__).parents[1] / "raw_logs"
 
 
-def record(program):
+def saver(path):
     def save(log):
         text = json.dumps(log).replace(f"{FOLDER.parents[1]}/", "")  # no checkout's path
-        (FOLDER / f"{program.__name__}.json.gz").write_bytes(gzip.compress(text.encode(), mtime=0))
+        path.write_bytes(gzip.compress(text.encode(), mtime=0))
 
-    program(capturing(sys._getframe(), save))
+    return save
+
+
+def record(program):
+    program(capturing(sys._getframe(), saver(FOLDER / f"{program.__name__}.json.gz")))
 
 
 if __name__ == "__main__":

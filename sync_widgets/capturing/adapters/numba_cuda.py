@@ -1,19 +1,39 @@
-"""numba-cuda's streams, events and compiler."""
+"""numba-cuda's streams, events, arrays, kernels and compiler."""
 
 import contextlib
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from types import FrameType
 from typing import Any
 
+from numba.cuda import types
 from numba.cuda.core import event
+from numba.cuda.cudadrv.devicearray import DeviceNDArrayBase
 from numba.cuda.cudadrv.driver import Event, Stream
+from numba.cuda.dispatcher import _Kernel
 
-from sync_widgets.capturing.adapters import HandleReaders, OpenSpan
+from sync_widgets.capturing.adapters import (
+    ArrayReaders,
+    GraphReaders,
+    HandleReaders,
+    NoteBlock,
+    OpenSpan,
+)
+from sync_widgets.capturing.raw_log import RawArgument, RawKernel, RawSignature
 
 HANDLE_READERS: HandleReaders = {
     Stream: ("stream", lambda stream: int(stream.handle)),
     Event: ("event", lambda marker: int(marker.handle)),
 }
+ARRAY_READERS: ArrayReaders = {
+    DeviceNDArrayBase: lambda a: (
+        a.device_ctypes_pointer.value or 0,
+        a.dtype.itemsize,
+        tuple(a.shape),
+        tuple(a.strides),
+    )
+}
+GRAPH_READERS: GraphReaders = {}
 _LOCK, _PASS = "numba-cuda:compiler_lock", "numba-cuda:run_pass"
 _UNNAMED = "compiling (Numba)"
 
@@ -49,3 +69,40 @@ def watch_compiler(open_span: OpenSpan) -> Iterator[None]:
     listener = _CompileListener(open_span)
     with event.install_listener(_LOCK, listener), event.install_listener(_PASS, listener):
         yield
+
+
+def watch_pool(note_block: NoteBlock | None) -> None:
+    """Numba has no pool: each of its allocations is a driver call."""
+
+
+def launcher(frame: FrameType | None) -> object:
+    while frame is not None and frame.f_code is not _Kernel.launch.__code__:
+        frame = frame.f_back
+    return frame and frame.f_locals["self"]
+
+
+def signatures(
+    kernels: Sequence[RawKernel], objects: list[Any]
+) -> Iterator[tuple[RawKernel, RawSignature]]:
+    compiled = {
+        getattr(found, "entry_name", None): found for found in objects if type(found) is _Kernel
+    }
+    for kernel in kernels:
+        if found := compiled.get(kernel["symbol"]):
+            ptx = "\n".join(next(iter(found._codelibrary._ptx_cache.values()), ()))
+            yield kernel, RawSignature(arguments=_arrays_among(found.argument_types), ptx=ptx)
+
+
+def _arrays_among(argument_types: Sequence[Any]) -> list[RawArgument]:
+    arrays, position, pending = [], 0, list(reversed(argument_types))
+    while pending:
+        kind = pending.pop()
+        if isinstance(kind, types.BaseTuple):
+            pending += reversed(list(kind))
+        elif isinstance(kind, types.Array):
+            # Two unused words, size, item size, pointer, then the shape and the strides.
+            arrays.append(RawArgument(position=position + 4, layout="numba", rank=kind.ndim))
+            position += 5 + 2 * kind.ndim
+        else:
+            position += 2 if isinstance(kind, types.Complex) else 1
+    return arrays

@@ -25,6 +25,7 @@ class Call:
         self._node = node
         self._name = last_name(node.func) or ""
         self._args = args
+        self._may_not_copy = keywords.get("copy", True) is not True
         self._out = keywords.pop("out", None)
         self._inputs = [*args, *keywords.values()]
 
@@ -105,7 +106,7 @@ class Call:
             self._effects.touch(
                 self._node, "write", view.blurred() if self._name == "put" else view
             )
-        elif self._name in known.READING_METHODS:
+        elif self._name in known.READING_METHODS and not self._may_not_copy:
             partly = self._name in ("take", "item", "compress", "trace", "searchsorted")
             partly = partly and view.array.size > 1
             self._effects.touch(self._node, "read", view.blurred() if partly else view)
@@ -139,6 +140,8 @@ class Call:
         name = self._name if type(function) is np.ufunc else getattr(function, "__name__", "")
         if name in known.NUMPY_DESCRIBES:
             return FRESH
+        if name in ("array", "astype") and self._may_not_copy:
+            name = "asarray"
         if name in known.NUMPY_VIEWS and type(first) not in (list, tuple, Held):
             if type(first) is not View:
                 return self._something_of(self._inputs)

@@ -70,6 +70,10 @@ class Effects:
         for view in views_in(value):
             self.touch(at, mode, view)
 
+    def test(self, at: ast.AST, value: Any) -> None:
+        if value is not OPAQUE:  # few conditions are arrays, as only one element has a truth
+            self.touch(at, "read", value)
+
     def iterate(self, at: ast.AST | Point, value: Any) -> None:
         """A loop reads its first element now, and the others at times that we do not see."""
         if type(value) is View and value.array.ndim == 1:

@@ -14,6 +14,8 @@ from sync_widgets.capturing.host_code.units import Unit
 
 END: Point = (1 << 62, 0)
 MOST_RUNS = 64  # of one line in one stretch; the next run stands for all that follow
+_TOUCHES = (Touch, TouchOfResult)
+_CUT_SHORT = Unchecked(f"only the first {MOST_RUNS} runs of this line were looked at")
 
 
 class Execution:
@@ -73,6 +75,8 @@ def begin(unit: Unit, frame: FrameType, journal: Journal, state: ThreadState) ->
         return None
     state.runs_in_stretch[unit] = runs + 1
     effects, collected = plan(unit, frame, journal.readings, roughly=runs == MOST_RUNS)
+    if runs == MOST_RUNS and (collected or any(type(e) in _TOUCHES for _, e in effects)):
+        effects.insert(0, ((0, 0), _CUT_SHORT))  # later runs may move on to other arrays
     if not effects and not collected:
         return None
     execution = Execution(journal, state, journal.line_of(frame), effects)

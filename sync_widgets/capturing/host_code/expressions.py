@@ -54,13 +54,11 @@ class Expressions:
                 return list(map(self.visit, parts))
             case ast.Dict(keys, parts):
                 return [self.visit(part) for part in (*keys, *parts)]
+            case ast.UnaryOp(ast.Not(), operand):
+                decision = self.test(operand)
+                return FRESH if decision is None else not decision
             case ast.UnaryOp(operator, operand):
-                value = self.visit(operand)
-                if isinstance(operator, ast.Not) and type(value) in _DECIDED:
-                    return not value
-                return self._operate(
-                    node, ast.Add() if type(value) is Reading else operator, 0, value
-                )
+                return self._operate(node, operator, 0, self.visit(operand))
             case ast.Compare():
                 return self._compare(node)
             case ast.BoolOp():
@@ -93,7 +91,7 @@ class Expressions:
     def test(self, node: ast.expr) -> bool | None:
         """The truth of a condition, if that is plain to see."""
         value = self.visit(node)
-        self.effects.touch(node, "read", value)
+        self.effects.test(node, value)
         return bool(value) if type(value) in _DECIDED else None
 
     @contextlib.contextmanager
@@ -163,7 +161,7 @@ class Expressions:
             with self.perhaps(bool(outcomes)):
                 value = self.visit(part)
                 if part is not node.values[-1]:
-                    self.effects.touch(part, "read", value)
+                    self.effects.test(part, value)
             if type(value) not in _DECIDED or part is node.values[-1]:
                 outcomes.append(value)
             elif bool(value) == isinstance(node.op, ast.Or):

@@ -20,7 +20,8 @@ DOWNLOADS = _names("copy_to_host get asnumpy")
 
 NUMPY_DESCRIBES = _names(
     """shape size ndim empty_like zeros_like ones_like full_like result_type shares_memory
-    may_share_memory iscomplexobj isrealobj isscalar can_cast"""
+    may_share_memory iscomplexobj isrealobj isscalar can_cast isfortran iterable byte_bounds
+    common_type"""
 )
 NUMPY_VIEWS = RESHAPES | _names(
     """asarray asanyarray ascontiguousarray asfortranarray atleast_1d atleast_2d atleast_3d split

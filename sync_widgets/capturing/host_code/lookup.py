@@ -40,6 +40,9 @@ class Scope:
         self._globals = frame.f_globals
         self._builtins = frame.f_builtins
 
+    def is_local(self, name: str) -> bool:
+        return name in self._locals
+
     def get(self, name: str) -> Any:
         value = self._locals.get(name, MISSING)
         if value is MISSING:

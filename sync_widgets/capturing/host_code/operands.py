@@ -16,6 +16,7 @@ class Operand(NamedTuple):
     value: Any
     index: Index  # type: ignore[assignment]  # hides tuple.index, which nobody needs here
     role: Role
+    itself: bool  # the expression is just this value, with nothing on top
 
 
 def operands(frame: FrameType, site: Site) -> Iterator[Operand]:
@@ -27,10 +28,10 @@ def operands(frame: FrameType, site: Site) -> Iterator[Operand]:
         text, value, index, itself = find(scope)
         if value is MISSING:
             continue
-        yield Operand(text, value, index, role)
+        yield Operand(text, value, index, role, itself)
         if itself and type(value) in (list, tuple) and len(value) <= MOST_ITEMS:
             for position, member in enumerate(value):
-                yield Operand(f"{text}[{position}]", member, None, role)
+                yield Operand(f"{text}[{position}]", member, None, role, True)
 
 
 def visible_values(

@@ -82,6 +82,9 @@ class _Statements(Expressions):
         if not isinstance(loop, Comprehension):
             self._run_inline(loop)
             return None
+        targets = ast.walk(loop.generators[-1].target)
+        if not all(self._scope.is_local(n.id) for n in targets if isinstance(n, ast.Name)):
+            return None  # no round of this loop has run
         undecided = None
         for generator in loop.generators:
             if generator is not loop.generators[0]:

@@ -80,7 +80,26 @@ def _locate(listing: Listing, instruction: dis.Instruction) -> Place:
     unit = _statement_unit(listing, path)
     if isinstance(node, ast.stmt) and hasattr(node, "body"):
         begins = False
-    return Place(unit, _round_unit(listing, path, opname), point, begins, opname, line or None)
+    if loop := _loop_closed_by(listing, instruction):
+        inner_loop = place_at(listing, loop.offset).round
+    else:
+        inner_loop = _round_unit(listing, path, looping=opname == "FOR_ITER")
+    return Place(unit, inner_loop, point, begins, opname, line or None)
+
+
+def _loop_closed_by(listing: Listing, instruction: dis.Instruction) -> dis.Instruction | None:
+    """A round's last instructions carry the place of its element, which may be another loop."""
+    yields = listing.code.co_name == "<genexpr>" and instruction.opname in ("YIELD_VALUE", "RESUME")
+    yields = yields and any(
+        earlier.opname == "FOR_ITER" and earlier.offset < instruction.offset
+        for earlier in listing.instructions
+    )
+    if yields or instruction.opname == "JUMP_BACKWARD":
+        for jump in listing.instructions[listing.index_at(instruction.offset) :]:
+            if jump.opname == "JUMP_BACKWARD":
+                target = listing.instructions[listing.index_at(jump.argval)]
+                return target if target.opname == "FOR_ITER" else None
+    return None
 
 
 def _own(path: Path) -> Path:
@@ -112,14 +131,12 @@ def _statement_unit(listing: Listing, path: Path) -> Unit | None:
     return _unit(listing, same_line if statement in siblings else [statement], False, path)
 
 
-def _round_unit(listing: Listing, path: Path, opname: str) -> Unit | None:
-    looping = opname == "FOR_ITER" or opname.startswith("JUMP_BACKWARD")
-    in_own_frame = listing.code.co_name in _COMPREHENSION_FRAMES
+def _round_unit(listing: Listing, path: Path, looping: bool) -> Unit | None:
     for depth in reversed(range(len(path))):
         node, inner = path[depth], path[depth + 1 : depth + 2]
         if isinstance(node, Comprehension):
             inside = bool(inner) and inner[0] is not node.generators[0].iter
-            if inside or looping or (in_own_frame and not inner):
+            if inside or looping:
                 return _unit(listing, [node], True, path)
         elif isinstance(node, ast.For) and (body := inline_body(node)):
             if looping or (inner and inner[0] in body):

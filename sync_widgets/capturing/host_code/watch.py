@@ -84,6 +84,9 @@ class HostWatch:
         state.end_stretch()
         return state.step
 
+    def step(self) -> int:
+        return self._journal.state().step
+
     def watch_memory(self, start: int, end: int, memory: Memory, allocation: int | None) -> None:
         watched = self._journal.watched
         is_first = not watched.ranges

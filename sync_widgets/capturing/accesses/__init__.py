@@ -1,0 +1,1 @@
+"""Raw log -> the bytes that each operation reads and writes. Pure, like the conversion."""

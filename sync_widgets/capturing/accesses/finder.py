@@ -1,0 +1,125 @@
+"""Gives each call its accesses, with their names, allocations and pool blocks."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from sync_widgets.capturing.accesses.copies import copied_regions
+from sync_widgets.capturing.accesses.kernels import Launch, Use, kernel_uses
+from sync_widgets.capturing.accesses.pool_blocks import PoolBlocks
+from sync_widgets.capturing.accesses.statement import NamedArray, Statement
+from sync_widgets.capturing.descriptions import Fields
+from sync_widgets.capturing.memory.views import region_of
+from sync_widgets.capturing.raw_log import RawCall, RawLog
+from sync_widgets.trace.records import DEVICE_WORK, Access
+from sync_widgets.trace.regions import Region
+
+UNREAD = "its arguments were not captured"
+
+
+class AccessFinder:
+    """Takes the calls in the order of their starts."""
+
+    def __init__(self, log: RawLog) -> None:
+        self._log = log
+        self._blocks = PoolBlocks(log["blocks"])
+        self._arrays = [
+            NamedArray(array[0], array[1], region_of(array[1:5]), array[5], array[6])
+            for array in log["arrays"]
+        ]
+        self._allocated = [Region(one["address"], one["bytes"]) for one in log["allocations"]]
+        self._known: dict[Hashable, tuple[tuple[Access, ...], str | None]] = {}
+        self._names: dict[Hashable, str] = {}
+
+    def of(self, call: RawCall, args: dict[str, Any], op: Fields) -> Fields:
+        """`args` are the call's own, or those of a node in the graph that it launched."""
+        if "pointers" not in args or (op["kind"] == "kernel" and "grid" not in op):
+            return {"unchecked": UNREAD} if op["kind"] in DEVICE_WORK else {}
+        self._blocks.advance_to(call["start"])
+        statement = self._statement(call)
+        pointers = tuple(map(tuple, args["pointers"]))
+        if op["kind"] == "kernel":
+            key = (
+                args["kernel"],
+                *args["parameters"],
+                op["grid"],
+                op["block"],
+                pointers,
+                statement,
+            )
+            if key not in self._known:
+                self._known[key] = self._of_kernel(args, op, statement)
+            accesses, unchecked = self._known[key]
+        else:
+            uses = self._memory_uses(args, op)
+            accesses = self._located(uses, {p[2]: p[3] for p in pointers}, statement)
+            unchecked = None if uses or not op.get("bytes") else UNREAD
+        return {"accesses": tuple(map(self._with_block, accesses)) or None, "unchecked": unchecked}
+
+    def fill_in_names(self, ops: Iterable[Fields]) -> None:
+        """A result gets its name only in a later statement, and a graph's arrays in any."""
+        for op in ops:
+            if any(access.name is None for access in op.get("accesses") or ()):
+                op["accesses"] = tuple(
+                    access._replace(name=access.name or self._names.get(_identity(access)))
+                    for access in op["accesses"]
+                )
+
+    def _statement(self, call: RawCall) -> Statement:
+        if "invocation" not in call:
+            return Statement()
+        invocation = self._log["invocations"][call["invocation"]]
+        arrays = tuple(self._arrays[index] for index in invocation.get("arrays", ()))
+        return Statement(arrays, self._blocks.fresh(call["thread"], invocation["step"]))
+
+    def _of_kernel(
+        self, args: dict[str, Any], op: Fields, statement: Statement
+    ) -> tuple[tuple[Access, ...], str | None]:
+        allocations = {address: index for _, _, address, index in args["pointers"]}
+        launch = Launch(
+            parameters=list(map(bytes.fromhex, args["parameters"])),
+            pointers={(position, offset): at for position, offset, at, _ in args["pointers"]},
+            allocated={at: self._allocated[index] for at, index in allocations.items()},
+            grid=op["grid"],
+            block=op["block"],
+            statement=statement,
+        )
+        uses, unchecked = kernel_uses(self._log["kernels"][args["kernel"]], launch)
+        # A guess counts only where the kernel was handed a pointer into that array.
+        for use in uses:
+            for at, index in list(allocations.items()):
+                if use.region.address <= at < use.region.end:
+                    allocations.setdefault(use.pointer, index)
+        uses = [use for use in uses if use.pointer in allocations]
+        return self._located(uses, allocations, statement), unchecked
+
+    def _memory_uses(self, args: dict[str, Any], op: Fields) -> list[Use]:
+        if op["kind"] in DEVICE_WORK:
+            return [Use(mode, region, True, at) for mode, at, region in copied_regions(args)]
+        # Every use has to lie between a stream-ordered allocation and its free.
+        return [
+            Use("write" if "stream" in args else "keep", self._allocated[index], True, at)
+            for _, _, at, index in args["pointers"]
+        ]
+
+    def _located(
+        self, uses: list[Use], allocations: dict[int, int], statement: Statement
+    ) -> tuple[Access, ...]:
+        accesses = []
+        for mode, region, certain, pointer in uses:
+            index = allocations.get(pointer)
+            memory = "pageable" if index is None else self._log["allocations"][index]["memory"]
+            if region.width:
+                name = statement.name_of(region)
+                accesses.append(Access(mode, region, certain, memory, name, index))
+        return tuple(dict.fromkeys(accesses))
+
+    def _with_block(self, access: Access) -> Access:
+        if (block := self._blocks.number_at(access.region.address)) is not None:
+            access = access._replace(block=block)
+        if access.name and access.allocation is not None:
+            self._names.setdefault(_identity(access), access.name)
+        return access
+
+
+def _identity(access: Access) -> Hashable:
+    return (access.allocation, access.region.address) if access.block is None else access.block

@@ -1,0 +1,1 @@
+"""Notes, while a capture runs, what is needed to tell which bytes each call uses."""

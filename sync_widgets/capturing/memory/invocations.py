@@ -1,0 +1,100 @@
+"""Groups driver calls by the library call that made them, and notes the arrays given to it."""
+
+import collections
+import itertools
+import sys
+import threading
+from collections.abc import Hashable, Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+from sync_widgets.capturing.adapters import ArrayReaders
+from sync_widgets.capturing.host_code.operands import operands, visible_values
+from sync_widgets.capturing.host_code.sites import site_of
+from sync_widgets.capturing.memory.views import Layout, indexed, span_of
+from sync_widgets.capturing.raw_log import RawArray, RawInvocation, RawLog
+from sync_widgets.trace.records import Library
+from sync_widgets.user_code import top_package
+
+# A temporary is in no variable, and a search of them all is slow.
+_MOST_SEARCHES = 3
+
+
+class Invocations:
+    def __init__(self, log: RawLog, readers: ArrayReaders) -> None:
+        self._log = log
+        self._readers = readers
+        self._classes = tuple(readers)
+        self._latest: dict[int, tuple[Hashable, int]] = {}  # by thread
+        self._libraries: dict[Hashable, Library] = {}
+        self._arrays: dict[RawArray, int] = {}
+        self._searches: collections.Counter[Hashable] = collections.Counter()
+        self._lock = threading.RLock()
+
+    def current(self, frame: FrameType, thread: int, step: int) -> int:
+        place = (id(frame.f_code), frame.f_lasti)
+        key, index = self._latest.get(thread, (None, 0))
+        if key != (place, step):
+            if place not in self._libraries:
+                self._libraries[place] = _library_called_by(frame)
+            entry = RawInvocation(
+                callee=site_of(frame).callee, library=self._libraries[place], step=step
+            )
+            with self._lock:
+                index = len(self._log["invocations"])
+                self._log["invocations"].append(entry)
+            self._latest[thread] = ((place, step), index)
+        return index
+
+    def name_arrays(
+        self, index: int, frame: FrameType, callers: Iterable[FrameType], addresses: list[int]
+    ) -> None:
+        """Notes the statement's arrays, and looks further for the addresses outside them."""
+        entry = self._log["invocations"][index]
+        if "arrays" not in entry:
+            entry["arrays"] = [self._interned(array) for array in self._operands(frame)]
+        place = (id(frame.f_code), frame.f_lasti)
+        if self._searches[place] < _MOST_SEARCHES:
+            self._searches[place] += 1
+            spans = [span_of(self._log["arrays"][i][1:5]) for i in entry["arrays"]]
+            if missing := {at for at in addresses if not any(at in span for span in spans)}:
+                entry["arrays"] += map(self._interned, self._search([frame, *callers], missing))
+
+    def _operands(self, frame: FrameType) -> Iterator[RawArray]:
+        for operand in operands(frame, site_of(frame)):
+            if layout := self._layout(operand.value):
+                index = () if operand.itself else operand.index
+                view = None if index is None else indexed(layout, index)
+                yield (operand.text, *(view or layout), view is not None, operand.role == "output")
+
+    def _search(self, frames: list[FrameType], missing: set[int]) -> Iterator[RawArray]:
+        variables = (visible_values(frame, self._classes) for frame in frames)
+        for name, value in itertools.chain.from_iterable(variables):
+            if layout := self._layout(value):
+                span = span_of(layout)
+                if found := {address for address in missing if address in span}:
+                    missing -= found
+                    yield (name, *layout, False, False)
+
+    def _layout(self, value: Any) -> Layout | None:
+        for cls, read in self._readers.items():
+            if issubclass(type(value), cls):
+                return read(value)
+        return None
+
+    def _interned(self, array: RawArray) -> int:
+        with self._lock:
+            if array not in self._arrays:
+                self._arrays[array] = len(self._log["arrays"])
+                self._log["arrays"].append(array)
+            return self._arrays[array]
+
+
+def _library_called_by(user: FrameType) -> Library:
+    """CuPy is compiled and leaves no frames, so a call that is not in Numba is taken for its."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and frame is not user:
+        if top_package(frame.f_globals.get("__name__")) == "numba":
+            return "numba"
+        frame = frame.f_back
+    return "cupy"
