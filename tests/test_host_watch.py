@@ -181,6 +181,21 @@ ACCESSES = {
     "def half():\n    return h[4:]\nx = half().sum()": "read? 4:8",
     "def wait():\n    gpu.synchronize()\nx = h[0], wait(), h[2]": "read 0:1, sync, read 2:3",
     "import queue\nq = queue.Queue()\nq.put(h)\nx = q.get().sum()": "unchecked",
+    "stop = threading.Event()\nif not stop.is_set():\n    gpu.synchronize()": "sync",
+    "import collections\nPair = collections.namedtuple('Pair', 'a b')\np = Pair(1, h)\np.b[1]": (
+        "read 1:2"
+    ),
+    "import dataclasses\n@dataclasses.dataclass(slots=True)\nclass B:\n  a: object\nB(h).a": "",
+    "class B:\n  __slots__ = ('a',)\nb = B()\nb.a = h\nb.a[2] = 1": "write 2:3",
+    "def rows():\n  for row in ring:\n    yield row\nfor r in rows():\n  r.sum()": ("read 0:8"),
+    "if np.ones(1)[0]:\n  x = 1\nelif h[0]:\n  x = h[1]\nelse:\n  x = h[2]": "",
+    "if h[0]:\n  x = 1\nelif h[1]:\n  x = 2\nelse:\n  x = h[3]": "read 0:1, read 1:2, read 3:4",
+    "x = [[float(ring[i, j]) for j in (0, 2)] for i in (1,)]": "read 4:5, read 6:7",
+    "x = [v + 1 for v in [h[i] for i in (1, 3)]]": "read 1:2, read 3:4",
+    "x = list([h[j] for j in (i,)] for i in (1, 3))": "read 1:2, read 3:4",
+    "x = {i: h[i] for i in (1, 3) if i % 3}": "read 1:2",
+    "x = [h[i] for i in ()]": "",
+    "x = h.astype(float, copy=False)\ny = np.array(h, copy=False)": "keep 0:8, keep 0:8",
     "import pickle\npickle.dumps(h)": "unknown? 0:8",
     "import contextlib\nwith contextlib.nullcontext(h[0]):\n    gpu.synchronize()": (
         "read 0:1, sync"
@@ -229,7 +244,7 @@ def test_accesses_carry_the_users_spelling_and_run_no_user_code():
 
 def test_a_hot_loop_is_cut_short_and_stays_in_its_slot():
     program = run("for i in range(5000):\n    ring[1, i % 4] = i\ngpu.synchronize()\nh[0] = 1")
-    assert program.story == "write 4:8, write? 4:8, keep 0:8, sync, write 0:1"
+    assert program.story == "write 4:8, write? 4:8, unchecked, keep 0:8, sync, write 0:1"
 
 
 def test_an_array_returned_to_a_library_is_kept():
