@@ -7,14 +7,14 @@ from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.needed_waits import NeededWaits
 from sync_widgets.findings.wording import in_all, line, named, sentence
 from sync_widgets.readable import duration_text
-from sync_widgets.trace.records import Op
+from sync_widgets.trace.records import HANDOFFS, Op
 
 _NEEDLESS_FOR_EACH_NEEDED = 3
-_CLEAN_UP = ("free", "other")
+_CLEAN_UP = HANDOFFS | {"free", "other", "label"}
 
 
 def find(evidence: Evidence, needed: NeededWaits) -> Iterator[Finding]:
-    calls = (op for op in reversed(evidence.run.ops) if op.api and op.kind not in _CLEAN_UP)
+    calls = (op for op in reversed(evidence.run.ops) if op.kind not in _CLEAN_UP)
     last_call = next(calls, None)
     for waits in grouped(needed.waits, lambda wait: wait.source):
         kept = [wait for wait in waits if wait.id in needed.reasons]
