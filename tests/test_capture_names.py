@@ -39,7 +39,7 @@ class Queue:
 
 def names_in_caller():
     readers = {Queue: ("stream", lambda queue: queue.handle)}
-    return {name: handle for _, handle, name in named_handles([sys._getframe(1)], readers)}
+    return {name: handle for _, handle, name, _ in named_handles([sys._getframe(1)], readers)}
 
 
 def test_variables_containers_and_attributes_are_searched():

@@ -49,10 +49,12 @@ class Handles:
         return [e for e in used if not e["names"] and e["handle"] > PER_THREAD_HANDLE]
 
     def search(self, frames: list[FrameType], wanted: list[RawHandle], site: Hashable) -> None:
-        for kind, handle, name in named_handles(frames, self._readers):
+        for kind, handle, name, package in named_handles(frames, self._readers):
             index = self._live.get((kind, handle))
             if index is not None and name not in self._entries[kind][index]["names"]:
-                self._entries[kind][index]["names"].append(name)
+                entry = self._entries[kind][index]
+                entry["names"].append(name)
+                entry.setdefault("packages", {})[name] = package
         if not all(entry["names"] for entry in wanted):
             self._failed_searches[site] += 1
 

@@ -18,7 +18,7 @@ def threads_of(log: RawLog) -> dict[int, Thread]:
 def streams_of(log: RawLog, threads: dict[int, Thread]) -> list[Stream]:
     numbers = itertools.count(1)
     names = []
-    for raw, variable in zip(log["streams"], _best_variables(log["streams"]), strict=True):
+    for raw, variable in zip(log["streams"], _best_variables(log, "stream"), strict=True):
         if raw["handle"] == LEGACY_HANDLE:
             names.append("default stream")
         elif raw["handle"] == PER_THREAD_HANDLE:
@@ -35,7 +35,7 @@ def events_of(log: RawLog) -> list[Event]:
     numbers = itertools.count(1)
     return [
         Event(index, variable or f"event {next(numbers)}")
-        for index, variable in enumerate(_best_variables(log["events"]))
+        for index, variable in enumerate(_best_variables(log, "event"))
     ]
 
 
@@ -49,10 +49,26 @@ def _stream_kind(raw: RawHandle) -> StreamKind:
     return "non-blocking" if raw["flags"] & _NON_BLOCKING_FLAG else "blocking"
 
 
-def _best_variables(handles: list[RawHandle]) -> list[str | None]:
-    """Prefers `streams[1]` to a loop variable that has held every stream in turn."""
+def _best_variables(log: RawLog, kind: str) -> list[str | None]:
+    """Prefers `streams[1]` to a loop variable that has held every stream in turn.
+
+    Of two libraries' wrappers it takes the one that queues the work, which a fix has to name.
+    """
+    handles = log["streams"] if kind == "stream" else log["events"]
+    users = {
+        call["args"].get(kind): log["invocations"][call["invocation"]]["library"]
+        for call in log["calls"]
+        if "invocation" in call and "pointers" in call["args"]
+    }
     holders = collections.Counter(name for raw in handles for name in raw["names"])
-    return [min(raw["names"], key=holders.__getitem__, default=None) for raw in handles]
+
+    def best(index: int, raw: RawHandle) -> str | None:
+        foreign = {
+            n for n, package in raw.get("packages", {}).items() if package != users.get(index)
+        }
+        return min(raw["names"], key=lambda name: (name in foreign, holders[name]), default=None)
+
+    return list(itertools.starmap(best, enumerate(handles)))
 
 
 def _made_distinct(names: list[str]) -> list[str]:

@@ -35,6 +35,7 @@ class RawHandle(TypedDict):
 
     handle: int
     names: list[str]
+    packages: NotRequired[dict[str, str]]  # by name: two libraries can wrap one handle
     flags: NotRequired[int | None]
     cupti_id: NotRequired[int | None]
     thread: NotRequired[int]

@@ -17,6 +17,8 @@ from sync_widgets.capturing.adapters import Adapter
 from sync_widgets.capturing.arguments import ArgumentReader
 from sync_widgets.capturing.call_sites import CallSites, describe_line
 from sync_widgets.capturing.handles import Handles
+from sync_widgets.capturing.host_code.reading_ahead import read_ahead
+from sync_widgets.capturing.host_code.untraced import pause_tracing, resume_tracing
 from sync_widgets.capturing.host_code.watch import HostWatch
 from sync_widgets.capturing.memory.observer import MemoryObserver
 from sync_widgets.capturing.raw_log import RawCall, RawLog, RawSpan, RawThread
@@ -58,17 +60,22 @@ class Recorder:
         self._lines: dict[tuple[str, int], int] = {}
         self._lines_lock = threading.RLock()
         self._open_calls: dict[int, list[RawCall]] = {}
+        self._this_thread = threading.local()
         self._parameter_sizes: dict[int, list[int]] = {}
         self._current_thread()
 
     def on_call(self, _userdata: object, _domain: int, callback_id: int, data: Any) -> None:
+        returned = 0 if data.callback_site == _ENTER else cupti.get_timestamp()
+        paused = pause_tracing()
         try:
-            if data.callback_site == _ENTER:
-                self._enter(self._readers[callback_id], data)
+            if returned:
+                self._exit(returned, self._readers[callback_id], data)
             else:
-                self._exit(cupti.get_timestamp(), self._readers[callback_id], data)
+                self._enter(self._readers[callback_id], data)
         except Exception as error:  # CUPTI would discard it; the trace has to own up to it
             self._log["failures"].append(repr(error))
+        finally:
+            resume_tracing(paused)
 
     def on_buffer_request(self) -> tuple[int, int]:
         return _BUFFER_BYTES, 0
@@ -102,6 +109,8 @@ class Recorder:
         with self._noting_failure():
             self._memory.read_graphs(self._sites.user_frames(self._owner))
         self._watch_pools(self._current_thread())
+        with self._noting_failure():
+            read_ahead(self._owner)
         try:
             with self._host.watching(self._owner):
                 yield
@@ -150,7 +159,7 @@ class Recorder:
         self._open_calls[thread].append(call)
 
     def _exit(self, now: int, reader: ArgumentReader, data: Any) -> None:
-        open_calls = self._open_calls.get(threading.get_native_id())
+        open_calls = self._open_calls.get(getattr(self._this_thread, "id", 0))
         if not open_calls or open_calls[-1]["api"] != reader.api:
             return  # the call began before the capture did
         call = open_calls.pop()
@@ -172,7 +181,7 @@ class Recorder:
             adapter.watch_pool(self._note_block)
 
     def _note_block(self, address: int, size: int) -> None:
-        when = (cupti.get_timestamp(), threading.get_native_id(), self._host.step())
+        when = (cupti.get_timestamp(), self._current_thread(), self._host.step())
         self._log["blocks"].append((*when, address, size))
 
     @contextlib.contextmanager
@@ -183,7 +192,9 @@ class Recorder:
             self._log["failures"].append(repr(error))
 
     def _current_thread(self) -> int:
-        thread = threading.get_native_id()
+        # Asking the system each time is slow in sandboxes.
+        thread: int = getattr(self._this_thread, "id", 0) or threading.get_native_id()
+        self._this_thread.id = thread
         if thread not in self._open_calls:
             self._open_calls[thread] = []
             self._log["threads"].append(RawThread(id=thread, name=threading.current_thread().name))

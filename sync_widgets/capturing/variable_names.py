@@ -9,13 +9,13 @@ from typing import Any
 from sync_widgets.capturing.adapters import HandleReaders
 from sync_widgets.capturing.host_code.frame_locals import locals_of
 from sync_widgets.capturing.host_code.lookup import MOST_ITEMS, instance_dict
-from sync_widgets.user_code import is_library
+from sync_widgets.user_code import is_library, top_package
 
 
 def named_handles(
     frames: list[types.FrameType], readers: HandleReaders
-) -> Iterator[tuple[str, int, str]]:
-    """Yields ("stream" or "event", handle, name), outermost scope first.
+) -> Iterator[tuple[str, int, str, str]]:
+    """Yields ("stream" or "event", handle, name, package), outermost scope first.
 
     Callers name things better than the helpers they pass them to. No user code is run.
     """
@@ -29,7 +29,7 @@ def named_handles(
             for name, value in named_within(variable, held, classes):
                 for cls, (kind, read_handle) in readers.items():
                     if issubclass(type(value), cls):
-                        yield kind, read_handle(value), name
+                        yield kind, read_handle(value), name, top_package(cls.__module__)
 
 
 def named_within(name: str, held: Any, classes: tuple[type, ...]) -> Iterator[tuple[str, Any]]:

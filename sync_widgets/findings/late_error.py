@@ -43,7 +43,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     if not suspects:
         message += " No launch in this capture can be the cause, so it came earlier."
     else:
-        names = listed(named(op, raised) for op in reversed(suspects))
+        names = listed((named(op, raised) for op in reversed(suspects)), most=12)
         message += f" These could be guilty, latest first: {names}."
     is_numba = any(map(in_numba, suspects or failed))
     wait = "cuda.synchronize()" if is_numba else "cp.cuda.Device().synchronize()"

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from sync_widgets.findings.evidence import Evidence, gpu_time, grouped
 from sync_widgets.findings.finding import Finding
-from sync_widgets.findings.wording import in_numba, line, listed
+from sync_widgets.findings.wording import in_numba, kernel_name, line, listed
 from sync_widgets.order.summary import time_covered
 from sync_widgets.readable import duration_text
 from sync_widgets.trace.records import Op
@@ -31,11 +31,11 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         busy = sum(map(gpu_time, kernels))
         message = (
             f"The {len(kernels)} launches on {listed(line(op, kernels[0]) for op in kernels)}, of "
-            f"{listed(f'`{op.name}`' for op in kernels)}, run for "
+            f"{listed(map(kernel_name, kernels))}, run for "
             f"{duration_text(busy / len(kernels))} each, but the host took "
             f"{duration_text(span / len(kernels))} to queue each one. So the GPU was idle "
-            f"{1 - busy / span:.0%} of that time. Launches are faster without a capture, but "
-            "still slower than these kernels."
+            f"{int(100 * (1 - busy / span))}% of that time. Launches are faster without a "
+            "capture, but still slower than these kernels."
         )
         yield Finding("launch-bound", message, _fix(kernels[0]), tuple(kernels), len(kernels))
 

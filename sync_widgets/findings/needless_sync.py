@@ -41,8 +41,11 @@ def _message(spare: list[Op], kept: list[Op], evidence: Evidence, needed: Needed
     else:
         steps = needed.awaited(wait, evidence.order)
         last = evidence.run.ops[max(steps, key=evidence.finish_times.__getitem__) // 2]
+        work = named(last, wait)
+        if last.kind == "event-record":
+            work = f"the work before {work}"
         why = (
-            f"It waits for {named(last, wait)}, but whatever needs that work is in order without "
+            f"It waits for {work}, but whatever needs that work is in order without "
             "it, through a stream, an event or a later wait."
         )
     cost = duration_text(sum(map(call_time, spare)))

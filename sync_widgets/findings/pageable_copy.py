@@ -58,6 +58,6 @@ def _could_not_be_asynchronous(op: Op, evidence: Evidence) -> bool:
 def _fix(copy: Op, name: str | None) -> str:
     pinned = "cuda.pinned_array" if in_numba(copy) else "cupyx.empty_pinned"
     if name:
-        return f"Make `{name}` with `{pinned}(shape, dtype)`."
+        return f"Allocate the memory of `{name}` with `{pinned}(shape, dtype)`."
     verb = "into" if copy.direction == "device-to-host" else "from"
     return f"Copy {verb} an array made with `{pinned}(shape, dtype)`."

@@ -65,14 +65,19 @@ def fix(conflict: Conflict, doubt: Doubt | None) -> str:
         remedy = f"keep {_array(conflict.first_access, 'the first array')} alive until after"
         remedy += f" {sync_code(first)}."
     elif second.kind == "host-access" or first.thread != second.thread:
-        where = "on the thread that queued the work, " * (first.stream is not None)
-        where *= first.thread != second.thread
-        remedy = f"call {sync_code(first)} {where}before {line(second)}."
+        remedy = f"call {sync_code(first)} before {line(second)}."
+        if first.thread != second.thread:
+            remedy = (
+                f"call {sync_code(first)} after {line(first, second)}, and let {line(second)} run "
+                "only after that: start its thread later, or join the other one first."
+            )
     elif first.parent is not None and first.parent == second.parent:
         remedy = (
             f"while recording the graph, make the branch of `{second.name}` wait for an event "
             f"that is recorded after `{first.name}`."
         )
+    elif first.library != second.library:  # neither takes the other's streams or events
+        remedy = f"call {sync_code(first)} before {line(second)}."
     else:
         remedy = f"put both in one stream, or {_event_fix(first, second)}."
     return f"If they can touch the same elements, {remedy}" if doubt else sentence(remedy)
@@ -85,7 +90,7 @@ def _event_fix(first: Op, second: Op) -> str:
         producer, consumer = "first_stream", "second_stream"
     after, before = f"after {line(first, second)}", f"before {line(second)}"
     if first.source == second.source:
-        after, before = "after the one", "before the other"
+        after, before = "after the earlier round", "before the later one"
     if is_numba:
         record = f"done = cuda.event(); done.record({producer})"
         return f"add `{record}` {after} and `done.wait({consumer})` {before}"
@@ -97,8 +102,10 @@ def _why_unordered(first: Op, second: Op, run: Run) -> str:
         return "They are on branches of one graph, with no dependency between them."
     if hint := _failed_attempt(first, second, run):
         return hint
+    if first.kind == "host-access":
+        return "Nothing makes either thread wait for the other."
     if first.thread != second.thread and second.kind != "host-access":
-        return "Starting or joining a thread does not wait for the GPU work that was queued."
+        return "Threads do not wait for each other's GPU work, not even at a start or a join."
     if second.kind == "host-access":
         return (
             f"The call that queues a {first.kind} returns at once, and nothing has waited for it."

@@ -1,5 +1,6 @@
 """`race` and `possible-race`: conflicting accesses that nothing orders."""
 
+import collections
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -30,8 +31,13 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     lanes = evidence.order.lanes
     rivals = grouped(suspects, lambda s: (s.conflict.second.id, lanes[main_step(s.conflict.first)]))
     worst = [max(group, key=_weight) for group in rivals]
+    told: dict[int, list[_Suspect]] = collections.defaultdict(list)
     for group in grouped(worst, lambda s: frozenset(op.source for op in _ops(s.conflict))):
         group = [suspect for suspect in group if suspect.doubt is None] or group
+        if all(_repeats(suspect, told, evidence) for suspect in group):
+            continue
+        for suspect in group:
+            told[suspect.conflict.first.id].append(suspect)
         conflict, doubt = group[0]
         seconds = (suspect.conflict.second for suspect in group)
         yield Finding(
@@ -41,6 +47,17 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             tuple(dict.fromkeys(op for suspect in group for op in _ops(suspect.conflict))),
             len({(op.invocation, op.id if op.invocation is None else 0) for op in seconds}),
         )
+
+
+def _repeats(suspect: _Suspect, told: dict[int, list[_Suspect]], evidence: Evidence) -> bool:
+    """Whether the fix for a race that is already reported, on the same array, mends this too."""
+    first, access, second, _, _ = suspect.conflict
+    return any(
+        evidence.order.before(other.second, second)
+        and other.first_access.region.overlaps(access.region)
+        and (doubt is None or suspect.doubt is not None)
+        for other, doubt in told[first.id]
+    )
 
 
 def _ops(conflict: Conflict) -> tuple[Op, Op]:

@@ -18,7 +18,7 @@ from sync_widgets.findings.evidence import Evidence
 from sync_widgets.findings.finding import Finding, FindingKind
 from sync_widgets.findings.needed_waits import NeededWaits
 from sync_widgets.findings.verdicts import Verdict, verdicts
-from sync_widgets.findings.wording import listed
+from sync_widgets.findings.wording import kernel_name, listed
 from sync_widgets.trace.records import Run
 
 _RULES = (
@@ -45,7 +45,7 @@ class Review:
         if "accesses" not in self.evidence.run.watched:
             return "This trace does not say which bytes were used, so races were not looked for."
         if unchecked := [op for op in work if op.unchecked]:
-            names = listed(f"`{op.name}`" for op in unchecked)
+            names = listed(map(kernel_name, unchecked))
             return f"{len(unchecked)} of {len(work)} GPU operations could not be checked: {names}."
         if not work:
             return "There was no GPU work to check."

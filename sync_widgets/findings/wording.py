@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from sync_widgets.trace.records import Op, Stream
 
 _VARIABLE = re.compile(r"[^\W\d]\w*(\.\w+|\[[^\]]+\])*")
-_MOST_LISTED = 3
+_LONGEST_NAME = 48
 
 
 def line(op: Op, beside: Op | None = None) -> str:
@@ -22,16 +22,22 @@ def named(op: Op, beside: Op | None = None) -> str:
     """Such as "kernel `add` (line 7)"."""
     place = line(op, beside)
     if op.kind == "kernel":
-        return f"kernel `{op.name}` ({'in the graph on ' * (op.parent is not None)}{place})"
+        return f"kernel {kernel_name(op)} ({'in the graph on ' * (op.parent is not None)}{place})"
     return f"the {'host' if op.kind == 'host-access' else op.name} ({place})"
+
+
+def kernel_name(op: Op) -> str:
+    is_long = len(op.name) > _LONGEST_NAME  # as those of cuBLAS are
+    return f"`{op.name[: _LONGEST_NAME // 2]}…`" if is_long else f"`{op.name}`"
 
 
 def stream_name(stream: Stream | None) -> str:
     if stream and stream.kind == "legacy":
         return "the default stream"
     if stream and stream.kind == "per-thread":
-        return f"the per-thread {stream.name.replace('default', 'default stream', 1)}"
-    return f"stream `{stream}`" if stream and _VARIABLE.fullmatch(stream.name) else str(stream)
+        return "the per-thread default stream"
+    variable, mark, number = str(stream).partition(" #")
+    return f"stream `{variable}`{mark}{number}" if _VARIABLE.fullmatch(variable) else str(stream)
 
 
 def stream_code(stream: Stream | None, is_numba: bool) -> str:
@@ -57,10 +63,10 @@ def array_name(*ops: Op, on_host: bool = False) -> str | None:
     return next((a.name for a in accesses if a.name and (a.memory != "device") == on_host), None)
 
 
-def listed(items: Iterable[str]) -> str:
+def listed(items: Iterable[str], most: int = 4) -> str:
     *rest, last = distinct = list(dict.fromkeys(items))
-    if len(distinct) > _MOST_LISTED + 1:
-        rest, last = distinct[:_MOST_LISTED], f"{len(distinct) - _MOST_LISTED} more"
+    if len(distinct) > most:
+        rest, last = distinct[: most - 1], f"{len(distinct) - most + 1} more"
     return f"{', '.join(rest)} and {last}" if rest else last
 
 

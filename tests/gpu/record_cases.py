@@ -25,8 +25,9 @@ def run_captured(program, on_finish):
     gc.collect()
     cuda.current_context().deallocations.clear()
     expected_errors = (Exception,) if faults else ()
+    run = program.run
     with contextlib.suppress(*expected_errors), capturing(sys._getframe(), on_finish):
-        program.run()
+        run()
 
 
 def main(wanted):

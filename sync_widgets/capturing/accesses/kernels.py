@@ -37,8 +37,11 @@ def kernel_uses(kernel: RawKernel, launch: Launch) -> tuple[list[Use], str | Non
     """With the reason, if there is one, why the kernel may use more."""
     signature = kernel.get("signature")
     if signature and "ptx" not in signature:
-        return list(_declared(signature["arguments"], launch)), None
-    if signature and (analysis := _analysis(signature["ptx"], kernel["symbol"])):
+        # CUB may be given an iterator in place of a pointer.
+        bare = [(a["position"], 0) for a in signature["arguments"] if a["layout"] == "pointer"]
+        if all(slot in launch.pointers for slot in bare):
+            return list(_declared(signature["arguments"], launch)), None
+    elif signature and (analysis := _analysis(signature["ptx"], kernel["symbol"])):
         return _from_code(analysis, signature["arguments"], launch)
     return list(_guessed(launch.statement)), _NO_CODE
 

@@ -17,7 +17,7 @@ _FROM_TEMPLATES = (
     _reduction._SimpleReductionKernel_get_cached_function,
     _reduction._ReductionKernel_get_cached_function,
 )
-_CUB_REDUCTION = re.compile(r"_ZN3cub.*Device(Reduce|ReduceSingleTile|SegmentedReduce)Kernel")
+_CUB_REDUCTION = re.compile(r"_ZN3cub.*Device(FixedSize)?(Segmented)?Reduce(SingleTile)?Kernel")
 _INPUT_THEN_OUTPUT = RawSignature(
     arguments=[
         RawArgument(position=0, layout="pointer", mode="read", whole=True),

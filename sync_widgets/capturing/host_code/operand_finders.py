@@ -62,14 +62,20 @@ def _variables(node: ast.expr, role: Role) -> Iterator[tuple[ast.expr, Role]]:
         case ast.Starred(value) | ast.NamedExpr(_, value) | ast.FormattedValue(value):
             yield from _variables(value, role)
         case ast.IfExp(_, body, orelse):
-            yield from _variables(body, role)
-            yield from _variables(orelse, role)
+            yield from _perhaps(body, role)
+            yield from _perhaps(orelse, role)
         case ast.Name() | ast.Attribute() | ast.Subscript() | ast.Call():
             yield node, role
             if isinstance(node, ast.Subscript):
                 yield from _variables(node.slice, "argument")
             elif isinstance(node, ast.Call) and node.args:  # it may only wrap its argument
-                yield from _variables(node.args[0], "argument")
+                yield from _perhaps(node.args[0], "argument")
+
+
+def _perhaps(node: ast.expr, role: Role) -> Iterator[tuple[ast.expr, Role]]:
+    """Variables of which the call may get any part, just as it would through a method."""
+    for part, its_role in _variables(node, role):
+        yield ast.Call(ast.Attribute(part, "part"), [], []), its_role
 
 
 def _variable(node: ast.expr) -> Callable[[Scope], Found]:

@@ -21,13 +21,17 @@ class Site(NamedTuple):
 
 def site_of(frame: FrameType) -> Site:
     listing = listing_of(frame)
-    site: Site | None = listing.sites.get(frame.f_lasti)
+    return listing.sites.get(frame.f_lasti) or site_at(listing, frame.f_lasti)
+
+
+def site_at(listing: Listing, offset: int) -> Site:
+    site: Site | None = listing.sites.get(offset)
     if site is None:
-        index = listing.index_at(frame.f_lasti)
+        index = listing.index_at(offset)
         path = listing.path_to(listing.instructions[index])
         callee = _callee(listing, index, path)
         finders = finders_for(path) if path and callee != "with" else ()
-        site = listing.sites[frame.f_lasti] = Site(callee, finders)
+        site = listing.sites[offset] = Site(callee, finders)
     return site
 
 

@@ -47,12 +47,15 @@ class Listing:
 
 
 def listing_of(frame: FrameType) -> Listing:
-    code = frame.f_code
+    return _listings.get(id(frame.f_code)) or listing_for(frame.f_code, frame.f_globals)
+
+
+def listing_for(code: CodeType, module_globals: dict[str, Any]) -> Listing:
     listing = _listings.get(id(code))
     if listing is None:
         if len(_listings) >= _MOST_LISTINGS:
             _listings.clear()
-        listing = _listings[id(code)] = Listing(code, frame.f_globals)
+        listing = _listings[id(code)] = Listing(code, module_globals)
     return listing
 
 
@@ -83,10 +86,15 @@ def _descend(node: ast.AST, start: Point, end: Point) -> Path:
     # On 3.11 all parts of an f-string claim the whole of it, so several children can match.
     paths = [
         (child, *_descend(child, start, end))
-        for child in _located_children(node)
-        if start_of(child) <= start and end <= end_of(child)
+        for first, last, child in _spans_in(node)
+        if first <= start and end <= last
     ]
     return max(paths, key=len, default=())
+
+
+@functools.lru_cache(maxsize=_MOST_LISTINGS)
+def _spans_in(node: ast.AST) -> list[tuple[Point, Point, ast.AST]]:
+    return [(start_of(child), end_of(child), child) for child in _located_children(node)]
 
 
 def _located_children(node: ast.AST) -> Iterator[ast.AST]:

@@ -2,6 +2,7 @@
 
 import ast
 import dis
+import functools
 from typing import NamedTuple
 
 from sync_widgets.capturing.host_code.syntax import Listing, Path, Point, end_of, start_of
@@ -178,12 +179,17 @@ def _may_tick(call: ast.Call) -> bool:
     return name == "now" or not (call.args or call.keywords or name == "synchronize")
 
 
+@functools.lru_cache(maxsize=256)
+def _arithmetic_in(scope: ast.AST) -> list[ast.AST]:
+    return [node for node in ast.walk(scope) if isinstance(node, ast.Compare | ast.BinOp)]
+
+
 def _later_subtracted(nodes: list[ast.AST], scope: ast.AST) -> dict[str, str]:
     """For `t1 = clock()`, the t0 of a later `t1 - t0`, which may run after the capture ends."""
     if not any(isinstance(node, ast.Assign) for node in nodes):
         return {}
     found: dict[str, str] = {}
-    for node in ast.walk(scope):
+    for node in _arithmetic_in(scope):
         match node:
             case ast.Compare():
                 found.update({n.id: "" for n in ast.walk(node) if isinstance(n, ast.Name)})

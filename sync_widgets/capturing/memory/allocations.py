@@ -2,6 +2,7 @@
 
 import collections
 import functools
+import itertools
 import struct
 import threading
 from collections.abc import Hashable
@@ -27,13 +28,15 @@ class Allocations:
         self._indexes: dict[Hashable, int] = {}
         self._generations: collections.Counter[int] = collections.Counter()
         self._lock = threading.RLock()
+        self._recent: collections.deque[tuple[range, int]] = collections.deque(maxlen=8)
         self.at = functools.lru_cache(maxsize=4096)(self._at)
         self._pointers_in = functools.lru_cache(maxsize=4096)(self._scan)
 
     def add_to(self, args: dict[str, Any]) -> None:
         """Lists in a call's arguments the pointers that CUDA knows; pageable ones it does not."""
         if "parameters" in args:
-            args["pointers"] = self._pointers_in(tuple(args["parameters"]))
+            found_in = map(self._pointers_in, itertools.count(), args["parameters"])
+            args["pointers"] = list(itertools.chain.from_iterable(found_in))
         else:
             found = ((address, self.at(address)) for address in addresses_in(args))
             args["pointers"] = [(0, 0, at, index) for at, index in found if index is not None]
@@ -42,19 +45,22 @@ class Allocations:
         """After an allocation or a free, an address may belong to something else."""
         if allocated:
             self._generations[allocated] += 1  # the stream-ordered allocator recycles buffers
+        self._recent.clear()
         self.at.cache_clear()
         self._pointers_in.cache_clear()
 
-    def _scan(self, parameters: tuple[str, ...]) -> list[Pointer]:
-        pointers = []
-        for position, text in enumerate(parameters):
-            words = struct.unpack_from(f"<{len(text) // 16}Q", bytes.fromhex(text))
-            for place, word in enumerate(words):
-                if word in _ADDRESSES and (index := self.at(word)) is not None:
-                    pointers.append((position, 8 * place, word, index))
-        return pointers
+    def _scan(self, position: int, parameter: str) -> list[Pointer]:
+        words = struct.unpack_from(f"<{len(parameter) // 16}Q", bytes.fromhex(parameter))
+        return [
+            (position, 8 * place, word, index)
+            for place, word in enumerate(words)
+            if word in _ADDRESSES and (index := self.at(word)) is not None
+        ]
 
     def _at(self, address: int) -> int | None:
+        for span, index in tuple(self._recent):
+            if address in span:
+                return index
         status, values = cuda.cuPointerGetAttributes(len(_ATTRIBUTES), _ATTRIBUTES, address)
         if status != cuda.CUresult.CUDA_SUCCESS:
             return None
@@ -71,6 +77,7 @@ class Allocations:
             if key not in self._indexes:
                 self._indexes[key] = len(self._entries)
                 self._entries.append(entry)
+            self._recent.appendleft((range(start, start + size), self._indexes[key]))
             return self._indexes[key]
 
 

@@ -16,8 +16,7 @@ from sync_widgets.capturing.raw_log import RawArray, RawInvocation, RawLog
 from sync_widgets.trace.records import Library
 from sync_widgets.user_code import top_package
 
-# A temporary is in no variable, and a search of them all is slow.
-_MOST_SEARCHES = 3
+_MOST_SEARCHES = 3  # for one line: going through all variables is slow
 
 
 class Invocations:
@@ -47,14 +46,21 @@ class Invocations:
         return index
 
     def name_arrays(
-        self, index: int, frame: FrameType, callers: Iterable[FrameType], addresses: list[int]
+        self,
+        index: int,
+        frame: FrameType,
+        callers: Iterable[FrameType],
+        addresses: list[int],
+        is_graph: bool,
     ) -> None:
         """Notes the statement's arrays, and looks further for the addresses outside them."""
         entry = self._log["invocations"][index]
         if "arrays" not in entry:
             entry["arrays"] = [self._interned(array) for array in self._operands(frame)]
         place = (id(frame.f_code), frame.f_lasti)
-        if self._searches[place] < _MOST_SEARCHES:
+        # Graphs and the runtime's memcpy and memset take no arrays, only addresses.
+        by_address = is_graph or "mem" in (entry["callee"] or "").lower()
+        if by_address and self._searches[place] < _MOST_SEARCHES:
             self._searches[place] += 1
             spans = [span_of(self._log["arrays"][i][1:5]) for i in entry["arrays"]]
             if missing := {at for at in addresses if not any(at in span for span in spans)}:

@@ -67,7 +67,9 @@ class MemoryObserver:
                 self._watch_allocation(index)
         if frame and role != "free":
             addresses = [pointer[2] for pointer in pointers] + addresses_in(args)
-            self._invocations.name_arrays(call["invocation"], frame, callers, addresses)
+            self._invocations.name_arrays(
+                call["invocation"], frame, callers, addresses, role == "graph-launch"
+            )
 
     def returned(self, call: RawCall, role: Role | None) -> None:
         args = call["args"]
