@@ -33,11 +33,11 @@ class Order:
 
 def guaranteed_order(run: Run) -> Order:
     """What holds in every run that makes these calls. No time is looked at."""
-    rules = Rules(run, GuaranteedCalls())
+    rules = Rules(run, GuaranteedCalls)
     return Order(rules.edges, rules.lanes)
 
 
 def order_as_threads_ran(run: Run) -> Order:
     """What would be guaranteed if unseen locks made the threads call in this run's order."""
-    rules = Rules(run, SeenCalls())
+    rules = Rules(run, SeenCalls)
     return Order(rules.edges, rules.lanes)

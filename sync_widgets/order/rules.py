@@ -4,6 +4,7 @@ import bisect
 import collections
 from collections.abc import Hashable, Iterable, Iterator
 
+from sync_widgets.order.event_bindings import event_bindings
 from sync_widgets.order.steps import Edge, Reason, call_step, is_queued, work_step
 from sync_widgets.order.threads import GuaranteedCalls
 from sync_widgets.trace.records import BLOCKING_STREAMS, Op, Run, Stream, Thread
@@ -14,10 +15,10 @@ _Queue = tuple[Stream, Thread | None]  # what one thread has put into one stream
 class Rules:
     """Fills in the edges into each step, and its lane: a chain of steps that is always in order."""
 
-    def __init__(self, run: Run, calls: GuaranteedCalls) -> None:
+    def __init__(self, run: Run, calls: type[GuaranteedCalls]) -> None:
         self.edges: list[list[Edge]] = [[] for _ in range(2 * len(run.ops))]
         self.lanes = [0] * len(self.edges)  # lane 0 holds the steps that never happen
-        self._calls = calls
+        self._calls = calls()
         self._lane_numbers: dict[Hashable, int] = {}
         self._last_call: dict[Thread | None, int] = {}
         self._queued: dict[_Queue, list[int]] = collections.defaultdict(list)
@@ -25,7 +26,7 @@ class Rules:
         self._queues_by_kind: dict[str, list[_Queue]] = collections.defaultdict(list)
         self._last_steps: dict[int, list[int]] = {}  # of each queued operation; a graph has many
         self._linked: dict[_Queue, set[int]] = collections.defaultdict(set)
-        self._records: dict[Hashable, Op] = {}
+        self._bindings = event_bindings(run, calls())
         self._graph_launches: dict[int, Op] = {}
         for op in run.ops:
             if op.parent is None:
@@ -57,7 +58,7 @@ class Rules:
                 linked.add(edge.earlier)
                 yield edge
         if op.kind == "event-wait":
-            yield from self._latest_record(op, "event")
+            yield from self._bound_record(op, "event")
         if op.graph is not None:
             earlier = self._graph_launches.get(op.graph)
             if earlier and earlier.stream != stream and self._knows(op, earlier):
@@ -79,7 +80,7 @@ class Rules:
         if op.direction == "device-to-host" or op.memory == "pinned":
             return [Edge(work_step(op), "blocking-copy")]
         if op.direction == "host-to-device" and op.memory == "pageable":
-            return [Edge(edge.earlier, "staged-upload") for edge in self._work_ahead(op, stream)]
+            return list(self._stream_sync(op, stream, "staged-upload"))
         return []
 
     def _host_wait(self, op: Op) -> Iterable[Edge]:
@@ -87,16 +88,17 @@ class Rules:
         if op.kind == "device-sync":
             return self._ends_of(op, self._queued, reason)
         if op.kind == "event-sync" or (op.kind == "event-query" and op.ready):
-            return self._latest_record(op, reason)
+            return self._bound_record(op, reason)
         if op.stream and (op.kind == "stream-sync" or (op.kind == "stream-query" and op.ready)):
-            also = self._blocking_queues() if op.stream.kind == "legacy" else []
-            return self._ends_of(op, self._queues_by_stream[op.stream] + also, reason)
+            return self._stream_sync(op, op.stream, reason)
         return ()
 
-    def _latest_record(self, op: Op, reason: Reason) -> Iterator[Edge]:
-        """A wait binds to the record that is current at its call. With none, it orders nothing."""
-        record = self._records.get(op.event)
-        if record and self._knows(op, record):
+    def _stream_sync(self, op: Op, stream: Stream, reason: Reason) -> Iterator[Edge]:
+        also = self._blocking_queues() if stream.kind == "legacy" else []
+        return self._ends_of(op, self._queues_by_stream[stream] + also, reason)
+
+    def _bound_record(self, op: Op, reason: Reason) -> Iterator[Edge]:
+        if record := self._bindings.get(op.id):
             yield Edge(work_step(record), reason)
 
     def _add_graph_node(self, op: Op, launch: Op) -> None:
@@ -120,8 +122,6 @@ class Rules:
         self._queued[queue].append(op.id)
         self._last_steps[op.id] = [work_step(op)]
         self.lanes[work_step(op)] = self._lane(queue)
-        if op.kind == "event-record":
-            self._records[op.event] = op
 
     def _ends_of(self, op: Op, queues: Iterable[_Queue], reason: Reason) -> Iterator[Edge]:
         """The last work in each queue that is certain to have been there at the call."""

@@ -1,0 +1,78 @@
+"""The event record that each wait is certain to follow.
+
+A wait binds to the record that is current at its call. Where threads share an event, that can be
+another record in another run.
+"""
+
+import bisect
+import collections
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sync_widgets.order.steps import is_queued
+from sync_widgets.order.threads import GuaranteedCalls
+from sync_widgets.trace.records import Event, Op, Run, Thread
+
+_WAITS = ("event-wait", "event-sync", "event-query")
+
+
+class _Use(NamedTuple):
+    op: Op
+    known: dict[Thread | None, int]  # each thread's last call that is certain to precede it
+    stream_changes: int = 0  # among its thread's records of the event, up to this one
+
+    def knows(self, other: "_Use") -> bool:
+        return other.op.id <= self.known[other.op.thread]
+
+
+def event_bindings(run: Run, calls: GuaranteedCalls) -> dict[int, Op]:
+    """By the wait's id. A wait that is certain of no record is absent."""
+    users: dict[Event | None, set[Thread | None]] = collections.defaultdict(set)
+    for op in run.ops:
+        if op.event:
+            users[op.event].add(op.thread)
+    records: dict[Event | None, dict[Thread | None, list[_Use]]] = collections.defaultdict(dict)
+    waits = []
+    for op in run.ops if users else ():
+        if op.parent is None:
+            calls.begin(op)
+        if not op.event:
+            continue
+        use = _Use(op, {thread: calls.last_known(op, thread) for thread in users[op.event]})
+        if op.kind in _WAITS:
+            waits.append(use)
+        elif op.kind == "event-record" and is_queued(op):
+            own = records[op.event].setdefault(op.thread, [])
+            changes = own[-1].stream_changes + (own[-1].op.stream != op.stream) if own else 0
+            own.append(use._replace(stream_changes=changes))
+    return {
+        wait.op.id: record.op
+        for wait in waits
+        if (record := _certain_record(wait, list(records[wait.op.event].values())))
+    }
+
+
+def _certain_record(wait: _Use, by_thread: list[list[_Use]]) -> _Use | None:
+    known = [own[count - 1] for own in by_thread if (count := _count_known(wait, own))]
+    if not known:
+        return None
+    record = max(known, key=lambda use: use.op.id)
+    for first, last in _rivals(record, wait, by_thread):
+        # A later record in the same stream covers this one, so binding to it loses nothing.
+        in_one_stream = first.stream_changes == last.stream_changes
+        if not (first.knows(record) and first.op.stream == record.op.stream and in_one_stream):
+            return None
+    return record
+
+
+def _rivals(record: _Use, wait: _Use, by_thread: list[list[_Use]]) -> Iterator[tuple[_Use, _Use]]:
+    """The first and last of each thread's records that may come between the two."""
+    for own in by_thread:
+        start = _count_known(record, own)
+        stop = bisect.bisect_left(own, True, key=lambda use: use.knows(wait))
+        if start < stop:
+            yield own[start], own[stop - 1]
+
+
+def _count_known(use: _Use, own: list[_Use]) -> int:
+    return bisect.bisect_right(own, use.known[own[0].op.thread], key=lambda other: other.op.id)
