@@ -1,0 +1,185 @@
+"""Generates small programs, as operations listed in one legal order of their calls."""
+
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+
+from sync_widgets.trace.records import Access, Event, Op, Source, Stream, Thread
+from sync_widgets.trace.regions import Region
+
+THREADS = [Thread(index, name) for index, name in enumerate(("main", "first", "second"))]
+_EVENTS = [Event(0, "ready"), Event(1, "done")]
+_STREAM_KINDS = ("legacy", "blocking", "blocking", "per-thread", "non-blocking", "non-blocking")
+_TRANSFERS = [
+    *(
+        ("copy", direction, memory)
+        for direction in ("host-to-device", "device-to-host", "host-to-host")
+        for memory in ("pageable", "pinned")
+    ),
+    ("copy", "device-to-device", "device"),
+    ("memset", None, "device"),
+    ("memset", None, "pinned"),
+]
+_GRAPHS = [  # for each node, the nodes that it depends on
+    [],
+    [()],
+    [(), ()],
+    [(), (0,)],
+    [(), (0,), (0,)],
+    [(), (), (0, 1)],
+    [(), (), (0,)],
+]
+# A program uses a few themes, so that the calls of one theme meet each other.
+_THEMES = {
+    "events": ["event-record", "event-record", "event-wait", "event-wait"],
+    "event waits": ["event-record", "event-record", "event-sync", "event-query"],
+    "shared event": [*["event-record"] * 8, *["event-sync"] * 4],
+    "waits": ["stream-sync", "stream-sync", "device-sync", "stream-query"],
+    "transfers": ["transfer", "transfer", "transfer"],
+    "graphs": ["graph-launch", "graph-launch"],
+    "host": ["host-access", "clock-read"],
+    "rare": ["alloc", "free", "other", "failure"],
+}
+_ALLOCATIONS = {"device": (0, 1), "pinned": (2,)}
+_SHOWN = (
+    "stream",
+    "event",
+    "direction",
+    "memory",
+    "asynchronous",
+    "ready",
+    "graph",
+    "after",
+    "error",
+)
+_PARTS = ((0, 8), (0, 4), (4, 4))
+
+
+def examples(count):
+    # A program is drawn from one seed, and a smaller seed is no smaller program.
+    return settings(max_examples=count, phases=[Phase.generate])
+
+
+@st.composite
+def programs(draw, *, threads=1, in_turns=False, most_calls=9, themes=None, always=()):
+    """With `in_turns`, a thread makes calls only after the one before has handed over to it."""
+    # Hypothesis's own choices cluster; the rules need even coverage more than small examples.
+    random = draw(st.randoms(use_true_random=True))
+    themes = themes or random.sample(sorted(_THEMES), random.randint(1, 3))
+    menu = ["kernel", "kernel", *always, *(kind for theme in themes for kind in _THEMES[theme])]
+    writer = _Writer(random)
+    for _ in range(random.randint(3, most_calls)):
+        thread = random.choice(THREADS[:threads])
+        if thread != writer.thread and (in_turns or random.random() < 0.3):
+            writer.hand_over(thread, at_once=in_turns)
+        writer.thread = thread
+        writer.call(random.choice(menu))
+    return Program(writer.ops)
+
+
+class Program(tuple):
+    def _repr_pretty_(self, printer, _cycle):
+        """How Hypothesis shows a failing example."""
+        for op in self:
+            values = {name: getattr(op, name) for name in _SHOWN}
+            details = [f"{name}={value}" for name, value in values.items() if value is not None]
+            details += [f"{a.mode} {a.name}{a.region[:2]}" for a in op.accesses or ()]
+            printer.text(f"\n{op.id}: [{op.thread}] {op.kind} {' '.join(details)}")
+
+
+class _Writer:
+    def __init__(self, random):
+        self.random, self.ops, self.thread = random, [], THREADS[0]
+        self.streams = random.sample(list(enumerate(_STREAM_KINDS)), random.randint(2, 3))
+        if random.random() < 0.4:
+            self.streams[0] = (0, "legacy")
+        self.events = _EVENTS[: random.randint(1, 2)]
+        self.graphs = [random.choice(_GRAPHS) for _ in range(random.randint(1, 2))]
+
+    def hand_over(self, thread, at_once):
+        signals = [self._add("thread-signal").id]
+        if not at_once:
+            if self.random.random() < 0.3:
+                self.call("kernel")  # which the signal does not cover
+            others = [op.id for op in self.ops if op.kind == "thread-signal"][:-1]
+            signals += self.random.sample(others, min(len(others), self.random.randint(0, 1)))
+        self.thread = thread
+        self._add("thread-resume", after=tuple(signals))
+
+    def call(self, kind, **fields):
+        choose = self.random.choice
+        if kind == "failure":
+            failing = choose(["kernel", "event-record", "event-wait", "stream-sync", "device-sync"])
+            return self.call(failing, error="CUDA_ERROR_INVALID_VALUE")
+        if kind.startswith("event"):
+            fields["event"] = choose(self.events)
+        if not kind.startswith(("event-sync", "event-query", "device", "host", "clock", "free")):
+            fields["stream"] = self._stream()
+        if kind.endswith(("sync", "query")):
+            fields["intent"] = "wait"
+        if kind.endswith("query"):
+            fields["ready"] = choose([True, True, False])
+        if kind == "kernel" and "error" not in fields:
+            fields["accesses"] = self._kernel_accesses()
+        elif kind == "host-access":
+            fields["accesses"] = (self._access(choose(["read", "write"]), "pinned"),)
+        elif kind == "transfer":
+            kind, direction, memory = choose(_TRANSFERS)
+            fields |= self._transfer(direction, memory)
+        elif kind == "graph-launch":
+            return self._launch_graph(fields["stream"])
+        return self._add(kind, **fields)
+
+    def _transfer(self, direction, memory):
+        source, _, target = direction.split("-") if direction else (None, None, "host")
+        sides = [("read", source), ("write", target)]
+        places = [(mode, memory if side == "host" else side) for mode, side in sides]
+        return {
+            "direction": direction,
+            "memory": memory,
+            "bytes": 8,
+            "asynchronous": self.random.random() < 0.4,
+            "accesses": tuple(self._access(*place) for place in places if place[1] in _ALLOCATIONS),
+        }
+
+    def _launch_graph(self, stream):
+        graph = self.random.randrange(len(self.graphs))
+        launch = self._add("graph-launch", stream=stream, graph=graph)
+        for needs in self.graphs[graph]:
+            after = tuple(launch.id + 1 + need for need in needs)
+            accesses = self._kernel_accesses()
+            self._add("kernel", stream=stream, parent=launch.id, after=after, accesses=accesses)
+
+    def _stream(self):
+        index, kind = self.random.choice(self.streams)
+        if kind == "per-thread":
+            index = len(_STREAM_KINDS) + self.thread.id
+        return Stream(index, f"{kind.replace('-', '_')}_{index}", kind)
+
+    def _kernel_accesses(self):
+        choose = self.random.choice
+        modes, memories = ["read", "write", "write", "atomic"], ["device", "device", "pinned"]
+        return tuple(self._access(choose(modes), choose(memories)) for _ in range(choose([1, 2])))
+
+    def _access(self, mode, memory):
+        allocation = self.random.choice(_ALLOCATIONS[memory])
+        offset, width = self.random.choice(_PARTS)
+        region = Region(1000 * (allocation + 1) + offset, width)
+        return Access(mode, region, memory=memory, name="xyh"[allocation], allocation=allocation)
+
+    def _add(self, kind, **fields):
+        index = len(self.ops)
+        is_cuda = not kind.startswith(("host", "clock", "thread"))
+        op = Op(
+            id=index,
+            kind=kind,
+            name=kind,
+            call_start=0,
+            call_end=0,
+            thread=self.thread,
+            source=Source("program.py", index + 1, kind),
+            api=kind if is_cuda else None,
+            library="cupy" if is_cuda else None,
+            **fields,
+        )
+        self.ops.append(op)
+        return op

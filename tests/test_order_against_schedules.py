@@ -1,0 +1,77 @@
+"""The ordering engine against brute force over every legal schedule of small programs."""
+
+import itertools
+
+from hypothesis import given
+from schedules.machine import GPU_WORK, always_before, effect
+from schedules.programs import THREADS, examples, programs
+from schedules.runs import run_of
+
+from sync_widgets.order.guarantees import guaranteed_order, order_as_threads_ran
+from sync_widgets.order.steps import call_step, work_step
+from sync_widgets.trace.records import Event, Op, Stream
+
+
+def claimed_and_true(program, derive=guaranteed_order, **how):
+    """Both as sets of (earlier, later) moments."""
+    order, before = derive(run_of(program)), always_before(program, **how)
+    steps = {m: (work_step if m.side == "work" else call_step)(program[m.op]) for m in before}
+    claimed = {
+        (a, b) for a, b in itertools.permutations(steps, 2) if order.reaches(steps[a], steps[b])
+    }
+    users = [op for op in program if op.kind in (*GPU_WORK, "host-access")]
+    for a, b in itertools.product(users, repeat=2):
+        assert order.before(a, b) == ((effect(a), effect(b)) in claimed)
+    return claimed, {(earlier, later) for later in before for earlier in before[later]}
+
+
+@examples(1000)
+@given(programs())
+def test_one_thread_is_ordered_exactly_as_its_schedules_are(program):
+    claimed, true = claimed_and_true(program)
+    assert claimed == true
+
+
+@examples(400)
+@given(programs(threads=3, in_turns=True, most_calls=7))
+def test_threads_that_take_turns_are_ordered_exactly(program):
+    claimed, true = claimed_and_true(program)
+    assert claimed == true
+
+
+@examples(400)
+@given(programs(threads=2, most_calls=6) | programs(threads=3, most_calls=5))
+def test_what_is_promised_of_free_threads_holds_however_their_calls_interleave(program):
+    claimed, true = claimed_and_true(program)
+    assert claimed <= true
+
+
+@examples(400)
+@given(programs(threads=2, most_calls=7, themes=["shared event"]))
+def test_a_wait_promises_only_what_every_record_it_may_bind_to_covers(program):
+    claimed, true = claimed_and_true(program)
+    assert claimed <= true
+
+
+def test_recording_again_in_the_same_stream_keeps_the_promise_to_another_thread():
+    producer, consumer = THREADS[:2]
+    stream, event = Stream(0, "side", "non-blocking"), Event(0, "ready")
+    calls = [
+        {"kind": "kernel", "thread": producer, "stream": stream},
+        {"kind": "event-record", "thread": producer, "stream": stream, "event": event},
+        {"kind": "thread-signal", "thread": producer},
+        {"kind": "thread-resume", "thread": consumer, "after": (2,)},
+        {"kind": "event-record", "thread": producer, "stream": stream, "event": event},
+        {"kind": "event-sync", "thread": consumer, "event": event},
+    ]
+    ops = [Op(id=i, name="", call_start=0, call_end=0, **fields) for i, fields in enumerate(calls)]
+    claimed, true = claimed_and_true(ops)
+    assert (effect(ops[0]), effect(ops[-1])) in claimed
+    assert claimed == true
+
+
+@examples(200)
+@given(programs(threads=3, most_calls=7))
+def test_the_order_as_threads_ran_is_that_of_the_listed_calls(program):
+    claimed, true = claimed_and_true(program, order_as_threads_ran, calls_as_listed=True)
+    assert claimed == true
