@@ -3,28 +3,41 @@
 import argparse
 import sys
 
-from sync_widgets.cli import lab, record
+from sync_widgets.cli import lab, record, report, run
 from sync_widgets.errors import SyncWidgetsError
+from sync_widgets.readable import printable
+
+_COMMANDS = {"lab": lab, "run": run, "report": report, "record": record}
 
 
 def main(argv: list[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    split = argv.index("--") if "--" in argv else len(argv)
+    ours, passed_on = _split(sys.argv[1:] if argv is None else argv)
     parser = argparse.ArgumentParser(prog="sync-widgets", allow_abbrev=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for name, command in {"lab": lab, "record": record}.items():
+    for name, command in _COMMANDS.items():
         subparser = commands.add_parser(
             name, help=command.__doc__, description=command.__doc__, allow_abbrev=False
         )
         command.add_arguments(subparser)
         subparser.set_defaults(run=command.run)
-    # What follows `--` belongs to JupyterLab.
-    options = parser.parse_args(argv[:split] if argv[:1] == ["lab"] else argv)
-    options.passed_on = argv[split + 1 :]
+    options = parser.parse_args(ours)
+    options.passed_on = passed_on
     try:
         return int(options.run(options))
     except (SyncWidgetsError, OSError) as error:
-        print(f"sync-widgets: {error}", file=sys.stderr)
+        # The message may quote a file that someone else wrote.
+        lines = f"sync-widgets: {error}".split("\n")
+        print(*map(printable, lines), sep="\n", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
+
+
+def _split(argv: list[str]) -> tuple[list[str], list[str]]:
+    """Our arguments, and those for the script or JupyterLab."""
+    if argv[:1] == ["run"]:
+        ours, passed_on = run.split_arguments(argv[1:])
+        return ["run", *ours], passed_on
+    if argv[:1] == ["lab"] and "--" in argv:
+        return argv[: argv.index("--")], argv[argv.index("--") + 1 :]
+    return argv, []

@@ -1,0 +1,23 @@
+"""Print the summary and the findings of a saved trace."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from sync_widgets.cli import failing
+from sync_widgets.cli.output import write
+from sync_widgets.cli.report_forms import as_document, as_text
+from sync_widgets.facade import load
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE", type=Path, help="a file such as run.json.gz")
+    parser.add_argument("--json", action="store_true", help="print JSON, for other programs")
+    failing.add_option(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    trace = load(options.trace)
+    write(json.dumps(as_document(trace), indent=2) if options.json else as_text(trace), sys.stdout)
+    return failing.exit_status(trace.findings(), options.fail_on)

@@ -1,0 +1,95 @@
+"""A trace's report, for people and for programs."""
+
+import shutil
+import textwrap
+from collections.abc import Iterator
+from typing import Any
+
+from sync_widgets.facade import Trace
+from sync_widgets.findings.finding import Finding
+from sync_widgets.order.summary import summarise
+from sync_widgets.readable import printable
+from sync_widgets.trace.records import Source
+from sync_widgets.widgets.phrases import provenance_text, summary_items
+
+_MOST_LINES = 4
+_NARROWEST, _WIDEST = 40, 100
+
+
+def as_text(trace: Trace) -> str:
+    heading = [trace.title] if trace.title else []
+    heading += _wrapped(f"{trace.provenance} ({provenance_text(trace.provenance)})")
+    figures = [("Operations", str(len(trace.ops))), *(i[:2] for i in summary_items(trace._run))]
+    paragraphs = [
+        heading,
+        [f"{label:<14}{value}" for label, value in figures],
+        [line for note in trace.notes for line in _wrapped(f"Note: {note}")],
+        *([list(_finding_lines(finding)) for finding in trace.findings()] or [["No findings."]]),
+        _wrapped(trace._review.coverage),
+    ]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
+
+
+def as_document(trace: Trace) -> dict[str, Any]:
+    """docs/command-line.md promises this shape, so each key is spelled out here."""
+    summary, provenance = summarise(trace._run), trace.provenance
+    return {
+        "format": "sync-widgets-report",
+        "version": 1,
+        "title": trace.title,
+        "provenance": {
+            "origin": provenance.origin,
+            "card": provenance.card,
+            "driver": provenance.driver,
+            "date": provenance.date,
+            "libraries": provenance.libraries,
+        },
+        "summary": {
+            "operations": len(trace.ops),
+            "wall_ns": summary.wall,
+            "gpu_busy_ns": summary.gpu_busy,
+            "gpu_overlap_ns": summary.overlap,
+            "host_blocked_ns": summary.host_blocked,
+        },
+        "notes": list(trace.notes),
+        "coverage": trace._review.coverage,
+        "findings": [
+            {
+                "kind": finding.kind,
+                "count": finding.count,
+                "message": finding.message,
+                "fix": finding.fix,
+                "lines": [
+                    {"file": s.file, "line": s.line, "text": s.text} for s in _sources(finding)
+                ],
+            }
+            for finding in trace.findings()
+        ],
+    }
+
+
+def _finding_lines(finding: Finding) -> Iterator[str]:
+    yield finding.kind + (f" ({finding.count} times)" if finding.count > 1 else "")
+    yield from _wrapped(finding.message, "  ")
+    sources = _sources(finding)
+    for source in sources[:_MOST_LINES]:
+        yield f"    {source.file}:{source.line}  {source.text}".rstrip()
+    if more := len(sources[_MOST_LINES:]):
+        yield f"    and {more} more"
+    yield from _wrapped(f"Fix: {finding.fix}", "  ")
+
+
+def _sources(finding: Finding) -> list[Source]:
+    return list(dict.fromkeys(op.source for op in finding.ops if op.source))
+
+
+def _wrapped(text: str, indent: str = "") -> list[str]:
+    return textwrap.wrap(
+        printable(text),
+        width=max(_NARROWEST, min(shutil.get_terminal_size().columns, _WIDEST)),
+        initial_indent=indent,
+        subsequent_indent=indent,
+        # Names and code must survive being copied.
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
