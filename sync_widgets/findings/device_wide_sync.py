@@ -37,6 +37,8 @@ def find(evidence: Evidence, needed: NeededWaits) -> Iterator[Finding]:
         lost = sum(excess.ns for excess in excesses)
         if lost < max(_LEAST_NS, _LEAST_SHARE * sum(map(call_time, waits))):
             continue
+        if any(_needs_anothers_default_stream(wait, evidence, needed) for wait in waits):
+            continue
         wait, _, unrelated, _ = max(excesses, key=lambda excess: excess.ns)
         streams = [stream for excess in excesses for stream in excess.streams]
         whose = f", from thread {unrelated.thread}" * (unrelated.thread != wait.thread)
@@ -54,6 +56,14 @@ def find(evidence: Evidence, needed: NeededWaits) -> Iterator[Finding]:
 def _needed_streams(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[Stream | None]:
     steps = sorted(needed.needed_steps[wait.id])
     return list(dict.fromkeys(evidence.run.ops[step // 2].stream for step in steps))
+
+
+def _needs_anothers_default_stream(wait: Op, evidence: Evidence, needed: NeededWaits) -> bool:
+    """No code can name the per-thread stream of another thread."""
+    ops = (evidence.run.ops[step // 2] for step in needed.needed_steps[wait.id])
+    return any(
+        op.stream and op.stream.kind == "per-thread" and op.thread != wait.thread for op in ops
+    )
 
 
 def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None:
