@@ -13,7 +13,7 @@ from sync_widgets.errors import NoRecordingError, TraceFileError
 from sync_widgets.trace import storage
 
 # Raise this when capture starts to see more, or to see differently: every recording goes stale.
-CAPTURE_VERSION = 1
+CAPTURE_VERSION = 2
 _MOST_LISTED = 8
 
 
