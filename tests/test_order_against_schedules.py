@@ -4,12 +4,12 @@ import itertools
 
 from hypothesis import given
 from schedules.machine import GPU_WORK, always_before, effect
-from schedules.programs import THREADS, examples, programs
+from schedules.programs import THREADS, examples, programs, written
 from schedules.runs import run_of
 
 from sync_widgets.order.guarantees import guaranteed_order, order_as_threads_ran
 from sync_widgets.order.steps import call_step, work_step
-from sync_widgets.trace.records import Event, Op, Stream
+from sync_widgets.trace.records import Event, Stream
 
 
 def claimed_and_true(program, derive=guaranteed_order, **how):
@@ -56,17 +56,31 @@ def test_a_wait_promises_only_what_every_record_it_may_bind_to_covers(program):
 def test_recording_again_in_the_same_stream_keeps_the_promise_to_another_thread():
     producer, consumer = THREADS[:2]
     stream, event = Stream(0, "side", "non-blocking"), Event(0, "ready")
-    calls = [
-        {"kind": "kernel", "thread": producer, "stream": stream},
-        {"kind": "event-record", "thread": producer, "stream": stream, "event": event},
-        {"kind": "thread-signal", "thread": producer},
-        {"kind": "thread-resume", "thread": consumer, "after": (2,)},
-        {"kind": "event-record", "thread": producer, "stream": stream, "event": event},
-        {"kind": "event-sync", "thread": consumer, "event": event},
-    ]
-    ops = [Op(id=i, name="", call_start=0, call_end=0, **fields) for i, fields in enumerate(calls)]
+    ops = written(
+        (producer, "kernel", {"stream": stream}),
+        (producer, "event-record", {"stream": stream, "event": event}),
+        (producer, "thread-signal", {}),
+        (consumer, "thread-resume", {"after": (2,)}),
+        (producer, "event-record", {"stream": stream, "event": event}),
+        (consumer, "event-sync", {"event": event}),
+    )
     claimed, true = claimed_and_true(ops)
     assert (effect(ops[0]), effect(ops[-1])) in claimed
+    assert claimed == true
+
+
+def test_two_workers_in_one_stream_both_follow_the_set_up_in_the_legacy_stream():
+    main, first, second = THREADS
+    shared = Stream(1, "shared", "blocking")
+    ops = written(
+        (main, "kernel", {"stream": Stream(0, "default", "legacy")}),
+        (main, "thread-signal", {}),
+        (first, "thread-resume", {"after": (1,)}),
+        (first, "kernel", {"stream": shared}),
+        (second, "thread-resume", {"after": (1,)}),
+        (second, "kernel", {"stream": shared}),
+    )
+    claimed, true = claimed_and_true(ops)
     assert claimed == true
 
 

@@ -59,8 +59,7 @@ def _certain_record(wait: _Use, by_thread: list[list[_Use]]) -> _Use | None:
     record = max(known, key=lambda use: use.op.id)
     for first, last in _rivals(record, wait, by_thread):
         # A later record in the same stream covers this one, so binding to it loses nothing.
-        in_one_stream = first.stream_changes == last.stream_changes
-        if not (first.knows(record) and first.op.stream == record.op.stream and in_one_stream):
+        if first.op.stream != record.op.stream or first.stream_changes != last.stream_changes:
             return None
     return record
 

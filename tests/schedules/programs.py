@@ -1,5 +1,7 @@
 """Generates small programs, as operations listed in one legal order of their calls."""
 
+from random import Random
+
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 
@@ -31,9 +33,10 @@ _GRAPHS = [  # for each node, the nodes that it depends on
 # A program uses a few themes, so that the calls of one theme meet each other.
 _THEMES = {
     "events": ["event-record", "event-record", "event-wait", "event-wait"],
-    "event waits": ["event-record", "event-record", "event-sync", "event-query"],
+    "event waits": ["event-record", "event-record", "event-sync", "event-query", "failed record"],
     "shared event": [*["event-record"] * 8, *["event-sync"] * 4],
     "waits": ["stream-sync", "stream-sync", "device-sync", "stream-query"],
+    "device waits": ["kernel", "kernel", "device-sync"],
     "transfers": ["transfer", "transfer", "transfer"],
     "graphs": ["graph-launch", "graph-launch"],
     "host": ["host-access", "clock-read"],
@@ -60,19 +63,31 @@ def examples(count):
 
 
 @st.composite
-def programs(draw, *, threads=1, in_turns=False, most_calls=9, themes=None, always=()):
+def programs(
+    draw,
+    *,
+    threads=1,
+    in_turns=False,
+    most_calls=9,
+    themes=None,
+    always=(),
+    streams=None,
+    ending=(),
+):
     """With `in_turns`, a thread makes calls only after the one before has handed over to it."""
     # Hypothesis's own choices cluster; the rules need even coverage more than small examples.
     random = draw(st.randoms(use_true_random=True))
     themes = themes or random.sample(sorted(_THEMES), random.randint(1, 3))
     menu = ["kernel", "kernel", *always, *(kind for theme in themes for kind in _THEMES[theme])]
-    writer = _Writer(random)
+    writer = _Writer(random, streams)
     for _ in range(random.randint(3, most_calls)):
         thread = random.choice(THREADS[:threads])
         if thread != writer.thread and (in_turns or random.random() < 0.3):
             writer.hand_over(thread, at_once=in_turns)
         writer.thread = thread
         writer.call(random.choice(menu))
+    for kind in ending:
+        writer.call(kind)
     return Program(writer.ops)
 
 
@@ -86,30 +101,43 @@ class Program(tuple):
             printer.text(f"\n{op.id}: [{op.thread}] {op.kind} {' '.join(details)}")
 
 
+def written(*calls):
+    """A program from each call's thread, kind and other fields."""
+    writer = _Writer(Random(0), None)
+    for thread, kind, fields in calls:
+        writer.thread = thread
+        writer.add(kind, **fields)
+    return Program(writer.ops)
+
+
 class _Writer:
-    def __init__(self, random):
+    def __init__(self, random, streams):
         self.random, self.ops, self.thread = random, [], THREADS[0]
         self.streams = random.sample(list(enumerate(_STREAM_KINDS)), random.randint(2, 3))
-        if random.random() < 0.4:
+        if streams:
+            self.streams = list(enumerate(streams))
+        elif random.random() < 0.4:
             self.streams[0] = (0, "legacy")
         self.events = _EVENTS[: random.randint(1, 2)]
         self.graphs = [random.choice(_GRAPHS) for _ in range(random.randint(1, 2))]
 
     def hand_over(self, thread, at_once):
-        signals = [self._add("thread-signal").id]
-        if not at_once:
-            if self.random.random() < 0.3:
-                self.call("kernel")  # which the signal does not cover
-            others = [op.id for op in self.ops if op.kind == "thread-signal"][:-1]
-            signals += self.random.sample(others, min(len(others), self.random.randint(0, 1)))
+        signals = [self.add("thread-signal").id]
+        if not at_once and self.random.random() < 0.3:
+            self.call("kernel")  # which the signal does not cover
+        older = [op.id for op in self.ops if op.kind == "thread-signal"][:-1]
+        signals += self.random.sample(older, min(len(older), self.random.randint(0, 1)))
+        self.random.shuffle(signals)
         self.thread = thread
-        self._add("thread-resume", after=tuple(signals))
+        self.add("thread-resume", after=tuple(signals))
 
     def call(self, kind, **fields):
         choose = self.random.choice
         if kind == "failure":
             failing = choose(["kernel", "event-record", "event-wait", "stream-sync", "device-sync"])
             return self.call(failing, error="CUDA_ERROR_INVALID_VALUE")
+        if kind == "failed record":
+            return self.call("event-record", error="CUDA_ERROR_INVALID_VALUE")
         if kind.startswith("event"):
             fields["event"] = choose(self.events)
         if not kind.startswith(("event-sync", "event-query", "device", "host", "clock", "free")):
@@ -127,7 +155,7 @@ class _Writer:
             fields |= self._transfer(direction, memory)
         elif kind == "graph-launch":
             return self._launch_graph(fields["stream"])
-        return self._add(kind, **fields)
+        return self.add(kind, **fields)
 
     def _transfer(self, direction, memory):
         source, _, target = direction.split("-") if direction else (None, None, "host")
@@ -143,11 +171,11 @@ class _Writer:
 
     def _launch_graph(self, stream):
         graph = self.random.randrange(len(self.graphs))
-        launch = self._add("graph-launch", stream=stream, graph=graph)
+        launch = self.add("graph-launch", stream=stream, graph=graph)
         for needs in self.graphs[graph]:
             after = tuple(launch.id + 1 + need for need in needs)
             accesses = self._kernel_accesses()
-            self._add("kernel", stream=stream, parent=launch.id, after=after, accesses=accesses)
+            self.add("kernel", stream=stream, parent=launch.id, after=after, accesses=accesses)
 
     def _stream(self):
         index, kind = self.random.choice(self.streams)
@@ -166,7 +194,7 @@ class _Writer:
         region = Region(1000 * (allocation + 1) + offset, width)
         return Access(mode, region, memory=memory, name="xyh"[allocation], allocation=allocation)
 
-    def _add(self, kind, **fields):
+    def add(self, kind, **fields):
         index = len(self.ops)
         is_cuda = not kind.startswith(("host", "clock", "thread"))
         op = Op(
