@@ -21,6 +21,7 @@ import pytest
 
 from sync_widgets.capturing.call_sites import CallSites
 from sync_widgets.capturing.host_code.operations import host_operations
+from sync_widgets.capturing.host_code.untraced import pause_tracing, resume_tracing, untraced_method
 from sync_widgets.capturing.host_code.watch import HostWatch
 
 pytestmark = pytest.mark.skipif(sys.gettrace() is not None, reason="another tracer is running")
@@ -196,7 +197,14 @@ ACCESSES = {
     "x = {i: h[i] for i in (1, 3) if i % 3}": "read 1:2",
     "x = [h[i] for i in ()]": "",
     "x = h.astype(float, copy=False)\ny = np.array(h, copy=False)": "keep 0:8, keep 0:8",
-    "import pickle\npickle.dumps(h)": "unknown? 0:8",
+    "import copy\ncopy.deepcopy(h)": "unknown? 0:8",
+    "import pickle\npickle.dumps(h)": "read 0:8",
+    "import zlib\nzlib.crc32(memoryview(h[2:]))": "read 2:8",
+    "import hashlib\nhashlib.sha256(h).hexdigest()": "read 0:8",
+    "import io\nfile = io.BytesIO()\nfile.write(h)\nfile.readinto(ring[1])": "read 0:8, write 4:8",
+    "np.copyto(src=ring[1], dst=ring[0])": "read 4:8, write 0:4",
+    "part, items = b'abc', [0, 0]\nh[len(items) : len(part)] = 1": "write 2:3",
+    "raw = memoryview(h).cast('B')\nraw[h.itemsize : 16] = bytes(8)": "write 1:2",
     "import contextlib\nwith contextlib.nullcontext(h[0]):\n    gpu.synchronize()": (
         "read 0:1, sync"
     ),
@@ -462,3 +470,39 @@ def test_a_variable_shared_between_threads_is_never_written_back():
         assert run(source).variables["result"] == 20_000
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_an_event_can_be_set_by_a_thread_with_no_python_frames():
+    source = """
+        import _thread
+        arrived = threading.Event()
+        _thread.start_new_thread(threading.Event.set, (arrived,))
+        assert arrived.wait(60)
+        gpu.synchronize()
+    """
+    assert run(source).story.endswith("sync")
+
+
+def test_a_hot_method_is_not_traced_and_what_follows_it_is():
+    class Launcher:
+        def __call__(self, h):
+            return h[0] / len(h[1:])
+
+    original = Launcher.__call__
+    with untraced_method(Launcher, "__call__"):
+        program = run("launch(h)\nx = h[3]", launch=Launcher())
+        with pytest.raises(TypeError):
+            Launcher()(None)
+    assert "read 0:1" not in program.story
+    assert program.story.endswith("read 3:4")
+    assert Launcher.__call__ is original
+    assert run("x = h[1]").story == "read 1:2"
+
+
+def test_a_capture_that_python_will_not_trace_says_so():
+    paused = pause_tracing()
+    try:
+        program = Program("x = h[1]")
+    finally:
+        resume_tracing(paused)
+    assert "switched off" in program.watch.blind_spot

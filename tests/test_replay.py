@@ -82,7 +82,7 @@ def test_a_replay_returns_prints_and_says_why(no_driver, monkeypatch, capsys):
 
 
 def test_the_key_is_the_same_on_every_python():
-    assert key_of(define()).digest == "85038e08c799"
+    assert key_of(define()).digest == "c5a202c040e8"
 
 
 def test_arguments_count_by_value_however_they_are_passed():

@@ -2,6 +2,7 @@
 
 import ctypes
 import re
+import sys
 from typing import Any
 
 from cuda.bindings import driver as cuda
@@ -29,6 +30,8 @@ _FIELDS = {
 _LAUNCH_CONFIG_STREAM_OFFSET = 32  # CUlaunchConfig: seven 32-bit sizes, padding, then the stream
 _EXTRA_BUFFER, _EXTRA_BUFFER_SIZE = 1, 2
 _HOST_MEMORY = cuda.CUmemorytype.CU_MEMORYTYPE_HOST
+# Slicing this is several times as quick as ctypes.string_at, and a Numba array is nine parameters.
+_MEMORY = memoryview((ctypes.c_char * sys.maxsize).from_address(0)).cast("B")
 
 
 def _word(address: int) -> int:
@@ -112,7 +115,8 @@ def kernel_parameters(
         sizes = known_sizes.get(function)
         if sizes is None:
             sizes = known_sizes[function] = driver.parameter_sizes(function)
-        return [value.hex() for value in map(ctypes.string_at, _words(pointers, len(sizes)), sizes)]
+        places = zip(_words(pointers, len(sizes)), sizes, strict=True)
+        return [_MEMORY[address : address + size].hex() for address, size in places]
     # The other convention packs them all into one buffer, named in a zero-ended key-value list.
     extra = {}
     while cursor and (key := _word(cursor)):

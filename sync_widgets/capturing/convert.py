@@ -160,6 +160,8 @@ class _Conversion:
     def _python_steps(self) -> list[Fields]:
         steps: list[Fields] = []
         active = {call["thread"] for call in self._calls}
+        # Python's name for a thread that it did not start, such as that of host functions.
+        active |= {raw["id"] for raw in self._log["threads"] if raw["name"].startswith("Dummy-")}
         for raw in host_operations(self._log["host"], active):
             fields = {key: raw.get(key) for key in ("kind", "name", "accesses", "unchecked")}
             after = [steps[index] for index in raw.get("after", ())]

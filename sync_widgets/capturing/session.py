@@ -10,6 +10,7 @@ from cupti import cupti
 
 from sync_widgets.capturing import activities, driver, interrupts
 from sync_widgets.capturing.adapters import installed_adapters
+from sync_widgets.capturing.host_code.untraced import untraced_method
 from sync_widgets.capturing.raw_log import RawLog
 from sync_widgets.capturing.recorder import Recorder, watched_calls
 from sync_widgets.errors import CaptureUnavailableError
@@ -41,6 +42,8 @@ def recording(log: RawLog, owner: FrameType) -> Iterator[Recorder]:
             raise _explained(error) from error
         for adapter in adapters:
             stack.enter_context(adapter.watch_compiler(functools.partial(recorder.span, "compile")))
+            for cls, name in adapter.HOT_METHODS:
+                stack.enter_context(untraced_method(cls, name))
         stack.enter_context(recorder.watching_python())
         log["start"] = cupti.get_timestamp()
         try:

@@ -28,6 +28,7 @@ class Evidence:
         self.wall = run.end
         self.order = guaranteed_order(run)
         self.blocking = blocking_calls(run)
+        self.host_functions = [op for op in run.ops if op.kind == "other" and op.unchecked]
         self.work = [op for op in run.ops if op.kind in DEVICE_WORK and not op.error]
 
     @functools.cached_property

@@ -14,7 +14,7 @@ from sync_widgets.findings.wording import (
 from sync_widgets.order.conflicts import Conflict
 from sync_widgets.trace.records import Access, Op, Run
 
-Doubt = Literal["threads", "code", "extent"]
+Doubt = Literal["threads", "host-function", "code", "function", "extent"]
 
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates", "unknown": "uses"}
 _GERUNDS = {"read": "reading", "write": "writing", "atomic": "updating", "unknown": "using"}
@@ -22,6 +22,9 @@ _DOUBTS: dict[Doubt, str] = {
     "threads": "In this run the threads took turns, but nothing visible makes them. If a lock "
     "does, all is well.",
     "code": "A library's kernel is involved, and which bytes it touches cannot be checked.",
+    "host-function": "A host function is queued between them. If the program waits for its "
+    "signal, all is well.",
+    "function": "The array is handed to a library's function, which may not read it yet.",
     "extent": "Whether they touch the same elements depends on arguments or data. If each keeps "
     "to its own part, all is well.",
 }
@@ -80,7 +83,9 @@ def fix(conflict: Conflict, doubt: Doubt | None) -> str:
         remedy = f"call {sync_code(first)} before {line(second)}."
     else:
         remedy = f"put both in one stream, or {_event_fix(first, second)}."
-    return f"If they can touch the same elements, {remedy}" if doubt else sentence(remedy)
+    return (
+        f"If they can touch the same elements, {remedy}" if doubt == "extent" else sentence(remedy)
+    )
 
 
 def _event_fix(first: Op, second: Op) -> str:

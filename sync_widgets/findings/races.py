@@ -14,6 +14,7 @@ from sync_widgets.trace.regions import Region
 
 _WRITES = ("write", "atomic")
 _MOST_OF_AN_ARRAY = 0.75
+_LARGEST_RECORD = 128
 
 
 class _Suspect(NamedTuple):
@@ -25,7 +26,9 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     suspects = [
         _Suspect(conflict, _doubt(conflict, evidence))
         for conflict in evidence.conflicts
-        if _can_race(conflict) and not evidence.order.before(conflict.first, conflict.second)
+        if _can_race(conflict)
+        and not evidence.order.before(conflict.first, conflict.second)
+        and not _is_signalled(conflict, evidence)
     ]
     # Ordering an operation after the last one in a lane orders it after the others there.
     lanes = evidence.order.lanes
@@ -78,12 +81,34 @@ def _can_race(conflict: Conflict) -> bool:
     return any(access.mode in _WRITES for access in accesses)
 
 
+def _is_signalled(conflict: Conflict, evidence: Evidence) -> bool:
+    """A host function that follows the first may be the second, or may have let it go on."""
+    first, second = _ops(conflict)
+    return any(
+        second.thread != function.thread
+        or any(
+            op.kind == "thread-resume" and op.thread == second.thread
+            for op in evidence.run.ops[function.id : second.id]
+        )
+        for function in _host_functions_between(first, second, evidence)
+    )
+
+
+def _host_functions_between(first: Op, second: Op, evidence: Evidence) -> list[Op]:
+    earlier = (op for op in evidence.host_functions if op.id < second.id)
+    return [op for op in earlier if evidence.order.before(first, op)]
+
+
 def _doubt(conflict: Conflict, evidence: Evidence) -> race_text.Doubt | None:
     first, first_access, second, second_access, overlap_is_sure = conflict
     if evidence.seen_order.before(first, second):
         return "threads"
+    if _host_functions_between(first, second, evidence):
+        return "host-function"
     if any(op.unchecked and not access.certain for op, access in (conflict[:2], conflict[2:4])):
         return "code"
+    if "unknown" in (first_access.mode, second_access.mode):
+        return "function"
     if not (overlap_is_sure and first_access.certain and second_access.certain):
         return "extent"
     if first.kind == second.kind == "kernel" and (whole := _picks_part_of(first, first_access)):
@@ -97,6 +122,10 @@ def _picks_part_of(op: Op, part: Access) -> Region | None:
     for whole in (access.region for access in same if not access.certain):
         inside = [a.region for a in same if a.certain and whole.covers(a.region)]
         share = max((region.size for region in inside), default=0) / whole.size
+        steps = part.region.steps
+        is_a_field = len(steps) == 1 and steps[0][1] <= _LARGEST_RECORD  # of every record
+        if is_a_field:
+            share = (part.region.end - part.region.address) / whole.size
         if part.region in inside and share < _MOST_OF_AN_ARRAY:
             return whole
     return None

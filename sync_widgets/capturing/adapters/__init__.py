@@ -24,6 +24,7 @@ class Adapter(Protocol):
     HANDLE_READERS: HandleReaders
     ARRAY_READERS: ArrayReaders
     GRAPH_READERS: GraphReaders
+    HOT_METHODS: tuple[tuple[type, str], ...]  # Python code that every launch runs through
 
     def watch_compiler(self, open_span: OpenSpan) -> AbstractContextManager[None]: ...
 

@@ -24,6 +24,7 @@ HANDLE_READERS: HandleReaders = {
 }
 ARRAY_READERS: ArrayReaders = {ndarray: lambda a: (a.data.ptr, a.itemsize, a.shape, a.strides)}
 GRAPH_READERS: GraphReaders = {Graph: lambda graph: (graph.graph, graph.graphExec)}
+HOT_METHODS = ()
 signatures = cupy_kernels.signatures
 
 

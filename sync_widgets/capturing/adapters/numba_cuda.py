@@ -10,7 +10,7 @@ from numba.cuda import types
 from numba.cuda.core import event
 from numba.cuda.cudadrv.devicearray import DeviceNDArrayBase
 from numba.cuda.cudadrv.driver import Event, Stream
-from numba.cuda.dispatcher import _Kernel
+from numba.cuda.dispatcher import _Kernel, _LaunchConfiguration
 
 from sync_widgets.capturing.adapters import (
     ArrayReaders,
@@ -34,6 +34,7 @@ ARRAY_READERS: ArrayReaders = {
     )
 }
 GRAPH_READERS: GraphReaders = {}
+HOT_METHODS = ((_LaunchConfiguration, "__call__"),)
 _LOCK, _PASS = "numba-cuda:compiler_lock", "numba-cuda:run_pass"
 _UNNAMED = "compiling (Numba)"
 

@@ -1,6 +1,7 @@
 """What a call does to the host arrays that it is given."""
 
 import ast
+import sys
 import types
 from typing import Any
 
@@ -13,6 +14,8 @@ from sync_widgets.capturing.host_code.effects import Effects
 from sync_widgets.capturing.host_code.syntax import end_of, last_name
 from sync_widgets.capturing.host_code.values import DEVICE, FRESH, OPAQUE, Held, Result, View
 from sync_widgets.user_code import top_package
+
+_NAMED = (types.FunctionType, types.BuiltinFunctionType, types.MethodDescriptorType, type)
 
 
 class Call:
@@ -27,6 +30,7 @@ class Call:
         self._args = args
         self._may_not_copy = keywords.get("copy", True) is not True
         self._out = keywords.pop("out", None)
+        self._keywords = list(keywords)
         self._inputs = [*args, *keywords.values()]
 
     def method(self, owner: Any, member: Any) -> Any:
@@ -78,10 +82,17 @@ class Call:
             return self._numpy_function(function)
         if module == "builtins" and owner is None:
             return self._builtin(function)
+        if top_package(module) in sys.stdlib_module_names:
+            name = getattr(function, "__name__", "") if type(function) in _NAMED else ""
+            if name in known.STANDARD_WRITERS and self._args:
+                self._out = self._inputs.pop(0)
+            if name in known.STANDARD_READERS | known.STANDARD_WRITERS and not _stores(module):
+                self._compute()
+                return FRESH
         if top_package(module) in known.FORWARDING_MODULES:
             if not any(map(_is_users, self._inputs)):
                 self._effects.touch_all(self._node, "keep", self._inputs)
-        elif top_package(module) not in known.STORING_MODULES:
+        elif not _stores(module):
             for given in (*self._inputs, self._out):
                 self._effects.touch_all(
                     self._node, "unknown" if type(given) is View else "keep", given
@@ -150,8 +161,11 @@ class Call:
             if name.startswith(("as", "nd", "require")):  # these may read
                 self._effects.touch(self._node, "keep", first)
             return first.blurred()
-        if name in known.NUMPY_WRITES_FIRST | known.NUMPY_WRITES_PART_OF_FIRST and self._args:
-            self._out = self._inputs.pop(0)
+        if name in known.NUMPY_WRITES_FIRST | known.NUMPY_WRITES_PART_OF_FIRST and self._inputs:
+            by_keyword = (
+                i for i, k in enumerate(self._keywords) if k in known.NUMPY_TARGET_KEYWORDS
+            )
+            self._out = self._inputs.pop(0 if self._args else next(by_keyword, 0))
         elif type(function) is np.ufunc and len(self._args) > function.nin:
             self._out = self._inputs.pop(function.nin)
         masked = any(keyword.arg == "where" for keyword in self._node.keywords)
@@ -163,6 +177,9 @@ class Call:
         first = args[0] if args else None
         if name == "len" and type(first) is View and first.exact and first.array.ndim:
             return len(first.array)
+        sized: Any = first.value if type(first) is Held else first
+        if name == "len" and (type(sized) in (bytes, str, range) or _is_sequence(first)):
+            return len(sized)
         if function in (min, max, int) and args and all(type(a) in lookup.INTEGERS for a in args):
             return function(*args) if (len(args) == 1) == (function is int) else FRESH
         if name in known.BUILTINS_THAT_DESCRIBE:
@@ -194,6 +211,14 @@ class Call:
         if kinds == {Result}:
             return Result(None)
         return OPAQUE if kinds else FRESH
+
+
+def _is_sequence(described: Any) -> bool:
+    return type(described) is Held and type(described.value) in (list, tuple, dict, bytearray)
+
+
+def _stores(module: str) -> bool:
+    return top_package(module) in known.STORING_MODULES
 
 
 def _is_users(described: Any) -> bool:

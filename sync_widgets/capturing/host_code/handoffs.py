@@ -102,7 +102,8 @@ class Handoffs:
         return result
 
     def _set(self, set_event: Method, event: threading.Event) -> Any:
-        caller = sys._getframe(2).f_globals.get("__name__")
+        frame = sys._getframe(1).f_back  # none, if the driver calls it as a host function
+        caller = frame and frame.f_globals.get("__name__")
         if not event.is_set() and caller not in _USES_EVENTS_ITSELF:
             self._tokens[event] = self._signal("threading event")
         return set_event(event)

@@ -21,7 +21,11 @@ def member(node: ast.Attribute, owner: Any) -> Any:
             return Result(end_of(node))  # a property
         return OPAQUE if type(owner.value) is types.ModuleType else FRESH
     if name in known.DESCRIPTIONS:
-        if type(owner) is View and owner.exact and name in ("shape", "size", "ndim"):
+        if (
+            type(owner) is View
+            and owner.exact
+            and name in ("shape", "size", "ndim", "nbytes", "itemsize")
+        ):
             return getattr(owner.array, name)
         return FRESH
     if type(owner) is View:

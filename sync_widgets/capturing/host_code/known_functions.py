@@ -32,6 +32,15 @@ NUMPY_VIEWS = RESHAPES | _names(
 NUMPY_WRITES_FIRST = _names("copyto shuffle")
 NUMPY_WRITES_PART_OF_FIRST = _names("put place putmask put_along_axis fill_diagonal at")
 
+NUMPY_TARGET_KEYWORDS = ("dst", "a", "arr", "x")
+
+# In the standard library, functions and methods with these names read a buffer, or fill it.
+STANDARD_READERS = _names(
+    """write sendall crc32 adler32 update compress b64encode hexlify unpack dump dumps mean fmean
+    median fsum openssl_md5 openssl_sha1 openssl_sha256 openssl_sha512 blake2b"""
+)
+STANDARD_WRITERS = _names("readinto readinto1 recv_into")
+
 BUILTINS_THAT_READ = _names(
     "sum min max any all abs round float int bool complex str repr format print bytes bytearray pow"
 )

@@ -63,6 +63,8 @@ class HostWatch:
                 self._tracing = True
                 threading.settrace(self._tracer)
                 self._adopt(self._journal.state())
+                if not self._is_called():
+                    self._journal.admit(_DISPLACED)
             else:
                 self._journal.admit(_OTHER_TRACER)
             yield
@@ -114,6 +116,12 @@ class HostWatch:
             state.suspensions -= 1
             if was_tracing and not self._journal.closed:
                 sys.settrace(self._tracer)
+
+    def _is_called(self) -> bool:
+        """Python does not trace code that a trace function runs, such as a debugger's prompt."""
+        self._library_files.discard(__file__)
+        self.step()
+        return __file__ in self._library_files
 
     def _enter(self, frame: FrameType) -> Any:
         journal = self._journal

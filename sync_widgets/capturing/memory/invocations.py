@@ -64,7 +64,8 @@ class Invocations:
             self._searches[place] += 1
             spans = [span_of(self._log["arrays"][i][1:5]) for i in entry["arrays"]]
             if missing := {at for at in addresses if not any(at in span for span in spans)}:
-                entry["arrays"] += map(self._interned, self._search([frame, *callers], missing))
+                found = self._search([frame, *callers], missing)
+                entry["arrays"] = [*entry["arrays"], *map(self._interned, found)]
 
     def _operands(self, frame: FrameType) -> Iterator[RawArray]:
         for operand in operands(frame, site_of(frame)):
