@@ -16,7 +16,7 @@ from sync_widgets.errors import SyncWidgetsError
 from sync_widgets.findings.finding import Finding
 from sync_widgets.trace import file_format, storage
 from sync_widgets.trace.records import Op, Provenance, Run, Stream, Thread
-from sync_widgets.widgets.phrases import summary_text
+from sync_widgets.widgets.phrases import text_form
 
 if TYPE_CHECKING:
     from sync_widgets.findings.review import Review
@@ -76,7 +76,7 @@ class Trace:
 
     def __repr__(self) -> str:
         run = self._finished_run
-        return f"<Trace: {summary_text(run) if run else 'still being captured'}>"
+        return f"<Trace: {text_form(self._review) if run else 'still being captured'}>"
 
     def _ipython_display_(self) -> None:
         from sync_widgets.widgets.timeline import Timeline

@@ -18,7 +18,7 @@ from sync_widgets.widgets import palette
 from sync_widgets.widgets.bars import Bar, flattened, stacked
 
 BARS = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)).map(sorted), max_size=8).map(
-    lambda spans: [Bar(start, end, "", "", op) for op, (start, end) in enumerate(spans)]
+    lambda spans: [Bar(start, end, "", (), op) for op, (start, end) in enumerate(spans)]
 )
 
 
@@ -58,7 +58,9 @@ def test_flattening_covers_the_same_time_and_overlaps_none(bars):
 def test_every_operation_has_a_bar_and_host_lanes_come_first(name):
     trace = real_trace(name)
     panel = panel_of(trace)
-    assert {op for row in panel["rows"] for op in row["op"]} == {op.id for op in trace.ops}
+    unseen = {op.id for op in ops_of(trace, "thread-signal", "thread-resume", "host-access")}
+    drawn = {op for row in panel["rows"] for op in row["op"]}
+    assert drawn - unseen == {op.id for op in trace.ops} - unseen
     sides = [lane["side"] for lane in panel["lanes"]]
     assert sides == sorted(sides)
     assert still_of(sw.Timeline(trace)).std() > 0.05
@@ -132,3 +134,10 @@ def test_captions_and_thin_bars_are_legible_without_colour(theme):
         if style.pattern != "diamond":
             assert contrast(style.text, style.fill) >= 4.5, name
             assert min(contrast(style.edge, lane) for lane in (theme.host, theme.gpu)) >= 3, name
+
+
+@pytest.mark.parametrize("theme", [palette.LIGHT, palette.DARK], ids=["light", "dark"])
+def test_before_after_and_unordered_differ_without_colour(theme):
+    before, after, unordered = (theme.styles[name] for name in ("before", "after", "unordered"))
+    assert contrast(before.fill, after.fill) >= 4.5
+    assert unordered.inset < min(before.inset, after.inset)

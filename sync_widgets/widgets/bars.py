@@ -9,7 +9,7 @@ class Bar(NamedTuple):
     start: int
     end: int
     style: str
-    caption: str
+    caption: tuple[str, ...]  # the first of these that fits is drawn
     op: int
 
 

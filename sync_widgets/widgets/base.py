@@ -28,7 +28,7 @@ def bundle(entry: str) -> str:
 
 
 class WidgetWithStill(anywidget.AnyWidget):
-    _css = (_FRONT_END / "widgets.css").read_text("utf-8")
+    _css = "".join(path.read_text("utf-8") for path in sorted(_FRONT_END.glob("*.css")))
 
     @abstractmethod
     def _still(self) -> Sheet: ...

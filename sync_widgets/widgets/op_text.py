@@ -1,7 +1,14 @@
 """What the timeline says about an operation, in a beginner's words."""
 
+from typing import NamedTuple
+
+from sync_widgets.findings.verdicts import Verdict
+from sync_widgets.findings.wording import listed, named
+from sync_widgets.order.steps import call_step
 from sync_widgets.readable import size_text
-from sync_widgets.trace.records import Op
+from sync_widgets.trace.records import HANDOFFS, Access, Op
+
+PLAIN_PYTHON = HANDOFFS | {"host-access", "clock-read"}
 
 _MEANINGS = {
     "kernel": "The host queues the kernel and moves on. The GPU runs it in its stream's order.",
@@ -16,11 +23,49 @@ _MEANINGS = {
     "device-sync": "This thread waits for the work queued in every stream, by every thread.",
     "stream-query": "The host asks whether the stream has finished, without waiting.",
     "event-query": "The host asks whether the event has been reached, without waiting.",
+    "event-time": "The host asks how much time passed on the GPU between two events.",
+    "host-access": "Your Python code uses memory that the GPU can also reach.",
+    "clock-read": "The host reads a clock. That does not wait for the GPU.",
     "compile": "Getting ready to run code. This usually happens only on the first run.",
     "stall": "The driver's queue of launches is full, so the host waits for room.",
     "label": "A span named with sw.label().",
 }
 _DESTINATIONS = {"host-to-device": "to GPU", "device-to-host": "to host"}
+_USES = ("Reads", "Writes", "May read", "May write", "May use")
+
+
+class Description(NamedTuple):
+    heading: str
+    name: str  # within a sentence
+    meaning: str
+    facts: tuple[tuple[str, str], ...]
+    place: str | None
+    code: str | None
+    verdict: Verdict | None
+    # As offsets from twice the id: the step that shading compares with, and the step whose
+    # chain of reasons is told. A label is no part of the order, so it has neither.
+    steps: tuple[int, int] | None
+
+
+def describe(op: Op, verdict: Verdict | None, step: int) -> Description:
+    asked = call_step(op) if verdict else step
+    return Description(
+        heading(op),
+        named(op),
+        meaning(op, verdict is not None),
+        (*_uses(op).items(), *facts(op)),
+        str(op.source) if op.source else None,
+        op.source.text if op.source else None,
+        verdict,
+        None if op.kind == "label" else (step % 2, asked % 2),
+    )
+
+
+def is_drawn(op: Op) -> bool:
+    """Hand-offs and the host's mere holding of an array matter only to the order."""
+    if op.kind == "host-access":
+        return any(access.mode != "keep" for access in op.accesses or ())
+    return op.kind not in HANDOFFS
 
 
 def heading(op: Op) -> str:
@@ -47,8 +92,33 @@ def meaning(op: Op, is_blocking: bool) -> str:
     return _MEANINGS.get(op.kind, "")
 
 
+def _uses(op: Op) -> dict[str, str]:
+    names: dict[str, list[str]] = {}
+    for access in op.accesses or ():
+        if access.mode != "keep":
+            names.setdefault(_use(access), []).append(_array(access))
+    for sure, unsure in (("Reads", "May read"), ("Writes", "May write")):
+        if sure in names and unsure in names:
+            names[unsure] = [name for name in names[unsure] if name not in names[sure]]
+    return {use: listed(names[use]) for use in _USES if names.get(use)}
+
+
+def _use(access: Access) -> str:
+    if access.mode == "unknown":
+        return "May use"
+    if access.mode == "read":
+        return "Reads" if access.certain else "May read"
+    return "Writes" if access.certain else "May write"
+
+
+def _array(access: Access) -> str:
+    name = access.name or f"unnamed {'GPU' if access.memory == 'device' else 'host'} memory"
+    return f"{name} (atomically)" if access.mode == "atomic" else name
+
+
 def facts(op: Op) -> list[tuple[str, str]]:
     rows = {
+        "Not checked": op.unchecked,
         "Error": op.error,
         "Stream": op.stream and f"{op.stream} ({op.stream.kind})",
         "Event": op.event,
@@ -62,7 +132,18 @@ def facts(op: Op) -> list[tuple[str, str]]:
     return [(label, str(value)) for label, value in rows.items() if value]
 
 
-def host_caption(op: Op, is_blocking: bool) -> str:
+def mark_caption(op: Op) -> str:
+    return ", ".join(f"{use.lower()} {names}" for use, names in _uses(op).items())
+
+
+def host_captions(op: Op, verdict: Verdict | None) -> tuple[str, ...]:
+    caption = _host_caption(op, verdict is not None)
+    if verdict is None or op.error:
+        return (caption,)
+    return f"{caption} ({verdict.label})", f"waits ({verdict.label})", verdict.label
+
+
+def _host_caption(op: Op, is_blocking: bool) -> str:
     if op.error:
         return f"✕ {op.name} failed"
     if op.kind == "kernel":

@@ -1,7 +1,7 @@
 """How each kind of bar looks. Hues are Okabe and Ito's colour-blind-safe set, or tints of it.
 
 No meaning rests on hue alone: kernels are the one dark fill, copies carry an arrow, waits are
-hatched and compiling is dotted.
+hatched and compiling is dotted. Around a selection, bars are solid, hollow, or taller and dashed.
 """
 
 from typing import NamedTuple
@@ -12,17 +12,21 @@ class Style(NamedTuple):
     fill: str
     edge: str
     text: str
-    pattern: str = ""  # "hatch", "dots", "dashes", "diamond", "line" or "link"
+    pattern: str = ""  # of a bar: "hatch", "dots" or "dashes"; or else the name of another shape
     glyph: str = ""
     brief: str = ""  # stands in for a caption that does not fit
+    inset: int = 0  # pixels off the top and the bottom
 
 
 _INK, _PAPER = "#1b1f24", "#ffffff"
+_WAIT = Style("host waits", "#fdeee3", "#d55e00", _INK, "hatch", brief="waits")
 
 _LIGHT = {
     "running": Style("host runs other code", _PAPER, "#59636e", _INK, "line"),
     "call": Style("host makes a CUDA call", "#aab2bd", "#59636e", _INK),
-    "wait": Style("host waits", "#fdeee3", "#d55e00", _INK, "hatch", brief="waits"),
+    "wait": _WAIT,
+    "needed-wait": _WAIT._replace(legend="needed wait", glyph="✓", brief=""),
+    "avoidable-wait": _WAIT._replace(legend="avoidable wait", glyph="!", brief=""),
     "compile": Style("compiling or loading", "#f7e6f0", "#a8508a", _INK, "dots"),
     "label": Style("your label", _PAPER, "#59636e", _INK),
     "kernel": Style("kernel", "#0072b2", "#004a75", _PAPER),
@@ -33,12 +37,35 @@ _LIGHT = {
     "memset": Style("memset", "#f6ef9a", "#7a7200", _INK, glyph="="),
     "held": Style("stream waits for an event", _PAPER, "#59636e", _INK, "dashes", brief="waits"),
     "event": Style("event", _INK, _PAPER, _INK, "diamond"),
+    "access": Style("host uses an array", _PAPER, _INK, _INK, "circle"),
+    "clock": Style("host reads a clock", _PAPER, "#6b3fb5", _INK, "clock"),
+    "timer": Style("time that you measured", _PAPER, "#6b3fb5", "#6b3fb5", "bracket"),
     "link": Style("from a call to its work", _PAPER, "#7f8a97", _INK, "link"),
+    "race": Style("race", _PAPER, "#c4162a", _INK, "race"),
+    # The markers of findings: those that can change a result, and those that cost time.
+    "alarm": Style("", "#c4162a", "#c4162a", _PAPER),
+    "caution": Style("", "#ffd666", "#8f6200", _INK),
+    # These take the place of a bar's own colours while something is selected.
+    "before": Style("guaranteed before", "#4b5563", "#2b323b", _PAPER, inset=4),
+    "after": Style("guaranteed after", _PAPER, "#7f8a97", _INK, inset=4),
+    "unordered": Style("unordered: either may come first", "#f9c6e2", "#b0186f", _INK, "dashes"),
 }
 _DARK_INK, _DARK_PAPER = "#e8ebef", "#16191d"
 _DARK = _LIGHT | {
     "call": _LIGHT["call"]._replace(fill="#6b7582", edge="#b4bcc7", text=_PAPER),
-    "wait": _LIGHT["wait"]._replace(fill="#35200f", edge="#f58231", text=_DARK_INK),
+    **{
+        name: _LIGHT[name]._replace(fill="#35200f", edge="#f58231", text=_DARK_INK)
+        for name in ("wait", "needed-wait", "avoidable-wait")
+    },
+    "access": _LIGHT["access"]._replace(fill=_DARK_PAPER, edge=_DARK_INK, text=_DARK_INK),
+    "clock": _LIGHT["clock"]._replace(fill=_DARK_PAPER, edge="#c3a6ff", text=_DARK_INK),
+    "timer": _LIGHT["timer"]._replace(fill=_DARK_PAPER, edge="#c3a6ff", text="#c3a6ff"),
+    "race": _LIGHT["race"]._replace(fill=_DARK_PAPER, edge="#ff7b86", text=_DARK_INK),
+    "alarm": _LIGHT["alarm"]._replace(fill="#ff7b86", edge="#ff7b86", text=_INK),
+    "caution": _LIGHT["caution"]._replace(edge="#ffd666"),
+    "before": _LIGHT["before"]._replace(fill="#b4bcc7", edge="#dde2e8", text=_INK),
+    "after": _LIGHT["after"]._replace(fill=_DARK_PAPER, edge="#7f8a97", text=_DARK_INK),
+    "unordered": _LIGHT["unordered"]._replace(fill="#7a1c52", edge="#ff9ad2", text=_PAPER),
     "compile": _LIGHT["compile"]._replace(fill="#35202e", edge="#cc79a7", text=_DARK_INK),
     "label": _LIGHT["label"]._replace(fill=_DARK_PAPER, edge="#b4bcc7", text=_DARK_INK),
     "kernel": _LIGHT["kernel"]._replace(edge="#56b4e9"),

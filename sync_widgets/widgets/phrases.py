@@ -1,8 +1,15 @@
 """Summaries as people read them."""
 
+from typing import TYPE_CHECKING
+
 from sync_widgets.order.summary import summarise
 from sync_widgets.readable import duration_text, printable
 from sync_widgets.trace.records import Provenance, Run
+
+if TYPE_CHECKING:
+    from sync_widgets.findings.review import Review
+
+_MOST_FINDINGS = 10
 
 
 def summary_items(run: Run) -> list[tuple[str, str, str]]:
@@ -25,6 +32,25 @@ def summary_text(run: Run) -> str:
     parts = [run.title, f"{len(run.ops)} operations, {run.provenance}", figures, *run.notes]
     # A title must not be able to steer the terminal that prints it.
     return printable(". ".join(part for part in parts if part))
+
+
+def coverage_text(review: "Review") -> str:
+    return review.coverage if review.findings else f"No findings. {review.coverage}"
+
+
+def more_findings_text(count: int) -> str:
+    return f"And {count} more: `trace.findings()` lists them all."
+
+
+def text_form(review: "Review") -> str:
+    """All that the timeline says in words, for where no picture can be shown."""
+    findings = review.findings
+    lines = [f"{n}. {finding!r}" for n, finding in enumerate(findings[:_MOST_FINDINGS], 1)]
+    if len(findings) > _MOST_FINDINGS:
+        lines.append(more_findings_text(len(findings) - _MOST_FINDINGS))
+    return "\n  ".join(
+        [summary_text(review.evidence.run), *lines, printable(coverage_text(review))]
+    )
 
 
 def provenance_text(provenance: Provenance) -> str:

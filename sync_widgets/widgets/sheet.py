@@ -15,7 +15,7 @@ from sync_widgets.readable import printable
 from sync_widgets.widgets.palette import LIGHT
 
 _SCALE = 1.5  # sharp on a projector, yet small in a committed notebook
-_FONT = "DejaVu Sans"  # ships with matplotlib
+_FONT, CODE_FONT = "DejaVu Sans", "DejaVu Sans Mono"  # these ship with matplotlib
 _TEXT: dict[str, Any] = {"color": LIGHT.ink, "va": "center_baseline", "family": _FONT, "zorder": 6}
 
 
@@ -37,8 +37,10 @@ class Sheet:
             x, y, printable(text), size=size, parse_math=False, usetex=False, **style
         )
 
-    def text_width(self, text: str, size: float = 12, weight: Any = "normal") -> float:
-        font = FontProperties(family=_FONT, size=size, weight=weight)
+    def text_width(
+        self, text: str, size: float = 12, weight: Any = "normal", family: str = _FONT
+    ) -> float:
+        font = FontProperties(family=family, size=size, weight=weight)
         with warnings.catch_warnings():
             _ignore_missing_glyphs()
             width = self._canvas.get_renderer().get_text_width_height_descent(  # type: ignore[no-untyped-call]
@@ -67,7 +69,7 @@ class Sheet:
             pixels, size = self._canvas.print_to_buffer()  # type: ignore[no-untyped-call]
         image = Image.frombytes("RGBA", size, pixels).convert("RGB")
         file = io.BytesIO()
-        image.quantize(256, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE).save(file, "PNG")
+        image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(file, "PNG")
         return file.getvalue()
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import traitlets
 
 from sync_widgets.facade import Trace
+from sync_widgets.findings.review import Review
 from sync_widgets.trace.records import Op, Run
 from sync_widgets.widgets.base import WidgetWithStill, bundle
-from sync_widgets.widgets.phrases import summary_text
+from sync_widgets.widgets.phrases import text_form
 from sync_widgets.widgets.sheet import Sheet
 from sync_widgets.widgets.timeline_still import draw_timeline
 from sync_widgets.widgets.view_model import timeline_view
@@ -25,6 +26,7 @@ class Timeline(WidgetWithStill):
     _selected = traitlets.List(traitlets.Int()).tag(sync=True)  # [panel, op], or empty
     selection = traitlets.Instance(Op, allow_none=True)
     _runs: tuple[Run, ...] = ()
+    _reviews: tuple[Review, ...] = ()
 
     def __init__(self, *traces: Trace, titles: Sequence[str] | None = None) -> None:
         strangers = [type(trace).__name__ for trace in traces if not isinstance(trace, Trace)]
@@ -38,7 +40,8 @@ class Timeline(WidgetWithStill):
         if isinstance(titles, str) or len(titles) != len(traces):
             raise ValueError(f"`titles` must be a list of {len(traces)}, one for each trace.")
         self._runs = tuple(trace._run for trace in traces)
-        super().__init__(_view=timeline_view(self._runs, list(map(str, titles))))
+        self._reviews = tuple(trace._review for trace in traces)
+        super().__init__(_view=timeline_view(self._runs, list(map(str, titles)), self._reviews))
 
     def _place_of(self, op: Op | None) -> list[int]:
         if op is None:
@@ -68,7 +71,7 @@ class Timeline(WidgetWithStill):
         return draw_timeline(self._view)
 
     def __repr__(self) -> str:
-        return "\n".join(f"<Timeline: {summary_text(run)}>" for run in self._runs)
+        return "\n".join(f"<Timeline: {text_form(review)}>" for review in self._reviews)
 
 
 def _untitled(index: int, count: int) -> str:

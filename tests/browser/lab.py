@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import io
 import json
 import os
 import secrets
@@ -10,6 +11,8 @@ import subprocess
 import sys
 import time
 
+import numpy as np
+from PIL import Image, ImageColor
 from playwright.sync_api import expect, sync_playwright
 
 PATIENCE_MS = 90_000
@@ -77,6 +80,14 @@ def chromium():
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+def painted(widget, colour, panel=0):
+    """Which pixels of a panel's picture have exactly this colour."""
+    pixels = np.asarray(
+        Image.open(io.BytesIO(widget.locator(".sw-canvas").nth(panel).screenshot()))
+    )
+    return (pixels[..., :3] == ImageColor.getrgb(colour)).all(axis=2)
 
 
 class Tab:

@@ -3,25 +3,25 @@
 import tempfile
 from pathlib import Path
 
-from playwright.sync_api import expect
+import nbformat
+from nbformat.v4 import new_code_cell, new_notebook
 from support import ROOT
 
+from browser.conftest import KERNEL, PREAMBLE
 from browser.lab import Tab, chromium, jupyterlab
+
+CELL = """traces = [case_trace(f"TwoBlockingStreams.{each}") for each in ("broken", "fixed")]
+sw.Timeline(*traces, titles=["Two streams share an array", "With an event between them"])"""
 
 
 def main():
     with tempfile.TemporaryDirectory() as home, jupyterlab(Path(home)) as server, chromium() as b:
-        tab = Tab(b, server, viewport={"width": 1150, "height": 900}, device_scale_factor=1.5)
-        tab.open("02_jacobi.ipynb")
+        notebook = new_notebook(cells=[new_code_cell(PREAMBLE + CELL)], metadata=KERNEL)
+        nbformat.write(notebook, server.folder / "race.ipynb")
+        tab = Tab(b, server, viewport={"width": 1220, "height": 1400}, device_scale_factor=1.5)
+        tab.open("race.ipynb")
         tab.command("application:toggle-left-area")
-        tab.command("notebook:run-all-cells")
-        expect(tab.page.locator(".jp-OutputArea").last).to_contain_text("GB/s")
-        cell = tab.page.locator(".jp-CodeCell", has_text="def swap(")
-        cell.locator(".sw-canvas").first.click(position={"x": 5, "y": 5})
-        tab.page.keyboard.press("ArrowRight")
-        tab.page.keyboard.press("ArrowRight")
-        expect(cell.locator(".sw-source")).to_contain_text("cuda.synchronize()")
-        cell.screenshot(path=ROOT / "docs" / "timeline.png")
+        tab.run_cell(0).locator(".sw-widget").screenshot(path=ROOT / "docs" / "timeline.png")
 
 
 if __name__ == "__main__":

@@ -1,25 +1,17 @@
-import io
 import re
 
 import numpy as np
 import pytest
-from PIL import Image, ImageColor
 from playwright.sync_api import expect
 from support import ops_of, real_trace
 
+from browser.lab import painted
 from sync_widgets.readable import duration_text
 from sync_widgets.widgets.palette import DARK, LIGHT
 
 SHOW = "trace = real_trace('numba_streams')\ntimeline = sw.Timeline(trace)\ntimeline"
 TRACE = real_trace("numba_streams")
 PRODUCER, CONSUMER, _ = ops_of(TRACE, "kernel")
-
-
-def painted(widget, colour, panel=0):
-    pixels = np.asarray(
-        Image.open(io.BytesIO(widget.locator(".sw-canvas").nth(panel).screenshot()))
-    )
-    return (pixels[..., :3] == ImageColor.getrgb(colour)).all(axis=2)
 
 
 def widest_kernel(widget, panel=0):
@@ -93,7 +85,7 @@ def test_the_wheel_scrolls_the_notebook(tab, show):
 def test_the_keyboard_reaches_the_timeline_and_not_the_notebook(tab, show):
     widget, press = show(SHOW), tab.page.keyboard.press
     widget.locator(".sw-plot").focus()
-    for _ in range(PRODUCER.id + 1):
+    for _ in range(sum(op.api is not None for op in TRACE.ops[: PRODUCER.id + 1])):
         press("ArrowRight")
     expect(widget.locator(".sw-details-heading")).to_have_text("kernel slow_fill")
     press("ArrowRight")

@@ -15,6 +15,14 @@ export function element(tag, className, ...children) {
 }
 
 /**
+ * Sets `backticked` parts as code.
+ * @param {string} text
+ */
+export function prose(text) {
+  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
+}
+
+/**
  * @param {string} text
  * @param {string} name
  * @param {() => void} action

@@ -1,22 +1,25 @@
-/** @import {Link, Row, Style, Theme} from "./types.js" */
+/** @import {Link, Panel, Row, Style, Theme} from "./types.js" */
 /** @import {TimeScale} from "./time_scale.js" */
-import { drawBox, drawDiamond, drawLine, font, shortened } from "./shapes.js";
+import { drawBox, drawLine, drawMark, font, shortened } from "./shapes.js";
 import { firstAtLeast, GUTTER } from "./time_scale.js";
 
-/** @typedef {{context: CanvasRenderingContext2D, scale: TimeScale, theme: Theme}} Painter */
+/**
+ * @typedef {{context: CanvasRenderingContext2D, scale: TimeScale, theme: Theme,
+ *   styleOf: (row: Row, bar: number) => Style}} Painter
+ */
 
-// As in timeline_still.py.
+// As in still_lanes.py.
 const CROWDED = 3;
 const BUCKET = 4;
 const LEAST_WIDTH = 2;
 const LEAST_SHADE = 0.3;
-const LINK_SPACING = 7;
+export const LINK_SPACING = 7;
 
 /**
  * @param {TimeScale} scale
  * @param {Row} row
  */
-function visibleRange(scale, row) {
+export function visibleRange(scale, row) {
   return [
     firstAtLeast(row.end, scale.time(GUTTER)),
     firstAtLeast(row.start, scale.time(scale.width)),
@@ -39,60 +42,67 @@ export function boxOf(scale, row, bar) {
  * A lone short bar gets a least width. A crowd of them is shaded by how much of the time it
  * fills, since painting each one would make a mostly idle lane look solid.
  * @param {Painter} painter
+ * @param {Panel} panel
  * @param {Row} row
  */
-export function drawBars(painter, row) {
-  const { context, scale, theme } = painter;
+export function drawBars({ context, scale, styleOf }, panel, row) {
   const [first, last] = visibleRange(scale, row);
   const crowdNs = (2 * CROWDED) / scale.pixelsPerNs;
-  /** @type {Map<number, Record<string, number>>} */
+  /** @type {Map<number, Map<Style, number>>} */
   const buckets = new Map();
   const thin = [];
   for (let bar = first; bar < last; bar++) {
     const box = boxOf(scale, row, bar);
-    const [name, start] = [row.style[bar], row.start[bar]];
+    const [style, start] = [styleOf(row, bar), row.start[bar]];
     if (box.width >= CROWDED) {
-      drawBox(context, theme.styles[name], box);
-      drawCaption(context, theme.styles[name], row.caption[bar], box);
+      drawBox(context, style, {
+        ...box,
+        y: box.y + style.inset,
+        height: box.height - 2 * style.inset,
+      });
+      drawCaption(context, style, panel.captions[row.caption[bar]], box);
     } else if (start - row.start[bar - 2] < crowdNs || row.start[bar + 2] - start < crowdNs) {
       const bucket = Math.floor(box.x / BUCKET);
-      const shares = buckets.get(bucket) ?? {};
-      shares[name] = (shares[name] ?? 0) + box.width / BUCKET;
-      buckets.set(bucket, shares);
+      const shares = buckets.get(bucket) ?? new Map();
+      buckets.set(bucket, shares.set(style, (shares.get(style) ?? 0) + box.width / BUCKET));
     } else {
-      thin.push({ x: box.x, name });
+      thin.push({ x: box.x, style });
     }
   }
+  /** @type {(style: Style, x: number, width: number) => void} */
+  const stripe = ({ edge, inset }, x, width) => {
+    context.fillStyle = edge;
+    context.fillRect(x, row.top + inset, width, row.height - 2 * inset);
+  };
   for (const [bucket, shares] of buckets) {
-    const ranked = Object.entries(shares).sort((a, b) => b[1] - a[1]);
+    const ranked = [...shares].sort((a, b) => b[1] - a[1]);
     const filled = ranked.reduce((sum, [, share]) => sum + share, 0);
-    context.fillStyle = theme.styles[ranked[0][0]].edge;
     context.globalAlpha = LEAST_SHADE + (1 - LEAST_SHADE) * Math.min(1, filled);
-    context.fillRect(bucket * BUCKET, row.top, BUCKET, row.height);
+    stripe(ranked[0][0], bucket * BUCKET, BUCKET);
   }
   context.globalAlpha = 1;
-  for (const { x, name } of thin) {
-    context.fillStyle = theme.styles[name].edge;
-    context.fillRect(Math.round(x), row.top, LEAST_WIDTH, row.height);
-  }
+  for (const { x, style } of thin) stripe(style, Math.round(x), LEAST_WIDTH);
 }
 
 /**
  * @param {CanvasRenderingContext2D} context
  * @param {Style} style
- * @param {string} caption
+ * @param {string[]} captions
  * @param {{x: number, y: number, width: number, height: number}} box
  */
-export function drawCaption(context, style, caption, box) {
+export function drawCaption(context, style, captions, box) {
   if (box.width < 12) return;
   context.font = font(12.5);
   context.textAlign = "center";
-  const full = `${style.glyph} ${caption}`.trim();
   const room = box.width - 6;
-  const choices = [full, `${style.glyph} ${style.brief}`.trim()];
-  const fitting = style.brief
-    ? choices.find((choice) => context.measureText(choice).width <= room)
-    : shortened(context, full, room);
+  const choices = [...captions, style.brief]
+    .filter(Boolean)
+    .map((caption) => `${style.glyph} ${caption}`.trim());
+  if (captions.length > 1) choices.push(...captions.slice(-1)); // a verdict says more than its glyph
+  const fitting =
+    choices.length > 1
+      ? choices.find((choice) => context.measureText(choice).width <= room)
+      : shortened(context, choices.join(""), room);
   const text = fitting || style.glyph;
   if (!text) return;
   const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
@@ -107,9 +117,10 @@ export function drawCaption(context, style, caption, box) {
 
 /**
  * @param {Painter} painter
+ * @param {Panel} panel
  * @param {Row} row
  */
-export function drawEvents({ context, scale, theme }, row) {
+export function drawMarks({ context, scale, theme, styleOf }, panel, row) {
   const [first, last] = visibleRange(scale, row);
   const y = row.top + row.height / 2;
   let lastDrawn = GUTTER - LINK_SPACING;
@@ -118,8 +129,9 @@ export function drawEvents({ context, scale, theme }, row) {
   for (let bar = first; bar < last; bar++) {
     const x = scale.x(row.start[bar]);
     if (x - lastDrawn < LINK_SPACING) continue;
-    drawDiamond(context, theme.styles.event, x, y);
-    const name = row.caption[bar];
+    drawMark(context, styleOf(row, bar), x, y);
+    const [name] = panel.captions[row.caption[bar]];
+    context.fillStyle = theme.ink;
     const width = context.measureText(name).width + 18;
     if (x + width < (bar + 1 < last ? scale.x(row.start[bar + 1]) : scale.width)) {
       context.textAlign = "left";

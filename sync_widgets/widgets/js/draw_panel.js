@@ -1,6 +1,10 @@
-/** @import {Panel} from "./types.js" */
+/** @import {Panel, Row} from "./types.js" */
 /** @import {Painter} from "./draw_bars.js" */
-import { boxOf, drawBars, drawEvents, drawLinks } from "./draw_bars.js";
+/** @import {Emphasis} from "./emphasis.js" */
+import { boxOf, drawBars, drawLinks, drawMarks, LINK_SPACING, visibleRange } from "./draw_bars.js";
+import { drawFindings } from "./draw_findings.js";
+import { drawBand, drawBands, drawTimers } from "./draw_timers.js";
+import { isMarks } from "./emphasis.js";
 import { drawLine, font, shortened } from "./shapes.js";
 import { durationText, GUTTER } from "./time_scale.js";
 
@@ -10,10 +14,10 @@ const SIDE = 20;
 /**
  * @param {Painter} painter
  * @param {Panel} panel
- * @param {number | null} selectedOp
+ * @param {Emphasis} emphasis
  * @param {[number, number] | null} measured
  */
-export function drawPanel(painter, panel, selectedOp, measured) {
+export function drawPanel(painter, panel, emphasis, measured) {
   const { context, scale, theme } = painter;
   drawLanes(painter, panel);
   drawAxis(painter, panel.height, measured && measureMiddle(scale, measured));
@@ -28,12 +32,19 @@ export function drawPanel(painter, panel, selectedOp, measured) {
   }
   const link = { colour: theme.styles.link.edge, width: 1, alpha: 0.35, headSize: 0 };
   drawLinks(painter, panel.launches, link);
-  for (const row of panel.rows) if (row.style[0] !== "event") drawBars(painter, row);
+  const timers = panel.rows.filter((row) => row.kind === "timers");
+  for (const row of timers) drawBands(painter, panel, row);
+  for (const row of panel.rows) {
+    if (!isMarks(row) && row.kind !== "timers") drawBars(painter, panel, row);
+  }
   // Again, over the bars: a line that came out from behind one would seem to start there.
   drawLinks(painter, panel.launches, link);
   drawLinks(painter, panel.arrows, { colour: theme.ink, width: 1.6, alpha: 1, headSize: 9 });
-  for (const row of panel.rows) if (row.style[0] === "event") drawEvents(painter, row);
-  if (selectedOp !== null) drawSelection(painter, panel, selectedOp);
+  for (const row of timers) drawTimers(painter, panel, row);
+  for (const row of panel.rows.filter(isMarks)) drawMarks(painter, panel, row);
+  if (emphasis.op !== null) drawSelection(painter, panel, emphasis.op);
+  if (emphasis.finding !== null) outlineFinding(painter, panel, emphasis);
+  drawFindings(painter, panel, emphasis.finding);
   if (measured) drawMeasure(painter, panel.height, measured);
 }
 
@@ -96,18 +107,55 @@ function drawAxis({ context, scale, theme }, height, keptClear) {
  * @param {number} op
  */
 function drawSelection(painter, panel, op) {
-  const { context, scale, theme } = painter;
+  const { scale, theme } = painter;
+  for (const [, start, end] of panel.timers.filter(([reading]) => reading === op)) {
+    const [x, right] = [Math.max(scale.x(start), 0), Math.min(scale.x(end), scale.width + 4)];
+    if (right >= x) drawBand(painter, { x, y: 0, width: right - x, height: panel.height });
+  }
   const links = [...panel.launches, ...panel.arrows].filter((link) => link[0] === op);
   drawLinks(painter, links, { colour: theme.ink, width: 2, alpha: 1, headSize: 9 });
+  for (const row of panel.rows) {
+    if (row.kind !== "timers") outline(painter, row, (bar) => row.op[bar] === op);
+  }
+}
+
+/**
+ * @param {Painter} painter
+ * @param {Panel} panel
+ * @param {Emphasis} emphasis
+ */
+function outlineFinding(painter, panel, { lookOf, finding }) {
+  if (!panel.findings[finding ?? 0].steps.length) return;
+  for (const row of panel.rows) {
+    const { step } = row;
+    if (step !== null) outline(painter, row, (bar) => !lookOf(2 * row.op[bar] + step));
+  }
+}
+
+/**
+ * Bars that crowd together share one outline.
+ * @param {Painter} painter
+ * @param {Row} row
+ * @param {(bar: number) => boolean} isWanted
+ */
+function outline({ context, scale, theme }, row, isWanted) {
+  const pad = isMarks(row) ? 9 : 2;
+  const [first, last] = visibleRange(scale, row);
+  /** @type {{left: number, right: number}[]} */
+  const spans = [];
+  for (let bar = first; bar < last; bar++) {
+    if (!isWanted(bar)) continue;
+    const { x, width } = boxOf(scale, row, bar);
+    const [left, right] = [x - pad, x + Math.max(width, isMarks(row) ? 0 : 2) + pad];
+    const previous = spans.at(-1);
+    if (previous && left - previous.right < LINK_SPACING) previous.right = right;
+    else spans.push({ left, right });
+  }
   context.save();
   context.strokeStyle = theme.ink;
   context.lineWidth = 2.5;
-  for (const row of panel.rows) {
-    const pad = row.style[0] === "event" ? 9 : 2;
-    for (let bar = row.op.indexOf(op); bar >= 0; bar = row.op.indexOf(op, bar + 1)) {
-      const { x, y, width, height } = boxOf(scale, row, bar);
-      if (width >= 0) context.strokeRect(x - pad, y - 2, width + 2 * pad, height + 4);
-    }
+  for (const { left, right } of spans) {
+    context.strokeRect(left, row.top - 2, right - left, row.height + 4);
   }
   context.restore();
 }

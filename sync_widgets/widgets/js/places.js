@@ -40,7 +40,7 @@ export function placeAt(panels, panel, scale, { x, y }) {
  */
 export function placeOf(panels, [panel, op]) {
   const rows = panels[panel]?.rows ?? [];
-  const row = rows.findLastIndex((candidate) => candidate.op.includes(op));
+  const row = rows.findLastIndex(({ kind, op: ops }) => kind !== "timers" && ops.includes(op));
   return row < 0 ? null : { panel, row, bar: rows[row].op.indexOf(op) };
 }
 
@@ -53,7 +53,8 @@ export function placeOf(panels, [panel, op]) {
  */
 export function neighbour(panels, from, bars, rows) {
   const all = panels.flatMap((each, panel) => each.rows.map((_, row) => ({ panel, row, bar: 0 })));
-  if (!from) return all[0] ?? null;
+  if (!from)
+    return all.find((at) => panels[at.panel].rows[at.row].kind === "calls") ?? all[0] ?? null;
   const row = panels[from.panel].rows[from.row];
   if (bars) return { ...from, bar: Math.min(Math.max(from.bar + bars, 0), row.op.length - 1) };
   const to = all[all.findIndex((at) => at.panel === from.panel && at.row === from.row) + rows];

@@ -1,5 +1,7 @@
 /** @import {Style} from "./types.js" */
 
+export const RACE_DASHES = [5, 3];
+
 /**
  * @param {number} size
  * @param {number} [weight]
@@ -54,11 +56,59 @@ export function drawBox(context, style, { x, y, width, height }) {
 
 /**
  * @param {CanvasRenderingContext2D} context
+ * @param {{fill: string, edge: string}} colours
+ * @param {number} x
+ * @param {number} y
+ * @param {number} radius
+ */
+export function drawDisc(context, { fill, edge }, x, y, radius) {
+  context.save();
+  context.beginPath();
+  context.arc(x, y, radius, 0, 2 * Math.PI);
+  context.fillStyle = fill;
+  context.strokeStyle = edge;
+  context.lineWidth = 1.5;
+  context.fill();
+  context.stroke();
+  context.restore();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Style} style
+ * @param {number} left
+ * @param {number} right
+ * @param {number} y
+ */
+export function drawBracket(context, style, left, right, y) {
+  context.fillStyle = style.edge;
+  context.fillRect(left, y - 1, right - left, 2);
+  for (const x of [left, right]) context.fillRect(x - 1, y - 1, 2, 8);
+}
+
+/**
+ * Something that takes no time.
+ * @param {CanvasRenderingContext2D} context
  * @param {Style} style
  * @param {number} x
  * @param {number} y
  */
-export function drawDiamond(context, style, x, y) {
+export function drawMark(context, style, x, y) {
+  if (style.pattern === "diamond") drawDiamond(context, style, x, y);
+  else drawDisc(context, style, x, y, style.pattern === "clock" ? 6 : 5);
+  if (style.pattern !== "clock") return;
+  context.fillStyle = style.text;
+  context.fillRect(x - 0.6, y - 4, 1.2, 4.6);
+  context.fillRect(x, y - 0.6, 3.2, 1.2);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {Style} style
+ * @param {number} x
+ * @param {number} y
+ */
+function drawDiamond(context, style, x, y) {
   context.beginPath();
   context.moveTo(x, y - 7);
   context.lineTo(x + 7, y);

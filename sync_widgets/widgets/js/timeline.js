@@ -1,12 +1,13 @@
-/** @import {Model, Place, TimelineView} from "./types.js" */
-import { button, element, freshContext, watchAppearance } from "./dom.js";
-import { AXIS_HEIGHT, drawPanel } from "./draw_panel.js";
+/** @import {Model, Place, Theme, TimelineView} from "./types.js" */
+import { button, element, watchAppearance } from "./dom.js";
+import { detailsContent, tooltipContent } from "./op_details.js";
+import { PanelView } from "./panel.js";
 import { placeOf } from "./places.js";
 import { durationText, TimeScale } from "./time_scale.js";
 import { listenToKeys, listenToPointer } from "./timeline_input.js";
-import { detailsContent, legendEntries, panelHeader, tooltipContent } from "./timeline_text.js";
+import { legendEntries } from "./timeline_text.js";
 
-const HINT = "Click a bar for its code · Ctrl+scroll zooms · drag pans · Shift+drag measures";
+const HINT = "Ctrl+scroll zooms · drag pans · Shift+drag measures";
 const KEYS =
   "Keys: arrows select, Enter zooms to it, + and − zoom, Shift+←→ pans, 0 fits, Esc clears";
 
@@ -20,24 +21,21 @@ export class Timeline {
     this.scale = new TimeScale(this.view.end);
     /** @type {Place | null} */
     this.place = null;
+    /** @type {{panel: number, finding: number} | null} */
+    this.chosen = null;
     /** @type {[number, number] | null} */
     this.measured = null;
     this.measuring = false;
 
-    this.canvases = this.view.panels.map((panel, index) => {
-      const canvas = element("canvas", "sw-canvas");
-      canvas.style.height = `${panel.height + AXIS_HEIGHT}px`;
-      listenToPointer(canvas, index, this);
-      return canvas;
+    this.panels = this.view.panels.map((panel, index) => {
+      const view = new PanelView(panel, (finding) => this.toggle(index, finding), index === 0);
+      listenToPointer(view.canvas, index, this);
+      return view;
     });
-    const panels = this.view.panels.map((panel, index) =>
-      element("div", "sw-panel", ...panelHeader(panel), this.canvases[index]),
-    );
-    this.plot = element("div", "sw-plot", ...panels);
+    this.plot = element("div", "sw-plot", ...this.panels.map((panel) => panel.root));
     this.plot.tabIndex = 0;
     this.plot.role = "application";
     this.plot.ariaLabel = `Timeline. ${KEYS}`;
-    listenToKeys(this);
     this.legend = element("div", "sw-legend");
     this.tooltip = element("div", "sw-tooltip");
     this.details = element("div", "sw-details");
@@ -45,6 +43,21 @@ export class Timeline {
     this.readout = element("span", "sw-readout");
     const parts = [this.plot, this.legend, this.toolbar(), this.details, this.tooltip];
     this.root = element("div", "sw-widget sw-timeline", ...parts);
+    listenToKeys(this);
+  }
+
+  /** @param {Theme} theme */
+  setTheme(theme) {
+    this.theme = theme;
+    for (const tone of ["alarm", "caution"]) {
+      const { fill, edge, text } = theme.styles[tone];
+      for (const [part, colour] of Object.entries({ fill, edge, text })) {
+        this.root.style.setProperty(`--sw-${tone}-${part}`, colour);
+      }
+    }
+    this.legend.replaceChildren(...legendEntries(this.view.legend, theme));
+    for (const panel of this.panels) panel.setTheme(theme);
+    this.draw();
   }
 
   toolbar() {
@@ -72,13 +85,9 @@ export class Timeline {
   }
 
   draw() {
-    const { scale, theme, place, measured } = this;
+    const { scale, theme, measured } = this;
     scale.width = this.plot.clientWidth || scale.width;
-    this.view.panels.forEach((panel, index) => {
-      const context = freshContext(this.canvases[index], scale.width, panel.height + AXIS_HEIGHT);
-      const selectedOp = place?.panel === index ? this.barAt(place).op : null;
-      drawPanel({ context, scale, theme }, panel, selectedOp, measured);
-    });
+    for (const panel of this.panels) panel.draw(scale, theme, measured);
     const zoomed = `Showing ${durationText(scale.span)} from ${durationText(scale.from)}`;
     if (measured) {
       this.readout.textContent = `Measured ${durationText(Math.abs(measured[1] - measured[0]))}`;
@@ -113,19 +122,71 @@ export class Timeline {
     if (end < from || start > from + span) this.scale.show(start - span / 2, span);
   }
 
-  /** @param {Place | null} place */
-  select(place) {
-    this.show(place);
+  /**
+   * @param {Place | null} place
+   * @param {Timeline["chosen"]} chosen
+   */
+  select(place, chosen = null) {
+    this.show(place, chosen);
     this.model.set("_selected", place ? [place.panel, this.barAt(place).op] : []);
     this.model.save_changes();
   }
 
-  /** @param {Place | null} place */
-  show(place) {
+  /**
+   * Highlights a finding's operations, and zooms unless they already fill much of the view.
+   * @param {number} panel
+   * @param {number} finding
+   */
+  choose(panel, finding) {
+    const { scale } = this;
+    const { focus } = this.view.panels[panel].findings[finding];
+    if (focus) {
+      const [start, end] = focus;
+      const isInView = start >= scale.from && end <= scale.from + scale.span;
+      const span = scale.allowed(end > start ? 1.4 * (end - start) : scale.span);
+      if (!isInView || span < scale.span / 2) scale.show((start + end - span) / 2, span);
+    }
+    this.select(null, { panel, finding });
+    this.panels[panel].canvas.scrollIntoView({ block: "nearest" });
+  }
+
+  /**
+   * @param {number} panel
+   * @param {number} finding
+   */
+  toggle(panel, finding) {
+    if (this.chosen?.panel === panel && this.chosen.finding === finding) this.select(null);
+    else this.choose(panel, finding);
+  }
+
+  /**
+   * @param {Place | null} place
+   * @param {Timeline["chosen"]} chosen
+   */
+  show(place, chosen = null) {
     this.place = place;
-    const content = place && detailsContent(this.view.panels[place.panel], this.barAt(place).op);
-    this.details.replaceChildren(...(content ?? []));
+    this.chosen = chosen;
+    this.panels.forEach((panel, index) => {
+      const op = place?.panel === index ? this.barAt(place).op : null;
+      panel.emphasise(op, chosen?.panel === index ? chosen.finding : null);
+    });
+    // The button that was pressed is about to go, and the keys would go to the notebook.
+    if (this.details.contains(document.activeElement)) this.plot.focus({ preventScroll: true });
+    this.details.replaceChildren(...(place ? this.detailsOf(place) : []));
     this.draw();
+  }
+
+  /** @param {Place} place */
+  detailsOf(place) {
+    const { panels } = this.view;
+    return detailsContent(panels[place.panel], this.barAt(place).op, {
+      choose: (finding) => this.choose(place.panel, finding),
+      select: (op) => {
+        this.select(placeOf(panels, [place.panel, op]));
+        this.revealSelection();
+        this.draw();
+      },
+    });
   }
 
   followModel() {
@@ -133,6 +194,7 @@ export class Timeline {
     const { place } = this;
     // An operation has several bars; our own click has already chosen one of them.
     if (place && place.panel === selected[0] && this.barAt(place).op === selected[1]) return;
+    if (!place && !selected.length) return; // nor does a chosen finding give way to no selection
     this.place = placeOf(this.view.panels, selected);
     this.revealSelection();
     this.show(this.place);
@@ -161,9 +223,7 @@ export default {
     const timeline = new Timeline(model);
     el.append(timeline.root);
     const stopWatching = watchAppearance(timeline.root, timeline.view.themes, (theme) => {
-      timeline.theme = theme;
-      timeline.legend.replaceChildren(...legendEntries(timeline.view, theme));
-      timeline.draw();
+      timeline.setTheme(theme);
     });
     const follow = () => timeline.followModel();
     model.on("change:_selected", follow);

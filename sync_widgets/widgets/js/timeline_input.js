@@ -1,5 +1,6 @@
 // Turns the pointer, the wheel and the keyboard into actions on a timeline.
 /** @import {Timeline} from "./timeline.js" */
+import { findingAt } from "./draw_findings.js";
 import { neighbour, placeAt } from "./places.js";
 import { GUTTER } from "./time_scale.js";
 
@@ -37,8 +38,10 @@ export function listenToPointer(canvas, panel, timeline) {
   canvas.addEventListener("pointermove", (event) => {
     const point = pointOf(event);
     if (!drag) {
-      const place = placeAt(view.panels, panel, scale, point);
-      canvas.style.cursor = timeline.measuring ? "col-resize" : place ? "pointer" : "grab";
+      const onMarker = findingAt(scale, view.panels[panel], point) !== null;
+      const place = onMarker ? null : placeAt(view.panels, panel, scale, point);
+      const cursor = place || onMarker ? "pointer" : "grab";
+      canvas.style.cursor = timeline.measuring ? "col-resize" : cursor;
       timeline.hover(place, event);
       return;
     }
@@ -53,7 +56,13 @@ export function listenToPointer(canvas, panel, timeline) {
   canvas.addEventListener("pointerup", (event) => {
     if (drag && !drag.moved) {
       timeline.measured = null;
-      timeline.select(placeAt(view.panels, panel, scale, pointOf(event)));
+      const finding = findingAt(scale, view.panels[panel], pointOf(event));
+      if (finding === null) {
+        timeline.select(placeAt(view.panels, panel, scale, pointOf(event)));
+      } else {
+        timeline.choose(panel, finding);
+        timeline.panels[panel].findings.reveal(finding);
+      }
     }
     drag = null;
   });
@@ -63,7 +72,7 @@ export function listenToPointer(canvas, panel, timeline) {
   canvas.addEventListener("pointerleave", (event) => timeline.hover(null, event));
   canvas.addEventListener("dblclick", (event) => {
     if (timeline.place) timeline.zoomToSelection();
-    else scale.zoom(2, timeAt(pointOf(event).x));
+    else if (!timeline.chosen) scale.zoom(2, timeAt(pointOf(event).x));
     timeline.draw();
   });
   canvas.addEventListener(
@@ -115,12 +124,13 @@ export function listenToKeys(timeline) {
     "Shift ArrowRight": () => scale.pan(120),
     Enter: () => timeline.zoomToSelection(),
     Escape: () => {
-      if (!timeline.place && !timeline.measured) cellOf(plot)?.focus();
+      if (!timeline.place && !timeline.chosen && !timeline.measured) cellOf(plot)?.focus();
       timeline.measured = null;
       timeline.select(null);
     },
   };
-  plot.dataset.lmSuppressShortcuts = "true"; // or "0 0" would restart the notebook's kernel
+  // Or "0 0" would restart the notebook's kernel, and Enter on a button would edit the cell.
+  timeline.root.dataset.lmSuppressShortcuts = "true";
   plot.addEventListener("keyup", (event) => {
     // Also the Tab that brought the focus here.
     if (event.key === "Tab" || event.key in actions) timeline.root.classList.add("sw-keyboard");
@@ -128,6 +138,7 @@ export function listenToKeys(timeline) {
   plot.addEventListener("keydown", (event) => {
     const name = event.shiftKey && event.key.length > 1 ? `Shift ${event.key}` : event.key;
     if (event.ctrlKey || event.metaKey || event.altKey || !(name in actions)) return;
+    if (name === "Enter" && event.target !== plot) return; // it presses a finding's button
     event.preventDefault();
     event.stopPropagation();
     actions[name]();

@@ -1,9 +1,10 @@
-// The parts of the timeline that are text: headers, legend, tooltip and details.
-/** @import {Panel, Theme, TimelineView} from "./types.js" */
+// The text around the timeline's pictures: headers and legends.
+/** @import {Panel, Theme} from "./types.js" */
 import { element, freshContext } from "./dom.js";
 import { drawCaption } from "./draw_bars.js";
-import { drawBox, drawDiamond, drawLine } from "./shapes.js";
-import { durationText } from "./time_scale.js";
+import { drawBox, drawBracket, drawLine, drawMark } from "./shapes.js";
+
+const MARKS = ["diamond", "circle", "clock"];
 
 /** @param {Panel} panel */
 export function panelHeader(panel) {
@@ -22,68 +23,23 @@ export function panelHeader(panel) {
 }
 
 /**
- * @param {TimelineView} view
+ * @param {string[]} names
  * @param {Theme} theme
  */
-export function legendEntries(view, theme) {
-  const box = { x: 0, y: 0, width: 24, height: 16 };
-  return view.legend.map((name) => {
+export function legendEntries(names, theme) {
+  return names.map((name) => {
     const style = theme.styles[name];
     const swatch = element("canvas", "sw-swatch");
-    const context = freshContext(swatch, box.width, box.height);
+    const context = freshContext(swatch, 24, 16);
+    const box = { x: 0, y: style.inset / 2, width: 24, height: 16 - style.inset };
     context.strokeStyle = context.fillStyle = style.edge;
-    if (style.pattern === "diamond") drawDiamond(context, style, 12, 8);
+    if (MARKS.includes(style.pattern)) drawMark(context, style, 12, 8);
+    else if (style.pattern === "bracket") drawBracket(context, style, 2, 22, 5);
     else if (style.pattern === "line") context.fillRect(0, 7, box.width, 2);
+    else if (style.pattern === "race") for (const x of [1, 9, 17]) context.fillRect(x, 7, 5, 2);
     else if (style.pattern === "link") drawLine(context, [4, 0], [20, 16], 0);
     else drawBox(context, style, box);
-    drawCaption(context, style, "", box);
+    drawCaption(context, style, [], box);
     return element("span", "", swatch, style.legend);
   });
-}
-
-/**
- * @param {Panel} panel
- * @param {number} op
- * @returns {[string, string][]}
- */
-function timings(panel, op) {
-  const [, callStart, callEnd, deviceStart, deviceEnd] = panel.ops[op];
-  /** @type {(start: number, end: number) => string} */
-  const span = (start, end) => `${durationText(end - start)}, from ${durationText(start)}`;
-  /** @type {[string, string][]} */
-  const rows = [["On the host", span(callStart, callEnd)]];
-  if (deviceStart !== null && deviceEnd !== null) {
-    rows.push(["On the GPU", span(deviceStart, deviceEnd)]);
-  }
-  return rows;
-}
-
-/**
- * @param {Panel} panel
- * @param {number} op
- */
-export function tooltipContent(panel, op) {
-  const [heading, , , , code] = panel.descriptions[panel.ops[op][0]];
-  return [
-    element("b", "", heading),
-    ...timings(panel, op).map(([label, value]) => element("div", "", `${label}: ${value}`)),
-    ...(code ? [element("div", "sw-code", code)] : []),
-  ];
-}
-
-/**
- * @param {Panel} panel
- * @param {number} op
- */
-export function detailsContent(panel, op) {
-  const [heading, meaning, facts, place, code] = panel.descriptions[panel.ops[op][0]];
-  const rows = [...timings(panel, op), ...facts].map(([label, value]) =>
-    element("div", "", element("span", "sw-muted", label), element("span", "", value)),
-  );
-  const source = [element("span", "sw-muted", place ?? ""), element("span", "sw-code", code ?? "")];
-  return [
-    element("div", "", element("b", "sw-details-heading", heading), meaning),
-    ...(place ? [element("div", "sw-source", ...source)] : []),
-    element("div", "sw-facts", ...rows),
-  ];
 }

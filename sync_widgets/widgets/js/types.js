@@ -2,18 +2,20 @@
 
 /**
  * @typedef {{legend: string, fill: string, edge: string, text: string, pattern: string,
- *   glyph: string, brief: string}} Style
+ *   glyph: string, brief: string, inset: number}} Style
  * @typedef {{paper: string, ink: string, muted: string, grid: string, host: string, gpu: string,
  *   styles: Record<string, Style>}} Theme
  * @typedef {{light: Theme, dark: Theme}} Themes
  *
  * @typedef {object} Row Bars as columns, sorted by time, none overlapping.
+ * @property {"labels" | "timers" | "marks" | "calls" | "events" | "work"} kind
+ * @property {number | null} step A bar stands for step `2 * op + step` of the order, if for any.
  * @property {number} top
  * @property {number} height
  * @property {number[]} start
  * @property {number[]} end
  * @property {string[]} style
- * @property {string[]} caption
+ * @property {number[]} caption Indexes into the panel's captions.
  * @property {number[]} op
  *
  * @typedef {{name: string, note: string, side: string, top: number, height: number,
@@ -21,8 +23,23 @@
  * @typedef {[op: number, fromTime: number, fromY: number, toTime: number, toY: number]} Link
  * @typedef {[description: number, callStart: number, callEnd: number, deviceStart: number | null,
  *   deviceEnd: number | null]} Op
- * @typedef {[heading: string, meaning: string, facts: [string, string][], place: string | null,
- *   code: string | null]} Description
+ * @typedef {{heading: string, name: string, meaning: string, facts: [string, string][],
+ *   place: string | null, code: string | null, verdict: [label: string, reason: string] | null,
+ *   steps: [shaded: number, asked: number] | null}} Description
+ * @typedef {{opening: string, continuation: string, ending: string, basis: string,
+ *   held_up: boolean}} Sentence
+ *
+ * @typedef {object} Finding
+ * @property {string} kind
+ * @property {string} tone The style of its marker.
+ * @property {string} times
+ * @property {string} message
+ * @property {string} fix
+ * @property {[place: string, code: string][]} lines
+ * @property {number[]} steps The bars to highlight.
+ * @property {[start: number, end: number] | null} focus The time to bring into view.
+ * @property {[start: number, end: number, y: number, dx: number][]} spots Where its marker may stand.
+ * @property {[fromTime: number, fromY: number, toTime: number, toY: number] | null} link
  *
  * @typedef {object} Panel One trace.
  * @property {string} title
@@ -39,6 +56,13 @@
  * @property {Link[]} arrows
  * @property {Op[]} ops
  * @property {Description[]} descriptions
+ * @property {string[][]} captions Each is a choice of wordings, the longest first.
+ * @property {[reading: number, start: number, end: number, isEstimate: boolean][]} timers
+ * @property {{count: number[], back: number[]}} edges How many lead into each step, and for each
+ *   edge in turn, from how many steps back.
+ * @property {{back: number[], said: number[], sentences: Sentence[]}} chains By step.
+ * @property {Finding[]} findings
+ * @property {string} coverage
  *
  * @typedef {{end: number, panels: Panel[], legend: string[], themes: Themes}} TimelineView
  * @typedef {{panel: number, row: number, bar: number}} Place

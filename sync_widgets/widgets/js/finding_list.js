@@ -1,0 +1,74 @@
+// The findings under a panel's picture.
+/** @import {Finding, Panel} from "./types.js" */
+import { element, prose } from "./dom.js";
+
+const UNFOLDED = 2;
+
+/**
+ * @param {Finding} finding
+ * @param {number} index
+ */
+export function findingName({ tone, kind }, index) {
+  return [element("span", `sw-number sw-${tone}`, String(index + 1)), element("b", "", kind)];
+}
+
+/**
+ * @param {Finding} finding
+ * @param {number} index
+ * @param {() => void} choose
+ */
+function findingItem(finding, index, choose) {
+  const name = element("button", "sw-finding-name", ...findingName(finding, index));
+  name.type = "button";
+  name.title = "Show it in the picture";
+  const times = finding.times && element("span", "sw-muted", `(${finding.times}) `);
+  const lines = finding.lines.map(([place, code]) => {
+    const line = element("span", "", `${place} `, element("span", "sw-code", code));
+    line.title = code;
+    return line;
+  });
+  const item = element(
+    "div",
+    `sw-finding sw-${finding.tone}`,
+    element("div", "", name, " ", times, ...prose(finding.message)),
+    element("div", "sw-fix", element("b", "", "Fix: "), ...prose(finding.fix)),
+    element("div", "sw-lines", ...lines),
+  );
+  item.addEventListener("click", (event) => {
+    // Dragging over the fix to copy it ends in a click too.
+    const selection = getSelection();
+    const isCopying = selection?.type === "Range" && item.contains(selection.anchorNode);
+    if (!isCopying || name.contains(/** @type {Node} */ (event.target))) choose();
+  });
+  return { item, name };
+}
+
+export class FindingList {
+  /**
+   * @param {Panel} panel
+   * @param {(finding: number) => void} choose
+   */
+  constructor(panel, choose) {
+    this.entries = panel.findings.map((each, i) => findingItem(each, i, () => choose(i)));
+    const items = this.entries.map(({ item }) => item);
+    // A fold takes a line itself, so it is not worth it for one finding.
+    const folded = items.length > UNFOLDED + 1 ? items.splice(UNFOLDED) : [];
+    const summary = element("summary", "", `${folded.length} more findings`);
+    this.fold = element("details", "sw-fold", summary, ...folded);
+    const coverage = element("div", "sw-coverage", ...prose(panel.coverage));
+    this.root = element("div", "sw-findings", ...items, folded.length ? this.fold : "", coverage);
+  }
+
+  /** @param {number | null} chosen */
+  mark(chosen) {
+    this.entries.forEach(({ item, name }, index) => {
+      name.ariaPressed = String(index === chosen);
+      if (index === chosen && this.fold.contains(item)) this.fold.open = true;
+    });
+  }
+
+  /** @param {number} finding */
+  reveal(finding) {
+    this.entries[finding].item.scrollIntoView({ block: "nearest" });
+  }
+}

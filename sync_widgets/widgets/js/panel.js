@@ -1,0 +1,66 @@
+// One trace's part of the widget: its header, picture, key and findings.
+/** @import {Panel, Theme} from "./types.js" */
+/** @import {TimeScale} from "./time_scale.js" */
+import { element, freshContext } from "./dom.js";
+import { AXIS_HEIGHT, drawPanel } from "./draw_panel.js";
+import { emphasiseFinding, emphasiseOp, NO_EMPHASIS, styleChooser } from "./emphasis.js";
+import { FindingList } from "./finding_list.js";
+import { legendEntries, panelHeader } from "./timeline_text.js";
+
+const INVITATION =
+  "Click a bar for its code, what it waited for, and what is guaranteed before and after it.";
+
+export class PanelView {
+  /**
+   * @param {Panel} panel
+   * @param {(finding: number) => void} choose
+   * @param {boolean} isFirst
+   */
+  constructor(panel, choose, isFirst) {
+    this.panel = panel;
+    this.emphasis = NO_EMPHASIS;
+    this.canvas = element("canvas", "sw-canvas");
+    this.canvas.style.height = `${panel.height + AXIS_HEIGHT}px`;
+    this.key = element("div", "sw-key");
+    this.keyTitle = element("b", "", "Compared with the selection:");
+    this.findings = new FindingList(panel, choose);
+    const invitation = element("div", "sw-invitation", isFirst ? INVITATION : "");
+    const keyLine = panel.rows.length ? element("div", "sw-key-line", invitation, this.key) : "";
+    const parts = [...panelHeader(panel), this.canvas, keyLine, this.findings.root];
+    this.root = element("div", "sw-panel", ...parts);
+  }
+
+  /**
+   * @param {number | null} op
+   * @param {number | null} finding
+   */
+  emphasise(op, finding) {
+    const { panel } = this;
+    if (op !== null) this.emphasis = emphasiseOp(panel, op);
+    else this.emphasis = finding === null ? NO_EMPHASIS : emphasiseFinding(panel, finding);
+    const description = op === null ? null : panel.descriptions[panel.ops[op][0]];
+    this.root.classList.toggle("sw-shaded", Boolean(description?.steps));
+    // Work that runs during a wait is shaded as before it, which needs saying.
+    const isWait = description?.verdict && description.steps?.[0];
+    this.keyTitle.textContent = `Compared with the ${isWait ? "wait's end" : "selection"}:`;
+    this.findings.mark(finding);
+  }
+
+  /** @param {Theme} theme */
+  setTheme(theme) {
+    const entries = legendEntries(["before", "after", "unordered"], theme);
+    this.key.replaceChildren(this.keyTitle, ...entries);
+  }
+
+  /**
+   * @param {TimeScale} scale
+   * @param {Theme} theme
+   * @param {[number, number] | null} measured
+   */
+  draw(scale, theme, measured) {
+    const { panel, emphasis } = this;
+    const context = freshContext(this.canvas, scale.width, panel.height + AXIS_HEIGHT);
+    const styleOf = styleChooser(theme, emphasis);
+    drawPanel({ context, scale, theme, styleOf }, panel, emphasis, measured);
+  }
+}

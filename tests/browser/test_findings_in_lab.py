@@ -1,0 +1,163 @@
+import base64
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+from support import case_trace, ops_of
+
+import sync_widgets as sw
+from browser.lab import painted
+from sync_widgets.readable import duration_text
+from sync_widgets.widgets.base import bundle
+from sync_widgets.widgets.palette import LIGHT
+
+
+def cell(name, selected=None):
+    selection = "None" if selected is None else f"trace.ops[{selected.id}]"
+    return (
+        f"trace = case_trace({name!r})\ntimeline = sw.Timeline(trace)\n"
+        f"timeline.selection = {selection}\ntimeline"
+    )
+
+
+def area(widget, style):
+    """Of a bar's fill, in the rows of pixels that a bar could fill."""
+    per_row = painted(widget, LIGHT.styles[style].fill).sum(axis=1)
+    return per_row[per_row > 30].sum()
+
+
+def click_on(widget, colour):
+    ys, xs = np.nonzero(painted(widget, colour))
+    position = {"x": int(np.median(xs)), "y": int(np.median(ys))}
+    widget.locator(".sw-canvas").click(position=position)
+
+
+@pytest.mark.parametrize(
+    "name", ["ProducerAndConsumer.fixed", "BranchesOfOneGraph.broken", "ChunkedPipeline.fixed"]
+)
+def test_walking_the_edges_agrees_with_the_ordering_engine(browser, name):
+    trace = case_trace(name)
+    order, edges = trace._review.evidence.order, sw.Timeline(trace)._view["panels"][0]["edges"]
+    module = "data:text/javascript;base64," + base64.b64encode(bundle("order.js").encode()).decode()
+    script = """async ([module, edges]) => {
+        const { relationsTo, RELATIONS } = await import(module);
+        return edges.count.map((_, step) => [...relationsTo(edges, step)].map((i) => RELATIONS[i]));
+    }"""
+    with browser.new_page() as page:
+        walked = page.evaluate(script, [module, edges])
+    steps = [step for step, lane in enumerate(order.lanes) if lane]
+    for chosen in steps:
+        for other in set(steps) - {chosen}:
+            is_ordered = order.reaches(min(chosen, other), max(chosen, other))
+            side = "before" if other < chosen else "after"
+            assert walked[chosen][other] == (side if is_ordered else "unordered")
+
+
+def test_a_selection_shades_the_other_kernel_by_what_is_guaranteed(tab, show):
+    broken, fixed = (f"TwoBlockingStreams.{each}" for each in ("broken", "fixed"))
+    racing, waiting = (ops_of(case_trace(name), "kernel")[1] for name in (broken, fixed))
+    widget = show(cell(broken, racing), cell(fixed, waiting))
+    expect(widget.locator(".sw-key")).to_be_visible()
+    expect(widget.locator(".sw-chain")).to_contain_text("Nothing held it up")
+    assert area(widget, "unordered") > 5000 > 10 * area(widget, "before")
+
+    widget = tab.run_cell(1).locator(".sw-widget")
+    expect(widget.locator(".sw-basis")).to_have_text(["guaranteed"] * 3)
+    assert area(widget, "before") > 5000 > 10 * area(widget, "unordered")
+    widget.locator(".sw-chain .sw-link").last.press("Enter")
+    expect(widget.locator(".sw-details-heading")).to_have_text("kernel relax")
+    expect(widget.locator(".sw-facts")).to_contain_text("Writesfield")
+    tab.page.keyboard.press("Escape")
+    expect(widget.locator(".sw-key")).to_be_hidden()
+    assert area(widget, "kernel") > 5000
+
+
+def test_a_finding_is_chosen_by_its_marker_its_text_or_the_keyboard(tab, show):
+    name = "sync_after_every_sweep.broken"
+    (finding,) = case_trace(name).findings()
+    widget, press = show(cell(name)), tab.page.keyboard.press
+    item, button = widget.locator(".sw-finding"), widget.locator(".sw-finding-name")
+    readout = widget.locator(".sw-readout")
+    for text in (f"{finding.count} times", finding.fix, finding.ops[0].source.text):
+        expect(item).to_contain_text(text.replace("`", ""))
+    expect(item.locator("code").first).to_have_text("sweep")
+    kernels = LIGHT.styles["kernel"].edge
+
+    def by_keyboard():
+        widget.locator(".sw-plot").focus()
+        press("Tab")
+        press("Enter")
+
+    for choose in (lambda: click_on(widget, LIGHT.styles["caution"].fill), item.click, by_keyboard):
+        assert painted(widget, kernels).any()
+        choose()
+        expect(button).to_have_attribute("aria-pressed", "true")
+        expect(readout).to_contain_text("Showing")
+        assert not painted(widget, kernels).any()  # faded, unlike the waits
+        assert painted(widget, LIGHT.styles["wait"].edge).any()
+        press("Escape")
+        press("0")
+        expect(button).to_have_attribute("aria-pressed", "false")
+        expect(readout).to_have_text("")
+
+
+def test_a_wait_gives_its_verdict_and_leads_to_its_finding(show):
+    name = "device_sync_waits_for_other_thread.broken"
+    trace = case_trace(name)
+    (sync,) = ops_of(trace, "device-sync")
+    widget = show(cell(name, sync))
+    label, reason = trace._review.verdicts[sync.id]
+    expect(widget.locator(".sw-verdict")).to_have_text(f"Verdict: {label}. {reason}")
+    expect(widget.locator(".sw-key")).to_contain_text("wait's end")
+    expect(widget.locator(".sw-coverage")).to_have_text(trace._review.coverage)
+    widget.locator(".sw-involved button").click()
+    expect(widget.locator(".sw-finding-name")).to_have_attribute("aria-pressed", "true")
+
+
+def test_a_timer_is_drawn_as_wide_as_the_kernel_that_it_measured(show):
+    name = "wall_clock_times_only_the_launch.fixed"
+    ((start, stop, _),) = case_trace(name)._review.evidence.timers
+    widget = show(cell(name))
+    bracket, kernel = (
+        np.flatnonzero(mask[mask.sum(axis=1).argmax()])
+        for mask in (
+            painted(widget, LIGHT.styles["timer"].edge),
+            painted(widget, LIGHT.styles["kernel"].fill),
+        )
+    )
+    assert bracket[[0, -1]] == pytest.approx(kernel[[0, -1]], abs=25)
+    click_on(widget, LIGHT.styles["timer"].edge)
+    measured = duration_text(stop.start - start.start)
+    expect(widget.locator(".sw-facts")).to_contain_text(f"Measured{measured}")
+
+
+def test_a_long_list_folds_and_opens_for_a_folded_findings_marker(show):
+    widget = show(
+        "import dataclasses\ntrace = case_trace('TwoBlockingStreams.broken')\n"
+        "(race,) = trace.findings()\n"
+        "slow = dataclasses.replace(race, kind='launch-bound', ops=trace.ops[-1:])\n"
+        "trace._review = dataclasses.replace(trace._review, findings=(*[race] * 4, slow))\ntrace"
+    )
+    expect(widget.locator(".sw-fold summary")).to_have_text("3 more findings")
+    expect(widget.locator(".sw-finding:visible")).to_have_count(2)
+    click_on(widget, LIGHT.styles["caution"].fill)
+    chosen = widget.locator(".sw-finding-name[aria-pressed=true]")
+    expect(chosen).to_have_text("5launch-bound")
+    expect(chosen).to_be_visible()
+
+
+def test_hostile_names_and_lines_stay_text_in_findings_and_reasons(show):
+    markup = "<img src=x onerror=alert(1)><i>"
+    widget = show(
+        f"from dataclasses import replace\nmarkup = {markup!r}\n"
+        "run = case_trace('host_reads_before_download_lands.broken')._run\n"
+        "ops = tuple(replace(op, name=markup, unchecked=markup,\n"
+        "    source=op.source and replace(op.source, text=markup),\n"
+        "    accesses=op.accesses and tuple(a._replace(name=markup) for a in op.accesses),\n"
+        ") for op in run.ops)\n"
+        "trace = sw.Trace(replace(run, ops=ops))\ntimeline = sw.Timeline(trace)\n"
+        "timeline.selection = ops_of(trace, 'stream-sync')[0]\ntimeline"
+    )
+    for part in ("finding code", "lines", "coverage", "verdict", "chain", "facts"):
+        expect(widget.locator(f".sw-{part}").first).to_contain_text(markup)
+    expect(widget.locator("img, i")).to_have_count(0)
