@@ -253,3 +253,9 @@ def test_a_hostile_name_in_a_finding_stays_text_and_within_the_still():
     assert any("$\\frac{$\\x1b" in text.get_text() for text in sheet.axes.texts)
     edge = sheet.figure.bbox.x1
     assert max(text.get_window_extent().x1 for text in sheet.axes.texts) <= edge
+
+
+def test_work_without_gpu_times_is_not_said_to_have_been_prompt():
+    trace = case_trace("ErrorSurfacesAtTheDownload.broken")
+    untimed = next(op for op in ops_of(trace, "kernel") if op.device_start is None)
+    assert chain(trace, untimed) == [(None, "", "The trace does not show what it waited for.")]

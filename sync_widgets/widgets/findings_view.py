@@ -11,7 +11,7 @@ from sync_widgets.widgets.layout import BAR, Layout
 _RACES = ("race", "possible-race")
 _WRONG_RESULTS = (*_RACES, "late-error", "unsynced-timer")
 _ABOUT_WAITS = ("hidden-sync", "device-wide-sync", "needless-sync", "pageable-copy")
-_MOST_LINES, _MOST_IN_FOCUS, _MOST_SPOTS = 4, 12, 200
+_MOST_LINES, _MOST_IN_FOCUS, _MOST_SPOTS = 6, 12, 200
 _ASIDE = 18
 
 
@@ -22,7 +22,8 @@ def findings_view(review: Review, layout: Layout) -> list[View]:
 def _finding(finding: Finding, review: Review, layout: Layout) -> View:
     def step_of(op: Op) -> int:
         is_the_wait = finding.kind in _ABOUT_WAITS and op.id in review.verdicts
-        return call_step(op) if is_the_wait else layout.step_of(op)
+        step = layout.step_of(op)
+        return call_step(op) if is_the_wait or step not in layout.middles else step
 
     drawn = [op for op in finding.ops if step_of(op) in layout.middles]
     steps = [step_of(op) for op in drawn]
@@ -47,7 +48,10 @@ def _finding(finding: Finding, review: Review, layout: Layout) -> View:
 def _lines(finding: Finding) -> list[tuple[str, str]]:
     by_source = {op.source: op for op in finding.ops if op.source}
     shown = sorted(list(by_source)[:_MOST_LINES], key=lambda source: (source.file, source.line))
-    return [(line(by_source[source], finding.ops[0]), source.text) for source in shown]
+    lines = [(line(by_source[source], finding.ops[0]), source.text) for source in shown]
+    if more := len(by_source) - len(shown):
+        lines.append((f"and {more} more", ""))
+    return lines
 
 
 def _spot(op: Op, step: int, layout: Layout) -> tuple[int, int, float, int]:
@@ -59,8 +63,9 @@ def _spot(op: Op, step: int, layout: Layout) -> tuple[int, int, float, int]:
 
 
 def _link(first: int, second: int, layout: Layout) -> tuple[float, float, float, float]:
-    """From the middle of the shorter bar to the nearest moment of the other."""
+    """From early in the shorter bar, clear of its caption, to the nearest moment of the other."""
     short, long = sorted((first, second), key=lambda s: layout.extent(s)[1] - layout.extent(s)[0])
-    time = sum(layout.extent(short)) / 2
+    start, end = layout.extent(short)
+    time = start + (end - start) / 8
     start, end = layout.extent(long)
     return time, layout.middles[short], min(max(time, start), end), layout.middles[long]

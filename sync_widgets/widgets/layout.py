@@ -7,7 +7,7 @@ from typing import Literal
 from sync_widgets.findings.review import Review
 from sync_widgets.order.event_positions import event_positions
 from sync_widgets.order.steps import call_step, main_step, work_step
-from sync_widgets.trace.records import Op, Stream, Thread
+from sync_widgets.trace.records import DEVICE_WORK, Op, Stream, Thread
 from sync_widgets.widgets import op_text
 from sync_widgets.widgets.bars import Bar, flattened, stacked
 from sync_widgets.widgets.columns import Shared, View
@@ -78,9 +78,9 @@ class Layout:
         }
 
     def step_of(self, op: Op) -> int:
-        """The step that stands for the whole operation: its turn in a stream, if that shows."""
-        shows = work_step(op) in self.middles or op.kind == "graph-launch"
-        return main_step(op) if shows else call_step(op)
+        """The step that stands for the whole operation: its turn in a stream, if that matters."""
+        is_work = op.kind in DEVICE_WORK or op.kind == "graph-launch"
+        return main_step(op) if is_work or work_step(op) in self.middles else call_step(op)
 
     def extent(self, step: int) -> tuple[int, int]:
         op = self._run.ops[step // 2]

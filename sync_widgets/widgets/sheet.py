@@ -4,12 +4,13 @@ import io
 import warnings
 from typing import Any
 
+import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Rectangle
 from matplotlib.text import Text
-from PIL import Image
+from PIL import Image, ImageColor
 
 from sync_widgets.readable import printable
 from sync_widgets.widgets.palette import LIGHT
@@ -69,8 +70,23 @@ class Sheet:
             pixels, size = self._canvas.print_to_buffer()  # type: ignore[no-untyped-call]
         image = Image.frombytes("RGBA", size, pixels).convert("RGB")
         file = io.BytesIO()
-        image.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(file, "PNG")
+        _with_palette(image).save(file, "PNG")
         return file.getvalue()
+
+
+def _with_palette(image: Image.Image) -> Image.Image:
+    """256 colours. The theme's are kept exact, or a small swatch would take a neighbour's."""
+    styles = LIGHT.styles.values()
+    exact = sorted({ImageColor.getrgb(c) for style in styles for c in (style.fill, style.edge)})
+    first = 256 - len(exact)
+    reduced = image.quantize(first, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
+    indexes, pixels = np.array(reduced), np.asarray(image.convert("RGBA")).view(np.uint32)[..., 0]
+    for index, colour in enumerate(exact, first):
+        indexes[pixels == np.array([*colour, 255], np.uint8).view(np.uint32)] = index
+    chosen = [*(reduced.getpalette() or ()), *[0] * 768][: 3 * first]
+    result = Image.fromarray(indexes)
+    result.putpalette([*chosen, *(part for colour in exact for part in colour)])
+    return result
 
 
 def _ignore_missing_glyphs() -> None:

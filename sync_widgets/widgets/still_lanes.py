@@ -28,6 +28,7 @@ WIDTH, RIGHT = 920, 904
 _SIDE, _GUTTER = 22, 160
 # As in js/draw_bars.js, draw_timers.js and draw_findings.js.
 _BUCKET, _LEAST_SHADE, _LINK_SPACING, _LEAST_BAND, _MOST_BANDS, _BOW = 4, 0.3, 7, 6, 12, 30
+_MARK_ROOM = 20
 
 
 class Lanes:
@@ -130,6 +131,11 @@ class Lanes:
     def _marks(self, row: View) -> None:
         y = self._top + row["top"] + row["height"] / 2
         xs = [self._x(time) for time in row["start"]]
+        if row["kind"] == "marks" and len(xs) * _MARK_ROOM > RIGHT - _GUTTER:
+            ticks = {x // CROWDED * CROWDED: name for x, name in zip(xs, row["style"], strict=True)}
+            colours = [LIGHT.styles[name].edge for name in ticks.values()]
+            self._sheet.axes.vlines(list(ticks), y - 4, y + 4, colors=colours, lw=1, zorder=5)
+            return
         last_drawn = label_limit = float(_GUTTER - _LINK_SPACING)
         for index, (x, following) in enumerate(zip(xs, [*xs[1:], RIGHT], strict=True)):
             if x - last_drawn < _LINK_SPACING:
@@ -150,9 +156,11 @@ class Lanes:
         bottom = self._panel["height"] if lane["side"] == "CPU" else lane["top"] + lane["height"]
         height = self._top + bottom - y
         lefts = [self._x(time) for time in row["start"]]
+        rights = [self._x(time) for time in row["end"]]
+        sheet.axes.hlines([y] * len(lefts), lefts, rights, color=style.edge, lw=1.5, zorder=5)
         last_drawn = -math.inf
         for index, (left, following) in enumerate(zip(lefts, [*lefts[1:], RIGHT], strict=True)):
-            right = self._x(row["end"][index])
+            right, is_alone = rights[index], left - last_drawn > _LINK_SPACING
             if right - last_drawn < _LINK_SPACING:
                 continue
             last_drawn = right
@@ -172,7 +180,7 @@ class Lanes:
                 sheet.text(
                     (left + right) / 2, y, text, 11, ha="center", color=style.text, bbox=backing
                 )
-            elif right + width < following:
+            elif is_alone and right + width < following:
                 sheet.text(right + 5, y, text, 11, color=style.text)
 
     def _findings(self) -> None:

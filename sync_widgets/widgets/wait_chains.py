@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from sync_widgets.findings.evidence import Evidence
 from sync_widgets.order.causes import Cause, causes
 from sync_widgets.order.steps import Reason, call_step, is_queued, work_step
-from sync_widgets.trace.records import SYNCS, Op
+from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op
 from sync_widgets.widgets.columns import Shared, View
 
 _LATE_NS = 500_000  # far more than a launch takes to reach an idle GPU
@@ -102,6 +102,8 @@ def _held_up(cause: Cause) -> bool:
 
 
 def _of_work(op: Op, link: _Link | None) -> _Link:
+    if op.kind in DEVICE_WORK and op.device_start is None:
+        return None, _UNKNOWN
     is_late = op.start - op.call_end > _LATE_NS
     if is_late and not (link and link[1].held_up):
         return None, _LATE

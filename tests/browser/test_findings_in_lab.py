@@ -72,6 +72,13 @@ def test_a_selection_shades_the_other_kernel_by_what_is_guaranteed(tab, show):
     assert area(widget, "kernel") > 5000
 
 
+def test_a_reason_that_repeats_is_told_once(show):
+    name = "ManyTinyLaunches.fixed"
+    widget = show(cell(name, ops_of(case_trace(name), "kernel")[-1]))
+    expect(widget.locator(".sw-chain li", has_text="times in all")).to_have_count(1)
+    assert widget.locator(".sw-chain li").count() < 5
+
+
 def test_a_finding_is_chosen_by_its_marker_its_text_or_the_keyboard(tab, show):
     name = "sync_after_every_sweep.broken"
     (finding,) = case_trace(name).findings()
@@ -86,7 +93,8 @@ def test_a_finding_is_chosen_by_its_marker_its_text_or_the_keyboard(tab, show):
     def by_keyboard():
         widget.locator(".sw-plot").focus()
         press("Tab")
-        press("Enter")
+        for key in ("d", "d", "Enter"):  # in a notebook, "d d" deletes the cell
+            press(key)
 
     for choose in (lambda: click_on(widget, LIGHT.styles["caution"].fill), item.click, by_keyboard):
         assert painted(widget, kernels).any()

@@ -85,7 +85,7 @@ def test_the_wheel_scrolls_the_notebook(tab, show):
 def test_the_keyboard_reaches_the_timeline_and_not_the_notebook(tab, show):
     widget, press = show(SHOW), tab.page.keyboard.press
     widget.locator(".sw-plot").focus()
-    for _ in range(sum(op.api is not None for op in TRACE.ops[: PRODUCER.id + 1])):
+    for _ in range(PRODUCER.id + 1):
         press("ArrowRight")
     expect(widget.locator(".sw-details-heading")).to_have_text("kernel slow_fill")
     press("ArrowRight")
@@ -109,7 +109,9 @@ def test_two_traces_share_a_scale_and_short_bars_stay_findable(tab, show):
     first, second = (right - left for left, right, _ in (widest_kernel(widget, i) for i in (0, 1)))
     assert second / first == pytest.approx(slow / (PRODUCER.end - PRODUCER.start), rel=0.03)
     ys, xs = np.nonzero(painted(widget, LIGHT.styles["memset"].edge, 2))
-    widget.locator(".sw-canvas").nth(2).click(position={"x": int(xs[0]) - 3, "y": int(ys[5])})
+    widget.locator(".sw-canvas").nth(2).click(
+        position={"x": int(xs[0]) - 3, "y": int(np.median(ys))}
+    )
     expect(widget.locator(".sw-details-heading")).to_contain_text("memset")
 
 

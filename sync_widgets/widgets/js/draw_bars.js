@@ -12,6 +12,7 @@ import { firstAtLeast, GUTTER } from "./time_scale.js";
 const CROWDED = 3;
 const BUCKET = 4;
 const LEAST_WIDTH = 2;
+const MARK_ROOM = 20;
 const LEAST_SHADE = 0.3;
 export const LINK_SPACING = 7;
 
@@ -125,10 +126,17 @@ export function drawMarks({ context, scale, theme, styleOf }, panel, row) {
   const y = row.top + row.height / 2;
   let lastDrawn = GUTTER - LINK_SPACING;
   let labelLimit = lastDrawn;
+  const areTicks = row.kind === "marks" && (last - first) * MARK_ROOM > scale.width - GUTTER;
   context.font = font(12);
   for (let bar = first; bar < last; bar++) {
     const x = scale.x(row.start[bar]);
-    if (x - lastDrawn < LINK_SPACING) continue;
+    if (x - lastDrawn < (areTicks ? CROWDED : LINK_SPACING)) continue;
+    if (areTicks) {
+      context.fillStyle = styleOf(row, bar).edge;
+      context.fillRect(Math.round(x), y - 4, 1, 8);
+      lastDrawn = x;
+      continue;
+    }
     drawMark(context, styleOf(row, bar), x, y);
     const [name] = panel.captions[row.caption[bar]];
     context.fillStyle = theme.ink;

@@ -64,14 +64,20 @@ export function drawTimers({ context, scale, theme }, panel, row) {
   for (let bar = first; bar < last; bar++) {
     const { x, width } = boxOf(scale, row, bar);
     const right = x + width;
-    if (right - lastDrawn < LINK_SPACING) continue;
+    const isAlone = x - lastDrawn > LINK_SPACING;
+    if (right - lastDrawn < LINK_SPACING) {
+      context.fillStyle = style.edge;
+      context.fillRect(x, y - 1, width, 2);
+      continue;
+    }
     lastDrawn = right;
     drawBracket(context, style, x, right, y);
     const [text] = panel.captions[row.caption[bar]];
     const textWidth = context.measureText(text).width;
     const following = bar + 1 < last ? scale.x(row.start[bar + 1]) : scale.width;
     const isInside = textWidth + 14 < width;
-    if (!isInside && right + textWidth + 12 > following) continue;
+    // Beside the last of a series, a duration would read as the sum of them all.
+    if (!isInside && (!isAlone || right + textWidth + 12 > following)) continue;
     const left = isInside ? x + (width - textWidth) / 2 : right + 6;
     context.fillStyle = backing;
     context.fillRect(left - 3, row.top, textWidth + 6, row.height);

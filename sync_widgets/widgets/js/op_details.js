@@ -68,13 +68,34 @@ function link(content, action) {
 }
 
 /**
+ * A loop gives the same reason over and over, which would hide what came before the loop.
+ * @param {Panel} panel
+ * @param {ReturnType<typeof chainFrom>} chain
+ */
+function withoutRepeats(panel, chain) {
+  /** @type {(op: number | null) => string} */
+  const nameOf = (op) => (op === null ? "" : descriptionOf(panel, op).name);
+  /** @type {((typeof chain)[0] & {times: number})[]} */
+  const told = [];
+  for (const each of chain) {
+    const last = told.at(-1);
+    if (last?.sentence === each.sentence && nameOf(last.earlierOp) === nameOf(each.earlierOp)) {
+      last.times++;
+    } else {
+      told.push({ ...each, times: 1 });
+    }
+  }
+  return told;
+}
+
+/**
  * @param {Panel} panel
  * @param {number} step
  * @param {Actions} actions
  */
 function waitedFor(panel, step, actions) {
-  const chain = chainFrom(panel.chains, step);
-  const items = chain.slice(0, MOST_LINKS).map(({ sentence, op, earlierOp }, index) => {
+  const chain = withoutRepeats(panel, chainFrom(panel.chains, step));
+  const items = chain.slice(0, MOST_LINKS).map(({ sentence, op, earlierOp, times }, index) => {
     const opening = index ? sentence.continuation : sentence.opening;
     const item = element("li", "", opening);
     if (earlierOp === op) {
@@ -87,11 +108,15 @@ function waitedFor(panel, step, actions) {
     const isSure = sentence.basis === "guaranteed";
     const basis = element("span", `sw-basis${isSure ? "" : " sw-observed"}`, sentence.basis);
     basis.title = BASES[sentence.basis] ?? "";
-    item.append(sentence.ending, " ", basis);
+    item.append(
+      sentence.ending,
+      times > 1 ? ` So it goes on, ${times} times in all. ` : " ",
+      basis,
+    );
     return item;
   });
   if (chain.length > MOST_LINKS) {
-    const rest = `And ${chain.length - MOST_LINKS} more before that. Click a name to follow them.`;
+    const rest = "And more before that. Click the last name to follow them.";
     items.push(element("li", "sw-muted", rest));
   }
   const question = element("b", "", "What did this wait for?");

@@ -130,7 +130,10 @@ export function listenToKeys(timeline) {
     },
   };
   // Or "0 0" would restart the notebook's kernel, and Enter on a button would edit the cell.
-  timeline.root.dataset.lmSuppressShortcuts = "true";
+  // JupyterLab heeds the flag only on the very element that has the focus.
+  timeline.root.addEventListener("focusin", ({ target }) => {
+    if (target instanceof HTMLElement) target.dataset.lmSuppressShortcuts = "true";
+  });
   plot.addEventListener("keyup", (event) => {
     // Also the Tab that brought the focus here.
     if (event.key === "Tab" || event.key in actions) timeline.root.classList.add("sw-keyboard");
