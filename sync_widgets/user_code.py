@@ -20,6 +20,7 @@ def is_library(filename: str, module_name: str | None) -> bool:
     return (
         top_package(module_name) in _LIBRARY_PACKAGES
         or filename.startswith("<frozen ")
+        or path.name == "sync-widgets"  # our command's launcher
         or not _PACKAGE_FOLDERS.isdisjoint(path.parts)
         or any(path.is_relative_to(root) for root in _LIBRARY_ROOTS)
     )

@@ -1,14 +1,46 @@
 """Copies CUPTI's activity records, which time the GPU's side, into plain values."""
 
+import ctypes
+import functools
+from collections.abc import Iterator
 from typing import Any
 
 from cupti import cupti
 
+from sync_widgets.capturing import activity_buffers
 from sync_widgets.capturing.raw_log import RawActivity
 
 _Kind = cupti.ActivityKind
 # CONCURRENT_KERNEL, because plain KERNEL tracing runs all kernels one after another.
-KINDS = (_Kind.CONCURRENT_KERNEL, _Kind.MEMCPY, _Kind.MEMCPY2, _Kind.MEMSET, _Kind.OVERHEAD)
+KINDS = {
+    _Kind.CONCURRENT_KERNEL: cupti.ActivityKernel13,
+    _Kind.MEMCPY: cupti.ActivityMemcpy7,
+    _Kind.MEMCPY2: cupti.ActivityMemcpyPtoP4,
+    _Kind.MEMSET: cupti.ActivityMemset5,
+    _Kind.OVERHEAD: cupti.ActivityOverhead3,
+}
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    """The one that cupti-python has loaded, which takes only Python callbacks itself."""
+    return ctypes.CDLL("libcupti.so.13")
+
+
+def provide_buffers() -> None:
+    addresses = map(ctypes.c_void_p, activity_buffers.callbacks())
+    if status := _library().cuptiActivityRegisterCallbacks(*addresses):
+        raise cupti.cuptiError(status)
+
+
+def delivered_records() -> Iterator[Any]:
+    """Each is valid only until the next."""
+    for buffer, used in activity_buffers.full_buffers():
+        cursor = ctypes.c_void_p()
+        arguments = (ctypes.c_void_p(buffer), ctypes.c_size_t(used), ctypes.byref(cursor))
+        while not _library().cuptiActivityGetNextRecord(*arguments) and cursor.value:
+            if layout := KINDS.get(ctypes.c_uint32.from_address(cursor.value).value):
+                yield layout.from_ptr(cursor.value, True, cursor)
 
 
 def read_activity(record: Any) -> RawActivity:

@@ -12,7 +12,6 @@ from typing import Any, Literal
 from cupti import cupti
 
 from sync_widgets.capturing import apis, driver
-from sync_widgets.capturing.activities import read_activity
 from sync_widgets.capturing.adapters import Adapter
 from sync_widgets.capturing.arguments import ArgumentReader
 from sync_widgets.capturing.call_sites import CallSites, describe_line
@@ -24,7 +23,6 @@ from sync_widgets.capturing.memory.observer import MemoryObserver
 from sync_widgets.capturing.raw_log import RawCall, RawLog, RawSpan, RawThread
 
 _ENTER = cupti.ApiCallbackSite.API_ENTER
-_BUFFER_BYTES = 1 << 18  # a launch that needs a new buffer stalls while it is cleared
 _DESTROYS = {"stream-destroy": "stream", "event-destroy": "event"}
 _CREATES = {"stream-create": "stream", "event-create": "event"}
 
@@ -56,7 +54,7 @@ class Recorder:
             line_of=self._line_of,
         )
         self._memory = MemoryObserver(log, adapters, self._host)
-        self._threads_with_pools: set[int] = set()
+        self._follows_pools = False
         self._lines: dict[tuple[str, int], int] = {}
         self._lines_lock = threading.RLock()
         self._open_calls: dict[int, list[RawCall]] = {}
@@ -76,16 +74,6 @@ class Recorder:
             self._log["failures"].append(repr(error))
         finally:
             resume_tracing(paused)
-
-    def on_buffer_request(self) -> tuple[int, int]:
-        return _BUFFER_BYTES, 0
-
-    def on_buffer_full(self, records: list[Any]) -> None:
-        for record in records:
-            try:
-                self._log["activities"].append(read_activity(record))
-            except Exception as error:  # as in on_call
-                self._log["failures"].append(repr(error))
 
     @contextlib.contextmanager
     def span(self, kind: Literal["compile", "label"], name: str) -> Iterator[RawSpan]:
@@ -108,7 +96,8 @@ class Recorder:
     def watching_python(self) -> Iterator[None]:
         with self._noting_failure():
             self._memory.read_graphs(self._sites.user_frames(self._owner))
-        self._watch_pools(self._current_thread())
+        self._follows_pools = True
+        self._watch_pools()
         with self._noting_failure():
             read_ahead(self._owner)
         try:
@@ -119,6 +108,7 @@ class Recorder:
 
     def finish(self) -> None:
         """Does the look-ups that were too slow, or too early, for a callback."""
+        self._follows_pools = False
         for adapter in self._adapters:
             adapter.watch_pool(None)
         with self._noting_failure():
@@ -148,8 +138,6 @@ class Recorder:
             args=args,
             start=0,
         )
-        if thread not in self._threads_with_pools:
-            self._watch_pools(thread)
         try:
             self._memory.entering(call, reader.role, frame, frames)
         except Exception as error:  # the call still belongs in the trace, as unchecked
@@ -175,9 +163,8 @@ class Recorder:
         elif not result:
             self._memory.returned(call, reader.role)
 
-    def _watch_pools(self, thread: int) -> None:
-        self._threads_with_pools.add(thread)
-        for adapter in self._adapters:
+    def _watch_pools(self) -> None:
+        for adapter in self._adapters if self._follows_pools else ():
             adapter.watch_pool(self._note_block)
 
     def _note_block(self, address: int, size: int) -> None:
@@ -197,6 +184,7 @@ class Recorder:
         self._this_thread.id = thread
         if thread not in self._open_calls:
             self._open_calls[thread] = []
+            self._watch_pools()
             self._log["threads"].append(RawThread(id=thread, name=threading.current_thread().name))
         return thread
 

@@ -24,16 +24,15 @@ def recording(log: RawLog, owner: FrameType) -> Iterator[Recorder]:
     """Fills `log`. Each step of the teardown runs even when an interrupt breaks the one before."""
     adapters = installed_adapters()
     recorder = Recorder(log, owner, adapters)
-    callbacks = (recorder.on_call, recorder.on_buffer_request, recorder.on_buffer_full)
     with contextlib.ExitStack() as stack:
         stack.callback(recorder.finish)
-        stack.enter_context(interrupts.deferred_inside(*callbacks))
+        stack.enter_context(interrupts.deferred_inside(recorder.on_call))
         try:
             subscriber = cupti.subscribe(recorder.on_call, None)
             stack.callback(cupti.unsubscribe, subscriber)
             # Our own waits and launch lie outside the callbacks, to stay out of the log.
             driver.wait_for_gpus()
-            stack.enter_context(_timing_the_gpu(recorder, log))
+            stack.enter_context(_timing_the_gpu(log))
             driver.launch_empty_kernel()
             stack.callback(lambda: log.update({"exit_error": driver.wait_for_gpus()}))
             stack.callback(cupti.enable_domain, 0, subscriber, _DRIVER_CALLS)
@@ -70,8 +69,8 @@ def _watch_calls(subscriber: int) -> None:
 
 
 @contextlib.contextmanager
-def _timing_the_gpu(recorder: Recorder, log: RawLog) -> Iterator[None]:
-    cupti.activity_register_callbacks(recorder.on_buffer_request, recorder.on_buffer_full)
+def _timing_the_gpu(log: RawLog) -> Iterator[None]:
+    activities.provide_buffers()
     with contextlib.ExitStack() as stack:
         stack.callback(_collect, log)
         for kind in activities.KINDS:
@@ -83,6 +82,11 @@ def _timing_the_gpu(recorder: Recorder, log: RawLog) -> Iterator[None]:
 
 def _collect(log: RawLog) -> None:
     cupti.activity_flush_all(_FORCED_FLUSH)
+    for record in activities.delivered_records():
+        try:
+            log["activities"].append(activities.read_activity(record))
+        except ValueError as error:  # such as a kind of memory that these bindings lack
+            log["failures"].append(repr(error))
     dropped = ctypes.c_size_t()
     cupti.activity_get_num_dropped_records(0, 0, ctypes.addressof(dropped))
     log["dropped"] = dropped.value

@@ -14,7 +14,7 @@ from sync_widgets.readable import duration_text
 from sync_widgets.trace.records import BLOCKING_STREAMS, DEVICE_WORK, Op, Stream
 
 _LEAST_NS = 200_000
-_LEAST_SHARE = 0.05  # of the wall time
+_LEAST_SHARE = 0.05
 _LEGACY_RULE = ("legacy-waits", "waits-for-legacy", "staged-upload", "seen")
 
 
@@ -40,7 +40,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         lost = sum(max(delay.ns for delay in group) for group in by_barrier)
         # After a single download the host may well have needed the result to go on.
         is_one_download = barrier.direction == "device-to-host" and len(by_barrier) == 1
-        if lost < max(_LEAST_NS, _LEAST_SHARE * evidence.wall) or is_one_download:
+        if lost < _LEAST_NS or not evidence.matters(lost, _LEAST_SHARE) or is_one_download:
             continue
         subject = sentence(named(barrier))
         if _is_argument_handover(barrier):
@@ -134,5 +134,7 @@ def _fix(barrier: Op) -> str:
         return "Convert each array once beforehand, with `cuda.as_cuda_array(array, sync=False)`."
     if not in_numba(barrier):
         return f"Move {line(barrier)} inside the `with stream:` block of the work it belongs to."
+    if barrier.kind == "event-record":
+        return f"On {line(barrier)}, name the stream that the event is for: `.record(stream)`."
     how = "`kernel[blocks, threads, stream]`" if barrier.kind == "kernel" else "`stream=stream`"
     return f"Give {line(barrier)} the stream of the work it belongs to: {how}."

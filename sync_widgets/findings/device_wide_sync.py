@@ -21,6 +21,7 @@ from sync_widgets.trace.records import BLOCKING_STREAMS, Op, Stream
 
 _LEAST_NS = 200_000
 _LEAST_SHARE = 0.2  # of the time in the wait
+_LOOK_BACK = 64  # operations, for a good example of the unrelated work
 
 
 class _Excess(NamedTuple):
@@ -81,8 +82,8 @@ def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None
     last = max(others, key=times.__getitem__, default=None)
     if last is None or (ns := min(times[last], wait.call_end) - could_end) <= 0:
         return None
-    in_stream = (op for op in reversed(ops[: last // 2 + 1]) if op.stream == ops[last // 2].stream)
-    recent = [op for op, _ in zip(in_stream, range(8), strict=False) if op.end > could_end]
+    nearby = ops[max(0, last // 2 - _LOOK_BACK) : last // 2 + 1]
+    recent = [op for op in nearby if op.stream == ops[last // 2].stream and op.end > could_end]
     longest = max(recent, key=lambda op: op.end - op.start, default=ops[last // 2])
     return _Excess(wait, streams, longest, ns)
 

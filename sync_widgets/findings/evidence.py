@@ -9,9 +9,11 @@ from sync_widgets.order.blocking import blocking_calls
 from sync_widgets.order.causes import finish_times
 from sync_widgets.order.conflicts import Conflict, conflicts
 from sync_widgets.order.guarantees import Order, guaranteed_order, order_as_threads_ran
+from sync_widgets.order.summary import time_covered
 from sync_widgets.trace.records import DEVICE_WORK, Op, Run
 
 T = TypeVar("T")
+_NOTICEABLE_NS = 5_000_000
 
 
 class Timer(NamedTuple):
@@ -25,11 +27,21 @@ class Timer(NamedTuple):
 class Evidence:
     def __init__(self, run: Run) -> None:
         self.run = run
-        self.wall = run.end
         self.order = guaranteed_order(run)
         self.blocking = blocking_calls(run)
         self.host_functions = [op for op in run.ops if op.kind == "other" and op.unchecked]
         self.work = [op for op in run.ops if op.kind in DEVICE_WORK and not op.error]
+
+    def matters(self, ns: int, share: float) -> bool:
+        """Whether it is that share of the run, or of the GPU's time if the host has other work."""
+        wall, gpu_busy = self._time_scales
+        return ns >= share * wall or ns >= max(_NOTICEABLE_NS, share * gpu_busy)
+
+    @functools.cached_property
+    def _time_scales(self) -> tuple[int, int]:
+        compiling = [(op.start, op.end) for op in self.run.ops if op.kind == "compile"]
+        busy = [(op.start, op.end) for op in self.work if gpu_time(op)]
+        return self.run.end - time_covered(compiling, 1), time_covered(busy, 1)
 
     @functools.cached_property
     def seen_order(self) -> Order:

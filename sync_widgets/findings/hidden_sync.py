@@ -8,9 +8,10 @@ from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import array_name, in_all, in_numba, line, named, sentence
 from sync_widgets.readable import duration_text
 from sync_widgets.trace.records import Op
+from sync_widgets.trace.regions import Region
 
 _LEAST_NS = 1_000_000
-_LEAST_SHARE = 0.1  # of the wall time
+_LEAST_SHARE = 0.1
 _MANY_TIMES = 20
 
 _Cause = Literal["host-argument", "free", "value", "library"]
@@ -30,7 +31,8 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         worst = max(stalls, key=lambda stall: (stall.cause == "host-argument", stall.behind_ns))
         # Waiting for the line's own work is the price of its result, unless a loop pays it often.
         lost = blocked if len(stalls) >= _MANY_TIMES else sum(s.behind_ns for s in stalls)
-        if worst.cause == "host-argument" or lost >= max(_LEAST_NS, _LEAST_SHARE * evidence.wall):
+        matters = lost >= _LEAST_NS and evidence.matters(lost, _LEAST_SHARE)
+        if matters or worst.cause == "host-argument":
             why, fix = _explained(worst)
             until = f", until {named(worst.behind, ops[0])} had finished" if worst.behind else ""
             message = (
@@ -49,6 +51,12 @@ def _stalls(evidence: Evidence) -> Iterator[_Stall]:
         and not op.error
         and (op.kind == "free" or op.intent in ("implicit", "launch"))
     ]
+    uploaded = {
+        (op.invocation, access.region)
+        for op in evidence.work
+        if op.direction == "host-to-device"
+        for access in op.accesses or ()
+    }
     work, position, running = evidence.work, 0, []
     for ops in grouped(blocked, lambda op: op.invocation):
         while position < len(work) and work[position].id < ops[0].id:
@@ -64,13 +72,17 @@ def _stalls(evidence: Evidence) -> Iterator[_Stall]:
         ]
         behind = max(earlier, key=lambda op: op.end, default=None)
         waited = (min(op.call_end, behind.end) - op.call_start for op in ops if behind)
-        yield _Stall(ops, _cause(ops), behind, sum(ns for ns in waited if ns > 0))
+        if cause := _cause(ops, uploaded):
+            yield _Stall(ops, cause, behind, sum(ns for ns in waited if ns > 0))
 
 
-def _cause(ops: list[Op]) -> _Cause:
-    downloads = any(op.direction == "device-to-host" for op in ops)
+def _cause(ops: list[Op], uploaded: set[tuple[int | None, Region]]) -> _Cause | None:
+    downloads = [op for op in ops if op.direction == "device-to-host"]
     if downloads and ops[0].intent == "launch":
-        return "host-argument"
+        landed = [a for op in downloads for a in op.accesses or () if a.mode == "write"]
+        if any(a.name or (ops[0].invocation, a.region) in uploaded for a in landed):
+            return "host-argument"
+        return None  # the result of a call such as cuda.reduce, which was asked for
     if all(op.kind == "free" for op in ops):
         return "free"
     return "value" if downloads else "library"

@@ -1,5 +1,6 @@
 """`launch-bound`: the GPU idles because launches are slower than kernels."""
 
+import bisect
 import collections
 import itertools
 import statistics
@@ -14,7 +15,7 @@ from sync_widgets.trace.records import Op
 
 _LEAST_LAUNCHES = 100
 _LOOP_ROUNDS = 20
-_LEAST_SHARE = 0.2  # of the wall time
+_LEAST_SHARE = 0.2
 _MOST_BUSY = 0.5
 # Capture slows launches down, so kernels must be shorter than a launch is even without it.
 _LAUNCH_NS = {"numba": 25_000, "cupy": 8_000}
@@ -22,11 +23,13 @@ _SLOWEST_LAUNCH_NS = 500_000  # with longer gaps, the host is busy with somethin
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    starved = [kernels for kernels in _loops(evidence) if _starves_the_gpu(kernels, evidence)]
+    by_end = sorted(filter(gpu_time, evidence.work), key=lambda op: op.end)
+    longest = max(map(gpu_time, by_end), default=0)
+    starved = [loop for loop in _loops(evidence) if _starves_the_gpu(loop, by_end, longest)]
     for loops in grouped(starved, lambda kernels: frozenset(op.source for op in kernels)):
         kernels = [op for loop in loops for op in loop]
         span = sum(loop[-1].end - loop[0].start for loop in loops)
-        if len(kernels) < _LEAST_LAUNCHES or span < _LEAST_SHARE * evidence.wall:
+        if len(kernels) < _LEAST_LAUNCHES or not evidence.matters(span, _LEAST_SHARE):
             continue
         busy = sum(map(gpu_time, kernels))
         message = (
@@ -53,7 +56,7 @@ def _loops(evidence: Evidence) -> Iterator[list[Op]]:
                 yield looped
 
 
-def _starves_the_gpu(kernels: list[Op], evidence: Evidence) -> bool:
+def _starves_the_gpu(kernels: list[Op], by_end: list[Op], longest: int) -> bool:
     if any(op.device_start is None for op in kernels):
         return False
     start, end = kernels[0].start, kernels[-1].end
@@ -61,7 +64,8 @@ def _starves_the_gpu(kernels: list[Op], evidence: Evidence) -> bool:
     launch_ns = sum(_LAUNCH_NS[op.library or "cupy"] for op in kernels)
     if sum(map(gpu_time, kernels)) > launch_ns or gap > _SLOWEST_LAUNCH_NS:
         return False
-    during = [op for op in evidence.work if op.end > start and op.start < end and gpu_time(op)]
+    first, last = (bisect.bisect(by_end, t, key=lambda op: op.end) for t in (start, end + longest))
+    during = [op for op in by_end[first:last] if op.start < end]
     busy = time_covered(((max(op.start, start), min(op.end, end)) for op in during), 1)
     return busy < _MOST_BUSY * (end - start)
 

@@ -6,13 +6,14 @@ stream that the demand needs is put back, which also shows where a narrower wait
 
 import bisect
 import collections
+import functools
 import itertools
 from collections.abc import Hashable, Iterator
 
 import numpy as np
 
 from sync_widgets.findings.demands import Demand, Purpose, demands
-from sync_widgets.findings.evidence import Evidence
+from sync_widgets.findings.evidence import Evidence, grouped
 from sync_widgets.order.guarantees import Order
 from sync_widgets.order.steps import call_step, is_queued, main_step
 from sync_widgets.trace.records import QUERIES, SYNCS, Op
@@ -104,18 +105,13 @@ class NeededWaits:
 
     def _kept_for_the_unseen(self) -> Iterator[tuple[Op, Demand]]:
         """Each thread's first wait for work whose users the trace may not show in order."""
-        order, ids = self._evidence.seen_order, [wait.id for wait in self.waits]
-        threads = {wait.thread for wait in self.waits}
-        for op in _work_with_unseen_users(self._evidence):
-            step, pending = main_step(op), set(threads)
-            for wait in itertools.islice(self.waits, bisect.bisect_right(ids, op.id), None):
-                if wait.thread in pending and order.before(op, wait):
-                    pending.remove(wait.thread)
-                    edges = order.edges[call_step(wait)]
-                    if not any(e.earlier % 2 and order.reaches(step, e.earlier) for e in edges):
-                        yield wait, Demand(step, call_step(wait), "unseen")
-                if not pending:
-                    break
+        order, by_thread = self._evidence.seen_order, grouped(self.waits, lambda op: op.thread)
+        for op, waits in itertools.product(_work_with_unseen_users(self._evidence), by_thread):
+            first = bisect.bisect_left(waits, True, key=functools.partial(order.before, op))
+            for wait in waits[first : first + 1]:
+                step, edges = main_step(op), order.edges[call_step(wait)]
+                if not any(e.earlier % 2 and order.reaches(step, e.earlier) for e in edges):
+                    yield wait, Demand(step, call_step(wait), "unseen")
 
     def _keep_waits_beside_clocks(self) -> None:
         """A wait just before a clock is good practice, even where it finds nothing to do."""

@@ -29,6 +29,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         if _can_race(conflict)
         and not evidence.order.before(conflict.first, conflict.second)
         and not _is_signalled(conflict, evidence)
+        and not _is_ordered_by_the_pool(conflict, evidence)
     ]
     # Ordering an operation after the last one in a lane orders it after the others there.
     lanes = evidence.order.lanes
@@ -79,6 +80,12 @@ def _can_race(conflict: Conflict) -> bool:
     if any(access.mode == "keep" or access.memory == "pageable" for access in accesses):
         return False
     return any(access.mode in _WRITES for access in accesses)
+
+
+def _is_ordered_by_the_pool(conflict: Conflict, evidence: Evidence) -> bool:
+    """One thread gives a block back before another can get it, which puts their calls in order."""
+    is_reuse = conflict.first_access.block != conflict.second_access.block
+    return is_reuse and evidence.seen_order.before(conflict.first, conflict.second)
 
 
 def _is_signalled(conflict: Conflict, evidence: Evidence) -> bool:

@@ -23,7 +23,15 @@ _AT_ONCE_NS = 200_000
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     ids = [op.id for op in evidence.work]
-    inside = {timer[:2]: _work_between(timer, evidence, ids) for timer in evidence.timers}
+    inside: dict[tuple[Op, Op], list[Op]] = {}
+    read_until: dict[int, int] = {}  # a stopwatch that is read again is judged on the new work
+    for timer in evidence.timers:
+        start, stop, _ = timer
+        if (start, stop) not in inside:
+            since = read_until.get(start.id, start.id)
+            work = evidence.work[bisect.bisect(ids, since) : bisect.bisect(ids, stop.id)]
+            inside[start, stop] = _queued_by_its_thread(work, timer, evidence)
+            read_until[start.id] = stop.id
     by_events = {
         op.id
         for (_, stop), work in inside.items()
@@ -49,11 +57,10 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("unsynced-timer", message, fix, tuple(dict.fromkeys(ops)), len(group))
 
 
-def _work_between(timer: Timer, evidence: Evidence, ids: list[int]) -> list[Op]:
+def _queued_by_its_thread(between: list[Op], timer: Timer, evidence: Evidence) -> list[Op]:
     """What the timing thread queued between the two marks, itself or through its workers."""
     start, stop, _ = timer
     order = evidence.order
-    between = evidence.work[bisect.bisect(ids, start.id) : bisect.bisect(ids, stop.id)]
     return [
         op
         for op in between

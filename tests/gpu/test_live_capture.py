@@ -61,7 +61,9 @@ def test_an_interrupt_during_a_wait_propagates(launch, waits_in_block):
     with pytest.raises(KeyboardInterrupt), sw.capture() as trace:
         interrupted()
     assert [op.device_end is not None for op in ops_of(trace, "kernel")] == [True]
-    assert (len(ops_of(trace, "device-sync")), trace.notes) == (waits_in_block, ())
+    assert len(ops_of(trace, "device-sync")) == waits_in_block
+    # Python drops a trace function in which an interrupt is raised.
+    assert [note for note in trace.notes if "tracing was switched off" not in note] == []
     assert signal.getsignal(signal.SIGINT) is handler
     assert_capture_works(launch)
 
@@ -142,6 +144,23 @@ def test_many_threads_lose_no_launch(launch):
     kernels = ops_of(trace, "kernel")
     assert (len(kernels), trace.notes) == (2000, ())
     assert len({(op.thread, op.stream) for op in kernels}) == 4
+
+
+def test_new_threads_do_not_hang_beside_one_that_holds_the_gil_inside_cuda(tmp_path):
+    source = """
+        import faulthandler
+        import sync_widgets as sw
+        from gpu.cases.ordinary import ThreadsShareTheDefaultStream
+        faulthandler.dump_traceback_later(40, exit=True)
+        ThreadsShareTheDefaultStream.fixed()
+        kinds = set()
+        for _ in range(40):
+            with sw.capture() as trace:
+                ThreadsShareTheDefaultStream.fixed()
+            kinds |= {finding.kind for finding in trace.findings()} | set(trace.notes)
+        print(kinds)
+    """
+    assert run_script(tmp_path, source, env=script_env()) == "set()\n"
 
 
 def test_a_capture_can_run_off_the_main_thread(launch):

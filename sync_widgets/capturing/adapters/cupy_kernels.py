@@ -18,6 +18,8 @@ _FROM_TEMPLATES = (
     _reduction._ReductionKernel_get_cached_function,
 )
 _CUB_REDUCTION = re.compile(r"_ZN3cub.*Device(FixedSize)?(Segmented)?Reduce(SingleTile)?Kernel")
+# As when concatenate follows an array of addresses: the declarations then do not tell all.
+_ESCAPES_ITS_TYPES = re.compile(r"const_cast|reinterpret_cast<[^>]*\*\s*>\(\s*\w+\[")
 _INPUT_THEN_OUTPUT = RawSignature(
     arguments=[
         RawArgument(position=0, layout="pointer", mode="read", whole=True),
@@ -59,7 +61,8 @@ def _generated(objects: list[Any]) -> Iterator[tuple[int, functools.partial[RawS
         for args, function in _cached(memoized):
             parameters, infos = (_tuple_of(cls, args) for cls in ("ParameterInfo", "_ArgInfo"))
             code = args[3] if memoized is _kernel._get_elementwise_kernel else ""
-            yield function.ptr, functools.partial(_declared, parameters, infos, code)
+            if not _ESCAPES_ITS_TYPES.search(code):
+                yield function.ptr, functools.partial(_declared, parameters, infos, code)
     for _, function in _cached(_cub_reduction._SimpleCubReductionKernel_get_cached_function):
         yield function.ptr, functools.partial(_INPUT_THEN_OUTPUT.copy)
     for ufunc in objects:

@@ -253,3 +253,32 @@ class ThreadsWithTheirOwnStreams:
         with ThreadPoolExecutor(2) as pool:
             means = list(pool.map(trimmed_mean, range(4)))
         assert np.allclose(means, 1, atol=0.01)
+
+
+class ThreadsShareTheDefaultStream:
+    """Each job's temporaries are blocks that another thread's job has just given back."""
+
+    @staticmethod
+    def fixed():
+        table = noise(8, 1 << 18)
+        device = cp.cuda.Device()
+
+        def energy(k):
+            device.use()
+            return float(((table[k] - 0.5) ** 2).mean())
+
+        with ThreadPoolExecutor(3) as pool:
+            assert np.allclose(list(pool.map(energy, range(8))), 1 / 12, atol=0.01)
+
+
+class ManyPartsJoinedAfterAWait:
+    """With this many parts, concatenate finds them through an array of their addresses."""
+
+    @staticmethod
+    def fixed():
+        maker, joiner = cp.cuda.Stream(non_blocking=True), cp.cuda.Stream(non_blocking=True)
+        with maker:
+            parts = [cp.full(1000, k, np.float32) for k in range(16)]
+        maker.synchronize()
+        with joiner:
+            assert cp.concatenate(parts).sum().get() == 120_000

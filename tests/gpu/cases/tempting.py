@@ -29,6 +29,11 @@ from .kernels import (
 )
 
 
+@cuda.reduce
+def add_up(a, b):
+    return a + b
+
+
 def summarise(values):
     return {"low": values.min(), "high": values.max()}
 
@@ -325,3 +330,13 @@ class PageableSourceReusedAtOnce:
                 batch[:] = value
                 total += cp.asarray(batch)
             assert (total.get() == 8).all()
+
+
+class ReductionReturnsItsValue:
+    """cuda.reduce launches and downloads in one call, and no argument of it is a NumPy array."""
+
+    @staticmethod
+    def fixed():
+        field = zeros()
+        relax[128, 64](field, SLOW)
+        assert add_up(field) == 2 * N

@@ -234,3 +234,26 @@ class PoolHandsOutBlockInUse:
             del scratch
             fresh = cp.full(N, 7, np.float32)
             assert ((result + fresh).get() == 10).all()
+
+
+class DroppedStreamLeavesItsBlocks:
+    """A new stream gets a dropped one's handle, and with it the pool's blocks still in use."""
+
+    EXPECT = "race"
+
+    @staticmethod
+    def broken():
+        results = [cp.zeros(N, np.float32) for _ in range(4)]
+        for result in results:
+            with cp.cuda.Stream():
+                raw_relax_and_add(GRID, BLOCK, (cp.ones(N, np.float32), result, ROUNDS))
+        return cp.stack(results).get()
+
+    @staticmethod
+    def fixed():
+        results = [cp.zeros(N, np.float32) for _ in range(4)]
+        streams = [cp.cuda.Stream() for _ in results]
+        for stream, result in zip(streams, results, strict=True):
+            with stream:
+                raw_relax_and_add(GRID, BLOCK, (cp.ones(N, np.float32), result, ROUNDS))
+        assert (cp.stack(results).get() == 3).all()
