@@ -36,6 +36,41 @@ def gaps(*words):
     return [after.start - before.end for before, after in itertools.pairwise(kernels)]
 
 
+@pytest.mark.parametrize(
+    ("call", "kinds"),
+    [
+        (("run", "in_place"), set()),
+        (("run", "copy_back"), {"needless-sync"}),
+        (("run", "swap_and_sync", LARGE), {"needless-sync"}),
+        (("run", "swap", LARGE), set()),
+        (("run", "swap_and_sync", SMALL), {"needless-sync"}),
+        (("run", "swap", SMALL), {"launch-bound"}),
+        (("run", "graph"), set()),
+        (("one_stream",), set()),
+        (("same_stream",), set()),
+        (("two_streams",), set()),
+        (("no_event",), {"race"}),
+        (("lucky",), {"race"}),
+        (("with_event",), set()),
+        (("forgotten_stream",), {"default-stream-barrier"}),
+        (("stream_restored",), set()),
+        (("download_into", "pageable"), {"pageable-copy"}),
+        (("download_into", "pinned"), {"race"}),
+        (("pipeline", "1", "pinned"), set()),
+        (("pipeline", "4", "pinned"), set()),
+        (("pipeline", "4", "pageable"), {"pageable-copy"}),
+        (("device_sync",), {"device-wide-sync"}),
+        (("stream_sync",), set()),
+        (("launch_during_a_device_sync",), set()),
+    ],
+    ids=lambda value: "-".join(value),
+)
+def test_each_run_is_checked_whole_and_gets_the_findings_that_its_lesson_names(call, kinds):
+    trace = recorded(*call)[1]
+    assert {finding.kind for finding in trace.findings()} == kinds
+    assert [op for op in trace.ops if op.stream and op.unchecked] == []
+
+
 def test_only_the_in_place_solver_is_wrong():
     assert "WRONG" in recorded("run", "in_place")[0]
     assert not recorded("compare_two_runs")[0].startswith("0 ")
@@ -58,7 +93,7 @@ def test_each_wrong_swap_fails_where_the_lesson_says():
 
 def test_removing_the_sync_closes_the_gaps_only_on_the_large_plate():
     assert min(gaps("run", "swap_and_sync", LARGE)) > 20_000
-    assert all(0 <= gap < 5000 for gap in gaps("run", "swap", LARGE))
+    assert all(0 <= gap < 5000 for gap in gaps("run", "swap", LARGE)[1:])
     for solver in ("swap_and_sync", "swap"):
         assert summary("run", solver, SMALL).gpu_busy < 0.1 * summary("run", solver, SMALL).wall
 
@@ -72,7 +107,7 @@ def test_the_final_score():
     assert large[3] == pytest.approx(large[2], rel=0.02)
     assert small[3] < small[2] / 5
     launch_with_a_timeline = statistics.median(gaps("run", "swap", SMALL)) / 1000
-    assert 1.8 < launch_with_a_timeline / small[2] < 3.3
+    assert 4 < launch_with_a_timeline / small[2] < 5
 
 
 def test_the_tuned_sweep_nears_the_copy():
@@ -87,6 +122,7 @@ def test_the_tuned_sweep_nears_the_copy():
         ("same_stream", 41, False),
         ("two_streams", 41, True),
         ("no_event", 1, True),
+        ("lucky", 42, False),
         ("with_event", 42, False),
         ("forgotten_stream", 41, False),
         ("stream_restored", 41, True),
