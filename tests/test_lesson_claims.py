@@ -61,7 +61,7 @@ def gaps(*words):
         (("pipeline", "4", "pageable"), {"pageable-copy"}),
         (("device_sync",), {"device-wide-sync"}),
         (("stream_sync",), set()),
-        (("launch_during_a_device_sync",), set()),
+        (("launch_during_a_device_sync",), {"needless-sync"}),
     ],
     ids=lambda value: "-".join(value),
 )

@@ -26,11 +26,23 @@ def find(evidence: Evidence, needed: NeededWaits) -> Iterator[Finding]:
         ]
         if not spare or (spare == [last_call] and needed.adds_nothing(spare[0])):
             continue  # a closing wait that finds nothing to do costs nothing
-        is_one_loop = len({wait.stream for wait in waits}) == 1
-        if kept and not (is_one_loop and len(spare) >= _NEEDLESS_FOR_EACH_NEEDED * len(kept)):
+        if kept and not _is_worth_restructuring(spare, kept):
             continue
         message = _message(spare, kept, evidence, needed)
         yield Finding("needless-sync", message, _fix(spare, kept), tuple(spare), len(spare))
+
+
+def _is_worth_restructuring(spare: list[Op], kept: list[Op]) -> bool:
+    """A line that is needed in some rounds cannot just be deleted."""
+    if len({wait.stream for wait in (*spare, *kept)}) > 1:
+        return False
+    if _only_the_last_is_needed(spare, kept):
+        return len(spare) > 1
+    return len(spare) >= _NEEDLESS_FOR_EACH_NEEDED * len(kept)
+
+
+def _only_the_last_is_needed(spare: list[Op], kept: list[Op]) -> bool:
+    return len(kept) == 1 and kept[0].id > spare[-1].id
 
 
 def _message(spare: list[Op], kept: list[Op], evidence: Evidence, needed: NeededWaits) -> str:
@@ -59,7 +71,7 @@ def _message(spare: list[Op], kept: list[Op], evidence: Evidence, needed: Needed
 def _fix(spare: list[Op], kept: list[Op]) -> str:
     if not kept:
         return f"Remove the wait on {line(spare[0])}."
-    if len(kept) == 1 and kept[0].id > spare[-1].id:
+    if _only_the_last_is_needed(spare, kept):
         return f"Move the wait on {line(spare[0])} out of the loop: only its last call is needed."
     return (
         f"Wait on {line(spare[0])} only in the rounds whose result is then read or timed, which "

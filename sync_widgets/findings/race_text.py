@@ -53,7 +53,7 @@ def message(conflict: Conflict, doubt: Doubt | None, run: Run) -> str:
     if doubt:
         return f"{fault} {_DOUBTS[doubt]}"
     if first.device_end is not None and first.end <= second.start:
-        return f"{fault} In this run the first had finished in time, by luck."
+        return f"{fault} In this run they came in the right order, but only by luck."
     return fault
 
 
