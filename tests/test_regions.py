@@ -1,0 +1,38 @@
+"""Regions against the sets of bytes that they stand for."""
+
+import itertools
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sync_widgets.trace.regions import Region
+
+STEPS = st.lists(st.tuples(st.integers(0, 4), st.integers(-24, 24)), max_size=3)
+VIEWS = st.tuples(st.integers(300, 340), st.sampled_from([1, 2, 4, 8]), STEPS)
+
+
+def bytes_of(address, width, steps):
+    offsets = ([index * stride for index in range(count)] for count, stride in steps)
+    return {address + sum(parts) for parts in itertools.product(range(width), *offsets)}
+
+
+@given(VIEWS)
+def test_a_region_holds_its_views_bytes_and_ends_after_the_last(view):
+    region, expected = Region.of(*view), bytes_of(*view)
+    assert bytes_of(*region) == expected
+    assert not expected or (region.address, region.end) == (min(expected), max(expected) + 1)
+
+
+@settings(max_examples=1000)
+@given(VIEWS, VIEWS)
+def test_regions_overlap_exactly_when_they_share_a_byte(first, second):
+    one, other = Region.of(*first), Region.of(*second)
+    assert one.overlaps(other) is bool(bytes_of(*first) & bytes_of(*second))
+    assert not one.covers(other) or bytes_of(*first) >= bytes_of(*second)
+
+
+def test_a_matrix_its_transpose_and_its_reverse_are_one_region():
+    views = [(1000, [(3, 40), (5, 8)]), (1000, [(5, 8), (3, 40)]), (1080, [(3, -40), (5, 8)])]
+    assert {Region.of(address, 4, steps) for address, steps in views} == {
+        Region(1000, 4, ((15, 8),))
+    }
