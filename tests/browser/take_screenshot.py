@@ -10,7 +10,8 @@ from support import ROOT
 from browser.conftest import KERNEL, PREAMBLE
 from browser.lab import Tab, chromium, jupyterlab
 
-CELL = """traces = [case_trace(f"TwoBlockingStreams.{each}") for each in ("broken", "fixed")]
+CELL = """from test_lesson_claims import recorded
+traces = [recorded(program)[1] for program in ("no_event", "with_event")]
 sw.Timeline(*traces, titles=["Two streams share an array", "With an event between them"])"""
 
 
