@@ -18,5 +18,9 @@ def size_text(size: float) -> str:
     return _three_digits(size, _SIZE_UNITS)
 
 
+def counted(amount: int | str, noun: str) -> str:
+    return f"{amount} {noun}" if str(amount) == "1" else f"{amount} {noun}s"
+
+
 def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -177,6 +177,20 @@ def test_details_name_the_arrays_and_own_up_to_doubt():
     assert facts(accesses=unsure, unchecked="why") == {"May write": "result", "Not checked": "why"}
 
 
+@pytest.mark.parametrize(
+    ("grid", "block", "text"),
+    [
+        ((1, 1, 1), (64, 1, 1), "1 block of 64 threads"),
+        ((1, 2, 1), (1, 1, 1), "1 × 2 blocks of 1 thread"),
+    ],
+)
+def test_a_grid_is_counted_in_words(grid, block, text):
+    trace = case_trace("TwoBlockingStreams.broken")
+    op = dataclasses.replace(ops_of(trace, "kernel")[0], grid=grid, block=block)
+    panel = panel_of(edited(trace, [*trace.ops[: op.id], op]))
+    assert dict(description(panel, op)["facts"])["Grid"] == text
+
+
 def test_bookkeeping_gets_no_mark_and_no_lane():
     trace = case_trace("host_reads_before_download_lands.broken")
     read = trace.findings()[0].ops[1]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sync_widgets.findings.verdicts import Verdict
 from sync_widgets.findings.wording import listed, named
 from sync_widgets.order.steps import call_step
-from sync_widgets.readable import size_text
+from sync_widgets.readable import counted, size_text
 from sync_widgets.trace.records import HANDOFFS, Access, Op
 
 PLAIN_PYTHON = HANDOFFS | {"host-access", "clock-read"}
@@ -123,7 +123,9 @@ def facts(op: Op) -> list[tuple[str, str]]:
         "Stream": op.stream and f"{op.stream} ({op.stream.kind})",
         "Event": op.event,
         "Thread": op.thread,
-        "Grid": op.grid and op.block and f"{_shape(op.grid)} blocks of {_shape(op.block)} threads",
+        "Grid": op.grid
+        and op.block
+        and f"{_shape(op.grid, 'block')} of {_shape(op.block, 'thread')}",
         "Direction": op.direction and op.direction.replace("-", " "),
         "Memory": op.memory,
         "Answer": None if op.ready is None else "finished" if op.ready else "not finished",
@@ -163,6 +165,6 @@ def device_caption(op: Op) -> str:
     return heading(op)
 
 
-def _shape(sizes: tuple[int, ...]) -> str:
+def _shape(sizes: tuple[int, ...], noun: str) -> str:
     used = max((index for index, size in enumerate(sizes) if size != 1), default=0)
-    return " × ".join(map(str, sizes[: used + 1]))
+    return counted(" × ".join(map(str, sizes[: used + 1])), noun)

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sync_widgets.order.summary import summarise
-from sync_widgets.readable import duration_text, printable
+from sync_widgets.readable import counted, duration_text, printable
 from sync_widgets.trace.records import Provenance, Run
 
 if TYPE_CHECKING:
@@ -29,7 +29,12 @@ def summary_items(run: Run) -> list[tuple[str, str, str]]:
 
 def summary_text(run: Run) -> str:
     figures = ", ".join(f"{label} {value}" for label, value, _ in summary_items(run))
-    parts = [run.title, f"{len(run.ops)} operations, {run.provenance}", figures, *run.notes]
+    parts = [
+        run.title,
+        f"{counted(len(run.ops), 'operation')}, {run.provenance}",
+        figures,
+        *run.notes,
+    ]
     # A title must not be able to steer the terminal that prints it.
     return printable(". ".join(part for part in parts if part))
 
