@@ -153,6 +153,13 @@ def test_only_the_pinned_pipeline_overlaps():
     assert summary("pipeline", *whole).overlap == summary("pipeline", *pageable).overlap == 0
     trace = recorded("pipeline", *pageable)[1]
     assert {op.id for op in ops_of(trace, "copy")} <= blocking_calls(trace._run)
+    slow, quick = (
+        sum(op.end - op.start for op in ops_of(recorded("pipeline", *run)[1], "copy"))
+        for run in (pageable, chunked)
+    )
+    extra = summary("pipeline", *pageable).wall - summary("pipeline", *chunked).wall
+    assert slow > 3 * quick
+    assert slow - quick > extra / 2
 
 
 def test_a_device_sync_waits_for_every_thread_and_holds_up_only_its_own():

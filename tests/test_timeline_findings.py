@@ -113,14 +113,14 @@ def test_the_chain_goes_through_the_event_to_the_kernel_before_it():
 
 
 def test_work_that_nothing_held_up_says_so():
-    trace = case_trace("TwoBlockingStreams.broken")
-    ((_, _, words),) = chain(trace, ops_of(trace, "kernel")[1])
+    trace = case_trace("event_waited_before_recorded.broken")
+    ((_, _, words),) = chain(trace, ops_of(trace, "kernel")[-1])
     assert words.startswith("Nothing held it up")
 
 
 def test_a_late_start_without_a_rule_is_not_called_prompt():
-    trace = case_trace("TwoBlockingStreams.broken")
-    op = ops_of(trace, "kernel")[1]
+    trace = case_trace("event_waited_before_recorded.broken")
+    op = ops_of(trace, "kernel")[-1]
     late = dataclasses.replace(op, device_start=op.start + 9 * MS, device_end=op.end + 9 * MS)
     ((earlier, basis, words),) = chain(edited(trace, [*trace.ops[: op.id], late]), late)
     assert (earlier, basis) == (None, "only observed")

@@ -54,8 +54,8 @@ def test_walking_the_edges_agrees_with_the_ordering_engine(browser, name):
 
 
 def test_a_selection_shades_the_other_kernel_by_what_is_guaranteed(tab, show):
-    broken, fixed = (f"TwoBlockingStreams.{each}" for each in ("broken", "fixed"))
-    racing, waiting = (ops_of(case_trace(name), "kernel")[1] for name in (broken, fixed))
+    broken, fixed = (f"event_waited_before_recorded.{each}" for each in ("broken", "fixed"))
+    racing, waiting = (ops_of(case_trace(name), "kernel")[-1] for name in (broken, fixed))
     widget = show(cell(broken, racing), cell(fixed, waiting))
     expect(widget.locator(".sw-key")).to_be_visible()
     expect(widget.locator(".sw-chain")).to_contain_text("Nothing held it up")
@@ -66,7 +66,7 @@ def test_a_selection_shades_the_other_kernel_by_what_is_guaranteed(tab, show):
     assert area(widget, "before") > 5000 > 10 * area(widget, "unordered")
     widget.locator(".sw-chain .sw-link").last.press("Enter")
     expect(widget.locator(".sw-details-heading")).to_have_text("kernel relax")
-    expect(widget.locator(".sw-facts")).to_contain_text("Writesfield")
+    expect(widget.locator(".sw-facts")).to_contain_text("Writesx")
     tab.page.keyboard.press("Escape")
     expect(widget.locator(".sw-key")).to_be_hidden()
     assert area(widget, "kernel") > 5000
