@@ -15,7 +15,7 @@ _LEFTS = (6, 246, 486, 712)
 def draw_field(view: dict[str, Any], sweep: int) -> Sheet:
     step, shape = view["steps"][sweep], (view["rows"], view["columns"])
     height = min(_MAP * shape[0] / shape[1], 2 * _MAP)
-    sheet = Sheet(_WIDTH, _TOP + height + 44)
+    sheet = Sheet(_WIDTH, _TOP + height + 44, colours=256)  # fewer would band the colour bars
     sheet.text(6, 16, step["caption"], 14, weight="bold")
     sheet.text(_MAP + 26, _TOP + height / 2, step["arrow"], 28, ha="center")
     maps = [*step["buffers"], view["solution"], step["error"]]

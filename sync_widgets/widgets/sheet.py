@@ -16,14 +16,14 @@ from sync_widgets.readable import printable
 from sync_widgets.widgets.palette import LIGHT
 
 _SCALE = 1.5  # sharp on a projector, yet small in a committed notebook
-_COLOURS = 128
 _FONT, CODE_FONT = "DejaVu Sans", "DejaVu Sans Mono"  # these ship with matplotlib
 _TEXT: dict[str, Any] = {"color": LIGHT.ink, "va": "center_baseline", "family": _FONT, "zorder": 6}
 
 
 class Sheet:
-    def __init__(self, width: int, height: float) -> None:
+    def __init__(self, width: int, height: float, colours: int = 128) -> None:
         self.width = width
+        self._colours = colours
         # At 72 units to the inch, one point of font size or line width is one pixel.
         self.figure = Figure(figsize=(width / 72, height / 72), dpi=72 * _SCALE)
         self.figure.set_layout_engine("none")
@@ -71,15 +71,15 @@ class Sheet:
             pixels, size = self._canvas.print_to_buffer()  # type: ignore[no-untyped-call]
         image = Image.frombytes("RGBA", size, pixels).convert("RGB")
         file = io.BytesIO()
-        _with_palette(image).save(file, "PNG", optimize=True)
+        _with_palette(image, self._colours).save(file, "PNG", optimize=True)
         return file.getvalue()
 
 
-def _with_palette(image: Image.Image) -> Image.Image:
+def _with_palette(image: Image.Image, colours: int) -> Image.Image:
     """The theme's colours are kept exact, or a small swatch would take a neighbour's."""
     styles = LIGHT.styles.values()
     exact = sorted({ImageColor.getrgb(c) for style in styles for c in (style.fill, style.edge)})
-    first = _COLOURS - len(exact)
+    first = colours - len(exact)
     reduced = image.quantize(first, Image.Quantize.MEDIANCUT, dither=Image.Dither.NONE)
     indexes, pixels = np.array(reduced), np.asarray(image.convert("RGBA")).view(np.uint32)[..., 0]
     for index, colour in enumerate(exact, first):
