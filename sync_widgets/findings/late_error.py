@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sync_widgets.findings.evidence import Evidence
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import in_numba, listed, named, sentence
+from sync_widgets.order.steps import call_step, work_step
 
 # The errors that come from a running kernel, and that every later call repeats.
 _FAULTS = {
@@ -29,11 +30,12 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         return
     # A kernel is cleared if a call that succeeded had waited for it.
     last_calls = {op.thread: op for op in run.ops if op.parent is None}
-    ends = [2 * op.id + 1 for op in last_calls.values()]
+    ends = [call_step(op) for op in last_calls.values()]
     suspects = [
         op
         for op in evidence.work
-        if op.kind == "kernel" and not any(evidence.seen_order.reaches(2 * op.id, e) for e in ends)
+        if op.kind == "kernel"
+        and not any(evidence.seen_order.reaches(work_step(op), e) for e in ends)
     ]
     where = f"{sentence(named(raised))} raised" if raised else "After the block, the GPU reported"
     message = (

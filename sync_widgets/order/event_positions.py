@@ -7,9 +7,10 @@ streams. A record or wait is placed where the work that it follows had finished.
 import collections
 from dataclasses import dataclass
 
-from sync_widgets.trace.records import Op, Run, Stream
+from sync_widgets.trace.records import BLOCKING_STREAMS, Op, Run, Stream
 
-_BLOCKING = ("blocking", "per-thread")
+# The legacy stream and the blocking streams each wait for the other's earlier work.
+_WAITS_FOR = {"legacy": BLOCKING_STREAMS, **dict.fromkeys(BLOCKING_STREAMS, ("legacy",))}
 
 
 @dataclass(frozen=True)
@@ -28,8 +29,7 @@ def event_positions(run: Run) -> EventPositions:
     latest_record: dict[int, Op] = {}
 
     def earlier_work_ends(stream: Stream) -> int:
-        # The legacy stream and the blocking streams each wait for the other's earlier work.
-        others = {"legacy": _BLOCKING, **dict.fromkeys(_BLOCKING, ("legacy",))}.get(stream.kind, ())
+        others = _WAITS_FOR.get(stream.kind, ())
         return max([idle_at[stream], *(idle_by_kind[kind] for kind in others)])
 
     for op in run.ops:

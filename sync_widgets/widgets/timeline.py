@@ -7,7 +7,7 @@ import traitlets
 
 from sync_widgets.facade import Trace
 from sync_widgets.findings.review import Review
-from sync_widgets.trace.records import Op, Run
+from sync_widgets.trace.records import Op
 from sync_widgets.widgets.base import WidgetWithStill, bundle
 from sync_widgets.widgets.phrases import text_form
 from sync_widgets.widgets.sheet import Sheet
@@ -25,7 +25,6 @@ class Timeline(WidgetWithStill):
     _view = traitlets.Dict().tag(sync=True)
     _selected = traitlets.List(traitlets.Int()).tag(sync=True)  # [panel, op], or empty
     selection = traitlets.Instance(Op, allow_none=True)
-    _runs: tuple[Run, ...] = ()
     _reviews: tuple[Review, ...] = ()
 
     def __init__(self, *traces: Trace, titles: Sequence[str] | None = None) -> None:
@@ -39,16 +38,14 @@ class Timeline(WidgetWithStill):
             titles = [trace.title or _untitled(i, len(traces)) for i, trace in enumerate(traces)]
         if isinstance(titles, str) or len(titles) != len(traces):
             raise ValueError(f"`titles` must be a list of {len(traces)}, one for each trace.")
-        self._runs = tuple(trace._run for trace in traces)
         self._reviews = tuple(trace._review for trace in traces)
-        super().__init__(_view=timeline_view(self._runs, list(map(str, titles)), self._reviews))
+        super().__init__(_view=timeline_view(self._reviews, list(map(str, titles))))
 
     def _place_of(self, op: Op | None) -> list[int]:
         if op is None:
             return []
-        places = [
-            [i, op.id] for i, run in enumerate(self._runs) if op in run.ops[op.id : op.id + 1]
-        ]
+        runs = (review.evidence.run for review in self._reviews)
+        places = [[i, op.id] for i, run in enumerate(runs) if op in run.ops[op.id : op.id + 1]]
         if not places:
             raise traitlets.TraitError(f"{op!r} is not in any of this timeline's traces.")
         return self._selected if self._selected in places else places[0]
@@ -65,7 +62,7 @@ class Timeline(WidgetWithStill):
     @traitlets.observe("_selected")
     def _follow_click(self, _change: Any) -> None:
         place = self._selected
-        self.selection = self._runs[place[0]].ops[place[1]] if place else None
+        self.selection = self._reviews[place[0]].evidence.run.ops[place[1]] if place else None
 
     def _still(self) -> Sheet:
         return draw_timeline(self._view)

@@ -5,9 +5,8 @@ Heights are CSS pixels and times are ns. The canvas and the still both draw from
 
 from collections.abc import Sequence
 
-from sync_widgets.findings.review import Review, review
+from sync_widgets.findings.review import Review
 from sync_widgets.order.guarantees import Order
-from sync_widgets.trace.records import Run
 from sync_widgets.widgets import op_text, palette, phrases
 from sync_widgets.widgets.columns import Shared, View
 from sync_widgets.widgets.findings_view import findings_view
@@ -15,17 +14,13 @@ from sync_widgets.widgets.layout import Layout
 from sync_widgets.widgets.wait_chains import wait_chains
 
 
-def timeline_view(
-    runs: Sequence[Run], titles: Sequence[str], reviews: Sequence[Review] = ()
-) -> View:
-    """Pass the runs' `reviews` if they have been made already."""
-    reviews = reviews or [review(run) for run in runs]
+def timeline_view(reviews: Sequence[Review], titles: Sequence[str]) -> View:
     panels = [_panel(each, title) for each, title in zip(reviews, titles, strict=True)]
     used = {style for panel in panels for row in panel["rows"] for style in row["style"]}
     used |= {"running", "link"} if any(panel["launches"] for panel in panels) else {"running"}
     used |= {"race" for panel in panels for finding in panel["findings"] if finding["link"]}
     return {
-        "end": max(1, *(run.end for run in runs)),
+        "end": max(1, *(panel["end"] for panel in panels)),
         "panels": panels,
         "legend": [style for style in palette.LIGHT.styles if style in used],
         "themes": palette.themes_as_json(),

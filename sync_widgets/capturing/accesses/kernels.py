@@ -74,7 +74,7 @@ def _from_code(
         if not (pointer := launch.pointers.get(slot)):
             continue
         proved = [region._replace(address=pointer + region.address) for region in offsets]
-        proved = [region for region in proved if _is_inside(region, launch.allocated[pointer])]
+        proved = [region for region in proved if launch.allocated[pointer].covers(region)]
         uses += [Use(mode, region, True, pointer) for region in proved]
         extent = _extent(arrays.get(slot), pointer, launch)
         if extent is None:
@@ -115,7 +115,3 @@ def _rest_of_allocation(pointer: int, launch: Launch) -> Region:
     around = [array.region for array in launch.statement.arrays] + list(launch.statement.fresh)
     ends = [region.end for region in around if region.address <= pointer < region.end]
     return Region(pointer, max(ends, default=launch.allocated[pointer].end) - pointer)
-
-
-def _is_inside(region: Region, allocation: Region) -> bool:
-    return allocation.address <= region.address and region.end <= allocation.end

@@ -1,6 +1,7 @@
 // Chooses each bar's look: its own, or one that says how it relates to what the reader picked.
 /** @import {Panel, Row, Style, Theme} from "./types.js" */
 import { RELATIONS, relationsTo } from "./order.js";
+import { descriptionOf } from "./places.js";
 
 /**
  * @typedef {object} Emphasis
@@ -18,7 +19,7 @@ export const NO_EMPHASIS = { op: null, finding: null, lookOf: () => "" };
  * @returns {Emphasis}
  */
 export function emphasiseOp(panel, op) {
-  const { steps } = panel.descriptions[panel.ops[op][0]];
+  const { steps } = descriptionOf(panel, op);
   if (!steps) return { ...NO_EMPHASIS, op };
   const relations = relationsTo(panel.edges, 2 * op + steps[0]);
   const lookOf = (/** @type {number} */ step) =>

@@ -3,6 +3,7 @@
 import { element, prose } from "./dom.js";
 import { findingName } from "./finding_list.js";
 import { chainFrom } from "./order.js";
+import { descriptionOf } from "./places.js";
 import { durationText } from "./time_scale.js";
 
 const MOST_LINKS = 5;
@@ -13,14 +14,6 @@ const BASES = {
 };
 
 /** @typedef {{select: (op: number) => void, choose: (finding: number) => void}} Actions */
-
-/**
- * @param {Panel} panel
- * @param {number} op
- */
-function descriptionOf(panel, op) {
-  return panel.descriptions[panel.ops[op][0]];
-}
 
 /**
  * @param {Panel} panel

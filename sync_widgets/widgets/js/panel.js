@@ -5,6 +5,7 @@ import { element, freshContext } from "./dom.js";
 import { AXIS_HEIGHT, drawPanel } from "./draw_panel.js";
 import { emphasiseFinding, emphasiseOp, NO_EMPHASIS, styleChooser } from "./emphasis.js";
 import { FindingList } from "./finding_list.js";
+import { descriptionOf } from "./places.js";
 import { legendEntries, panelHeader } from "./timeline_text.js";
 
 const INVITATION =
@@ -38,7 +39,7 @@ export class PanelView {
     const { panel } = this;
     if (op !== null) this.emphasis = emphasiseOp(panel, op);
     else this.emphasis = finding === null ? NO_EMPHASIS : emphasiseFinding(panel, finding);
-    const description = op === null ? null : panel.descriptions[panel.ops[op][0]];
+    const description = op === null ? null : descriptionOf(panel, op);
     this.root.classList.toggle("sw-shaded", Boolean(description?.steps));
     // Work that runs during a wait is shaded as before it, which needs saying.
     const isWait = description?.verdict && description.steps?.[0];

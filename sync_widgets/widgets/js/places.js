@@ -63,3 +63,11 @@ export function neighbour(panels, from, bars, rows) {
   const sameOp = to.panel === from.panel ? target.op.indexOf(row.op[from.bar]) : -1;
   return { ...to, bar: sameOp >= 0 ? sameOp : nearestBar(target, row.start[from.bar]).bar };
 }
+
+/**
+ * @param {Panel} panel
+ * @param {number} op
+ */
+export function descriptionOf(panel, op) {
+  return panel.descriptions[panel.ops[op][0]];
+}
