@@ -9,28 +9,40 @@ from sync_widgets.errors import SyncWidgetsError
 from sync_widgets.facade import Trace, capture, load
 
 if TYPE_CHECKING:
+    from sync_widgets.exercises.exercise import Exercise
+    from sync_widgets.what_if import WhatIf
     from sync_widgets.widgets.field import Field
+    from sync_widgets.widgets.question import Predict
     from sync_widgets.widgets.timeline import Timeline
 
 __all__ = [
+    "Exercise",
     "Field",
+    "Predict",
     "SyncWidgetsError",
     "Timeline",
     "Trace",
+    "WhatIf",
     "capture",
     "experiment",
     "label",
     "load",
 ]
 
-# Scripts that only capture should not pay for importing ipywidgets and matplotlib.
-_WIDGETS = {"Field": "sync_widgets.widgets.field", "Timeline": "sync_widgets.widgets.timeline"}
+# Scripts that only capture should not pay for importing ipywidgets, matplotlib and NumPy.
+_LAZY = {
+    "Exercise": "sync_widgets.exercises.exercise",
+    "Field": "sync_widgets.widgets.field",
+    "Predict": "sync_widgets.widgets.question",
+    "Timeline": "sync_widgets.widgets.timeline",
+    "WhatIf": "sync_widgets.what_if",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _WIDGETS:
+    if name not in _LAZY:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(_WIDGETS[name]), name)
+    return getattr(importlib.import_module(_LAZY[name]), name)
 
 
 def __dir__() -> list[str]:

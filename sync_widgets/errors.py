@@ -25,5 +25,13 @@ class TraceFileError(SyncWidgetsError):
     """A trace or a recording cannot be read or written."""
 
 
+class EditError(SyncWidgetsError):
+    """A what-if edit does not apply to the operations that it was given."""
+
+
+class SimulatorError(SyncWidgetsError):
+    """An exercise's code cannot be run to its end without a GPU."""
+
+
 class NoRecordingError(SyncWidgetsError):
     """An experiment cannot run live, and no recording matches its code and arguments."""

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from types import FrameType
@@ -25,8 +25,14 @@ if TYPE_CHECKING:
 class Trace:
     """What the host and the GPU did during one capture. Made by `capture` and `load`."""
 
-    def __init__(self, _run: Run | None = None) -> None:
+    def __init__(
+        self, _run: Run | None = None, _reviewer: "Callable[[Run], Review] | None" = None
+    ) -> None:
         self._finished_run = _run
+        self._reviewer = _reviewer  # an exercise has rules of its own
+
+    def _with_run(self, run: Run) -> "Trace":
+        return Trace(run, self._reviewer)
 
     @property
     def _run(self) -> Run:
@@ -64,7 +70,7 @@ class Trace:
     def _review(self) -> "Review":
         from sync_widgets.findings.review import review  # imports NumPy
 
-        return review(self._run)
+        return (self._reviewer or review)(self._run)
 
     def findings(self) -> list[Finding]:
         """Races, wasted waits and other faults, with those that can change a result first."""

@@ -75,7 +75,7 @@ class Program:
         code = compile(source, name, "exec")
         if watched:
             self._watch(self.h)
-        with self.watch.watching(sys._getframe()):
+        with self.watch.watching():
             _start(code, self.variables)
         active = {call["thread"] for call in self.calls}
         self.ops = host_operations(json.loads(json.dumps(self.events)), active)

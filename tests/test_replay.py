@@ -10,7 +10,8 @@ from support import raw_log, real_trace
 
 import sync_widgets as sw
 from sync_widgets.course import recordings, results
-from sync_widgets.course.experiment import MODE, _bound
+from sync_widgets.course.experiment import _bound
+from sync_widgets.course.mode import MODE
 
 CELL = """
     import functools

@@ -12,7 +12,7 @@ from support import LOG_NAMES, ROOT, real_trace
 import sync_widgets as sw
 from sync_widgets.findings.review import review
 from sync_widgets.trace import file_format, records, storage
-from sync_widgets.widgets.view_model import timeline_view
+from sync_widgets.widgets.view_model import Subject, timeline_view
 
 SCHEMA = json.loads(file_format.SCHEMA_PATH.read_bytes())
 OP_SCHEMA = SCHEMA["properties"]["ops"]["items"]["properties"]
@@ -141,4 +141,4 @@ def test_an_edited_file_is_refused_or_can_be_drawn(edits):
         run = file_format.decode(edited, "edited")
     except sw.SyncWidgetsError:
         return
-    assert len(timeline_view([review(run)], [""])["panels"][0]["ops"]) == len(edited["ops"])
+    assert len(timeline_view([Subject(review(run), "")])["panels"][0]["ops"]) == len(edited["ops"])

@@ -3,19 +3,22 @@
 import contextlib
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from types import FrameType
-from typing import TYPE_CHECKING
+from typing import Literal, Protocol
 
 from sync_widgets.capturing import availability
 from sync_widgets.capturing.gaps import gpu_side_is_missing
 from sync_widgets.capturing.raw_log import RawLog, empty_log
 from sync_widgets.errors import CaptureUnavailableError, SyncWidgetsError
 
-if TYPE_CHECKING:
-    from sync_widgets.capturing.recorder import Recorder
+
+class Labels(Protocol):
+    def span(self, kind: Literal["label"], name: str) -> AbstractContextManager[object]: ...
+
 
 _only_capture = threading.Lock()
-_recorder: "Recorder | None" = None
+_recorder: Labels | None = None
 
 
 @contextlib.contextmanager
@@ -55,6 +58,17 @@ def check_capture_works() -> None:
         from sync_widgets.capturing import session
 
         session.check_attachable()
+
+
+@contextlib.contextmanager
+def labelling(recorder: Labels) -> Iterator[None]:
+    """Sends `label` spans to a recorder that is not CUPTI's."""
+    global _recorder
+    _recorder = recorder
+    try:
+        yield
+    finally:
+        _recorder = None
 
 
 @contextlib.contextmanager

@@ -101,7 +101,7 @@ class Recorder:
         with self._noting_failure():
             read_ahead(self._owner)
         try:
-            with self._host.watching(self._owner):
+            with self._host.watching():
                 yield
         finally:
             self._log["host_blind_spot"] = self._host.blind_spot

@@ -11,10 +11,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
-from sync_widgets.capturing.control import check_capture_works
-from sync_widgets.errors import CaptureUnavailableError, SyncWidgetsError
+from sync_widgets.course import mode
 
-MODE = "SYNC_WIDGETS_MODE"
 RECORD_INTO = "_SYNC_WIDGETS_RECORD_INTO"  # how `sync-widgets record` tells the notebook's kernel
 
 P = ParamSpec("P")
@@ -31,9 +29,8 @@ def experiment(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def run(*args: P.args, **kwargs: P.kwargs) -> R:
-        why_not_live = _why_not_live()
-        if why_not_live:
-            return cast(R, _replay(function, _bound(function, args, kwargs), why_not_live))
+        if reason := mode.why_not_live():
+            return cast(R, _replay(function, _bound(function, args, kwargs), reason))
         if folder := os.environ.get(RECORD_INTO):
             return cast(R, _record(function, _bound(function, args, kwargs), Path(folder)))
         return cast(R, function(*args, **kwargs))
@@ -45,21 +42,6 @@ def _bound(function: Any, args: Any, kwargs: Any) -> inspect.BoundArguments:
     arguments = inspect.signature(function).bind(*args, **kwargs)
     arguments.apply_defaults()
     return arguments
-
-
-def _why_not_live() -> str | None:
-    mode = os.environ.get(MODE, "").strip().lower() or "auto"
-    if mode not in ("auto", "live", "replay"):
-        raise SyncWidgetsError(f"{MODE} is {mode!r}. Set it to auto, live or replay.")
-    if mode == "replay":
-        return f"{MODE} is set to replay"
-    try:
-        check_capture_works()
-    except CaptureUnavailableError as error:
-        if mode == "live":
-            raise
-        return error.cause
-    return None
 
 
 def _replay(function: Any, arguments: inspect.BoundArguments, why_not_live: str) -> Any:

@@ -10,7 +10,8 @@ from nbclient.exceptions import CellExecutionError, DeadKernelError
 from traitlets.config import Config
 
 from sync_widgets.course import locations
-from sync_widgets.course.experiment import MODE, RECORD_INTO
+from sync_widgets.course.experiment import RECORD_INTO
+from sync_widgets.course.mode import MODE
 from sync_widgets.errors import SyncWidgetsError
 from sync_widgets.trace.storage import write_atomically
 
@@ -75,6 +76,11 @@ def record(path: Path) -> list[Path]:
 def copy_lessons(folder: Path) -> None:
     """Adds the lessons that `folder` lacks, without their outputs."""
     folder.mkdir(parents=True, exist_ok=True)
+    for module in locations.LESSONS.glob("[!.]*/*.py"):  # exercises and solutions
+        copy = folder / module.relative_to(locations.LESSONS)
+        if not os.path.lexists(copy):
+            copy.parent.mkdir(exist_ok=True)
+            write_atomically(copy, module.read_bytes())
     for lesson in locations.lessons():
         if os.path.lexists(folder / lesson.name):
             continue

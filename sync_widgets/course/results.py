@@ -54,7 +54,8 @@ def decode(stored: Any, filename: str) -> Any:
             return complex(real, imaginary)
         case {"trace": document}:
             run = file_format.decode(document, filename)
-            provenance = dataclasses.replace(run.provenance, origin="recorded")
+            origin = "recorded" if run.provenance.origin == "live" else run.provenance.origin
+            provenance = dataclasses.replace(run.provenance, origin=origin)
             return Trace(dataclasses.replace(run, provenance=provenance))
         case {"array": [dtype, shape, data]}:
             return np.frombuffer(base64.b64decode(data), dtype).reshape(shape).copy()

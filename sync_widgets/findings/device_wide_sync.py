@@ -26,7 +26,6 @@ _LOOK_BACK = 64  # operations, for a good example of the unrelated work
 
 class _Excess(NamedTuple):
     wait: Op
-    streams: list[Stream | None]  # those that it needs
     unrelated: Op
     ns: int
 
@@ -38,38 +37,52 @@ def find(evidence: Evidence, needed: NeededWaits) -> Iterator[Finding]:
         lost = sum(excess.ns for excess in excesses)
         if lost < max(_LEAST_NS, _LEAST_SHARE * sum(map(call_time, waits))):
             continue
-        if any(_needs_anothers_default_stream(wait, evidence, needed) for wait in waits):
-            continue
-        wait, _, unrelated, _ = max(excesses, key=lambda excess: excess.ns)
-        streams = [stream for excess in excesses for stream in excess.streams]
-        whose = f", from thread {unrelated.thread}" * (unrelated.thread != wait.thread)
-        message = (
-            f"{sentence(named(wait))} is needed only for {listed(map(stream_name, streams))}. It "
-            f"also waited for unrelated work in {stream_name(unrelated.stream)}{whose}, such as "
-            f"{named(unrelated, wait)}. That held the host {duration_text(lost)} longer"
-            f"{in_all(len(excesses))}."
-        )
-        ops = (op for excess in excesses for op in (excess.wait, excess.unrelated))
-        fix = _fix(wait, [_needed_streams(one, evidence, needed) for one in waits])
-        yield Finding("device-wide-sync", message, fix, tuple(dict.fromkeys(ops)), len(excesses))
+        if can_be_narrowed(waits, evidence, needed):
+            cost = f" That held the host {duration_text(lost)} longer{in_all(len(excesses))}."
+            worst = max(excesses, key=lambda excess: excess.ns)
+            pairs = [excess[:2] for excess in excesses]
+            yield finding(waits, pairs, evidence, needed, worst[:2], cost)
 
 
-def _needed_streams(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[Stream | None]:
+def finding(
+    waits: list[Op],
+    excesses: list[tuple[Op, Op]],
+    evidence: Evidence,
+    needed: NeededWaits,
+    example: tuple[Op, Op],
+    cost: str = "",
+) -> Finding:
+    """`waits` are those of one line, and each excess is one of them with its unrelated work."""
+    wait, unrelated = example
+    streams = [stream for one, _ in excesses for stream in needed_streams(one, evidence, needed)]
+    whose = f", from thread {unrelated.thread}" * (unrelated.thread != wait.thread)
+    message = (
+        f"{sentence(named(wait))} is needed only for {listed(map(stream_name, streams))}. It "
+        f"also waited for unrelated work in {stream_name(unrelated.stream)}{whose}, such as "
+        f"{named(unrelated, wait)}.{cost}"
+    )
+    ops = tuple(dict.fromkeys(op for excess in excesses for op in excess))
+    fix = _fix(wait, [needed_streams(one, evidence, needed) for one in waits])
+    return Finding("device-wide-sync", message, fix, ops, len(excesses))
+
+
+def needed_streams(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[Stream | None]:
     steps = sorted(needed.needed_steps[wait.id])
     return list(dict.fromkeys(evidence.run.ops[step // 2].stream for step in steps))
 
 
-def _needs_anothers_default_stream(wait: Op, evidence: Evidence, needed: NeededWaits) -> bool:
+def can_be_narrowed(waits: list[Op], evidence: Evidence, needed: NeededWaits) -> bool:
     """No code can name the per-thread stream of another thread."""
-    ops = (evidence.run.ops[step // 2] for step in needed.needed_steps[wait.id])
-    return any(
-        op.stream and op.stream.kind == "per-thread" and op.thread != wait.thread for op in ops
+    return not any(
+        op.stream and op.stream.kind == "per-thread" and op.thread != wait.thread
+        for wait in waits
+        for op in (evidence.run.ops[step // 2] for step in needed.needed_steps[wait.id])
     )
 
 
 def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None:
     times, ops = evidence.finish_times, evidence.run.ops
-    streams = _needed_streams(wait, evidence, needed)
+    streams = needed_streams(wait, evidence, needed)
     # A wait for the legacy stream covers the blocking streams in any case.
     covered = BLOCKING_STREAMS if any(s and s.kind == "legacy" for s in streams) else ()
     could_end, others = wait.call_start, []
@@ -85,7 +98,7 @@ def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None
     nearby = ops[max(0, last // 2 - _LOOK_BACK) : last // 2 + 1]
     recent = [op for op in nearby if op.stream == ops[last // 2].stream and op.end > could_end]
     longest = max(recent, key=lambda op: op.end - op.start, default=ops[last // 2])
-    return _Excess(wait, streams, longest, ns)
+    return _Excess(wait, longest, ns)
 
 
 def _fix(wait: Op, streams_by_call: list[list[Stream | None]]) -> str:

@@ -25,7 +25,7 @@ FindingKind = Literal[
 class Finding:
     """One fault. `count` says how often it happened, and `ops` holds those of every time."""
 
-    kind: FindingKind
+    kind: FindingKind | Literal["no-overlap"]  # only an exercise asks for overlap
     message: str
     fix: str
     ops: tuple[Op, ...]
@@ -33,4 +33,5 @@ class Finding:
 
     def __repr__(self) -> str:
         times = f" ({self.count} times)" if self.count > 1 else ""
-        return printable(f"{self.kind}{times}: {self.message} Fix: {self.fix}")
+        fix = f" Fix: {self.fix}" if self.fix else ""
+        return printable(f"{self.kind}{times}: {self.message}{fix}")

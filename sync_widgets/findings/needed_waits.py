@@ -22,7 +22,8 @@ _MOST_CANDIDATES = 16
 
 
 class NeededWaits:
-    def __init__(self, evidence: Evidence) -> None:
+    def __init__(self, evidence: Evidence, keeps_ends: bool = True) -> None:
+        """With `keeps_ends`, work that was over when its thread ended has to stay so."""
         self._evidence = evidence
         run, order = evidence.run, evidence.order
         self.waits = [op for op in run.ops if op.kind in SYNCS and _is_explicit(op)]
@@ -44,6 +45,8 @@ class NeededWaits:
             self.reasons.setdefault(op.id, demand)
             self.needed_steps[op.id] |= set(self.awaited(op, evidence.seen_order))
         for demand in demands(evidence):
+            if demand.purpose == "end" and not keeps_ends:
+                continue
             self._advance_to(demand.later)
             if not self._without.reaches(demand.earlier, demand.later):
                 self._put_back(demand)

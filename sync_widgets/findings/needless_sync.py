@@ -60,11 +60,11 @@ def _message(spare: list[Op], kept: list[Op], evidence: Evidence, needed: Needed
             f"It waits for {work}, but whatever needs that work is in order without "
             "it, through a stream, an event or a later wait."
         )
-    cost = duration_text(sum(map(call_time, spare)))
+    cost = f" It held the host for {duration_text(sum(map(call_time, spare)))}{in_all(len(spare))}."
     return (
-        f"{sentence(named(wait))} protects no data and no clock read{share}. {why} It held the "
-        f"host for {cost}{in_all(len(spare))}. Without it, a kernel's error will surface later, "
-        "at the next wait."
+        f"{sentence(named(wait))} protects no data and no clock read{share}. {why}"
+        f"{cost * evidence.run.is_timed} Without it, a kernel's error will surface later, at the "
+        "next wait."
     )
 
 

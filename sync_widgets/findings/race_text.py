@@ -52,8 +52,10 @@ def message(conflict: Conflict, doubt: Doubt | None, run: Run) -> str:
             fault += f" {_why_unordered(first, second, run)}"
     if doubt:
         return f"{fault} {_DOUBTS[doubt]}"
-    if first.device_end is not None and first.end <= second.start:
-        return f"{fault} In this run they came in the right order, but only by luck."
+    if run.is_timed and first.device_end is not None and first.end <= second.start:
+        is_predicted = run.provenance.origin == "predicted"
+        when = "In this prediction they come" if is_predicted else "In this run they came"
+        return f"{fault} {when} in the right order, but only by luck."
     return fault
 
 

@@ -1,6 +1,7 @@
 """Runs every rule on a Run."""
 
 import typing
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from sync_widgets.findings import (
@@ -10,6 +11,7 @@ from sync_widgets.findings import (
     late_error,
     launch_bound,
     needless_sync,
+    order_only,
     pageable_copy,
     races,
     unsynced_timer,
@@ -54,13 +56,31 @@ class Review:
 
 
 def review(run: Run) -> Review:
+    if not run.is_timed:
+        return review_of_order(run)
+    return _review(Evidence(run), [rule.find for rule in _RULES], device_wide_sync.find, True)
+
+
+def review_of_order(run: Run) -> Review:
+    """No time decides any of its findings."""
+    rules = [late_error.find, races.find, order_only.early_reads_of_pageable_memory]
     evidence = Evidence(run)
-    findings = [finding for rule in _RULES for finding in rule.find(evidence)]
+    keeps_ends = order_only.ends_with_all_work_done(evidence)
+    return _review(evidence, rules, order_only.too_wide_waits, keeps_ends)
+
+
+def _review(
+    evidence: Evidence,
+    rules: Iterable[Callable[[Evidence], Iterable[Finding]]],
+    too_wide: Callable[[Evidence, NeededWaits], Iterable[Finding]],
+    keeps_ends: bool,
+) -> Review:
+    findings = [finding for rule in rules for finding in rule(evidence)]
     # Without the host's reads and clocks, any wait may be guarding one.
-    needed = NeededWaits(evidence) if "host-code" in run.watched else None
+    needed = NeededWaits(evidence, keeps_ends) if "host-code" in evidence.run.watched else None
     if needed:
         findings += needless_sync.find(evidence, needed)
-        findings += device_wide_sync.find(evidence, needed)
+        findings += too_wide(evidence, needed)
     kinds = typing.get_args(FindingKind)
     findings.sort(key=lambda f: (kinds.index(f.kind), f.ops[0].id if f.ops else 0))
     return Review(evidence, tuple(findings), verdicts(evidence, needed, findings))

@@ -30,7 +30,14 @@ class GuaranteedCalls:
         return self._known[op.thread].get(other, -1)
 
 
-class SeenCalls(GuaranteedCalls):
+class QueuedCalls(GuaranteedCalls):
+    """Work reaches the streams in the order of this run, but no thread waits for its turn."""
+
+    def last_known(self, op: Op, other: Thread | None) -> int:
+        return op.id
+
+
+class SeenCalls(QueuedCalls):
     """Takes the threads' calls to come in the order of this run, as if a lock made them."""
 
     def __init__(self) -> None:
@@ -46,6 +53,3 @@ class SeenCalls(GuaranteedCalls):
         heapq.heappush(self._running, (op.call_end, op.id, op))
         others = (done for thread, done in self._returned.items() if thread != op.thread)
         return super().begin(op) + [Edge(call_step(done), "seen") for done in others]
-
-    def last_known(self, op: Op, other: Thread | None) -> int:
-        return op.id

@@ -33,7 +33,7 @@ OpKind = Literal[
 StreamKind = Literal["legacy", "per-thread", "blocking", "non-blocking", "unknown"]
 Direction = Literal["host-to-device", "device-to-host", "device-to-device", "host-to-host"]
 Memory = Literal["pageable", "pinned", "managed", "device"]
-Origin = Literal["live", "recorded"]
+Origin = Literal["live", "recorded", "predicted", "simulated"]
 Mode = Literal["read", "write", "atomic", "unknown", "keep"]
 Intent = Literal["wait", "copy", "async-copy", "launch", "implicit"]
 Library = Literal["numba", "cupy"]
@@ -153,6 +153,10 @@ class Provenance:
     libraries: dict[str, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
+        if self.origin == "simulated":
+            return "simulated: order, not time"
+        if self.origin == "predicted":
+            return f"predicted from a run on {self.card}"
         return f"{self.origin} on {self.card}"
 
 
@@ -169,6 +173,11 @@ class Run:
     watched: tuple[str, ...]
     notes: tuple[str, ...]
     exit_error: str | None = None
+
+    @property
+    def is_timed(self) -> bool:
+        """A simulated run's times only put its bars in order."""
+        return self.provenance.origin != "simulated"
 
     @property
     def end(self) -> int:

@@ -3,6 +3,7 @@
 import re
 from abc import abstractmethod
 from pathlib import Path
+from typing import Any
 
 import anywidget
 from IPython.display import display
@@ -27,20 +28,27 @@ def bundle(entry: str) -> str:
     return "\n".join(modules.values())
 
 
-class WidgetWithStill(anywidget.AnyWidget):
+class WidgetWithFallback(anywidget.AnyWidget):
     _css = "".join(path.read_text("utf-8") for path in sorted(_FRONT_END.glob("*.css")))
 
     @abstractmethod
-    def _still(self) -> Sheet: ...
+    def _fallback(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The data and the metadata of an output that needs no kernel."""
 
     def _ipython_display_(self) -> None:
-        # A reopened widget shows an error even if its own output holds a picture. So the picture
+        # A reopened widget shows an error even if its own output holds a picture. So the fallback
         # is a second output, which widgets.css hides for as long as the widget is alive.
         widget, metadata = self._repr_mimebundle_() or ({}, {})
         display(widget, metadata=metadata, raw=True)
+        data, metadata = self._fallback()
+        display(data, metadata=metadata, raw=True)
+
+
+class WidgetWithStill(WidgetWithFallback):
+    @abstractmethod
+    def _still(self) -> Sheet: ...
+
+    def _fallback(self) -> tuple[dict[str, Any], dict[str, Any]]:
         still = self._still()
-        display(
-            {"image/png": still.png(), "text/plain": repr(self)},
-            metadata={"image/png": {"width": still.width}},
-            raw=True,
-        )
+        data = {"image/png": still.png(), "text/plain": repr(self)}
+        return data, {"image/png": {"width": still.width}}

@@ -1,5 +1,7 @@
 """Findings as the timeline lists them, and where it marks them."""
 
+from dataclasses import replace
+
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.review import Review
 from sync_widgets.findings.wording import line
@@ -10,13 +12,14 @@ from sync_widgets.widgets.layout import BAR, Layout
 
 _RACES = ("race", "possible-race")
 _WRONG_RESULTS = (*_RACES, "late-error", "unsynced-timer")
-_ABOUT_WAITS = ("hidden-sync", "device-wide-sync", "needless-sync", "pageable-copy")
+_ABOUT_WAITS = ("hidden-sync", "device-wide-sync", "needless-sync", "pageable-copy", "no-overlap")
 _MOST_LINES, _MOST_IN_FOCUS, _MOST_SPOTS = 6, 12, 200
 _ASIDE = 18
 
 
-def findings_view(review: Review, layout: Layout) -> list[View]:
-    return [_finding(finding, review, layout) for finding in review.findings]
+def findings_view(review: Review, layout: Layout, gives_fixes: bool) -> list[View]:
+    findings = (each if gives_fixes else replace(each, fix="") for each in review.findings)
+    return [_finding(finding, review, layout) for finding in findings]
 
 
 def _finding(finding: Finding, review: Review, layout: Layout) -> View:
@@ -34,6 +37,7 @@ def _finding(finding: Finding, review: Review, layout: Layout) -> View:
     return {
         "kind": finding.kind,
         "tone": "alarm" if finding.kind in _WRONG_RESULTS else "caution",
+        "is_race": finding.kind in _RACES,
         "times": f"{finding.count:,} times" if finding.count > 1 else "",
         "message": finding.message,
         "fix": finding.fix,

@@ -44,7 +44,7 @@ class Layout:
         run = self._run = review.evidence.run
         self._verdicts = review.verdicts
         self._positions = event_positions(run)
-        self._intervals = intervals(review.evidence.timers, self._positions)
+        self._intervals = intervals(review.evidence.timers if run.is_timed else (), self._positions)
         self._timer_rows = timer_rows(self._intervals)
         self._captions: Shared[tuple[str, ...]] = Shared()
         self._lanes: list[View] = []

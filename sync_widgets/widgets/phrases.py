@@ -1,5 +1,6 @@
 """Summaries as people read them."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sync_widgets.order.summary import summarise
@@ -14,6 +15,8 @@ _MOST_FINDINGS = 10
 
 def summary_items(run: Run) -> list[tuple[str, str, str]]:
     """Label, value and meaning."""
+    if not run.is_timed:
+        return []
     summary = summarise(run)
 
     def share(ns: int) -> str:
@@ -47,9 +50,9 @@ def more_findings_text(count: int) -> str:
     return f"And {count} more: `trace.findings()` lists them all."
 
 
-def text_form(review: "Review") -> str:
+def text_form(review: "Review", gives_fixes: bool = True) -> str:
     """All that the timeline says in words, for where no picture can be shown."""
-    findings = review.findings
+    findings = [each if gives_fixes else replace(each, fix="") for each in review.findings]
     lines = [f"{n}. {finding!r}" for n, finding in enumerate(findings[:_MOST_FINDINGS], 1)]
     if len(findings) > _MOST_FINDINGS:
         lines.append(more_findings_text(len(findings) - _MOST_FINDINGS))
@@ -60,4 +63,5 @@ def text_form(review: "Review") -> str:
 
 def provenance_text(provenance: Provenance) -> str:
     libraries = ", ".join(f"{name} {version}" for name, version in provenance.libraries.items())
-    return f"{provenance.date}, driver {provenance.driver}, {libraries}"
+    driver = f"driver {provenance.driver}, " * (provenance.origin != "simulated")
+    return f"{provenance.date}, {driver}{libraries}"

@@ -49,7 +49,8 @@ class FindingList:
         times = f" ({finding['times']}) " if finding["times"] else "  "
         heading = (finding["kind"], _BOLD), (times, _MUTED)
         self._add_paragraph(_INDENT, *heading, *_runs(finding["message"], {}))
-        self._add_paragraph(_INDENT, ("Fix: ", _BOLD), *_runs(finding["fix"], {}))
+        if finding["fix"]:
+            self._add_paragraph(_INDENT, ("Fix: ", _BOLD), *_runs(finding["fix"], {}))
         for place, code in finding["lines"]:
             shown = code if len(code) <= _LONGEST_CODE else f"{code[:_LONGEST_CODE]}…"
             self._add_paragraph(_INDENT, (f"{place}  ", _MUTED), (shown, _MUTED | _CODE))

@@ -29,6 +29,7 @@ _SIDE, _GUTTER = 22, 160
 # As in js/draw_bars.js, draw_timers.js and draw_findings.js.
 _BUCKET, _LEAST_SHADE, _LINK_SPACING, _LEAST_BAND, _MOST_BANDS, _BOW = 4, 0.3, 7, 6, 12, 30
 _MARK_ROOM = 20
+_UNTIMED = "One possible order, from left to right. The lengths mean nothing."
 
 
 class Lanes:
@@ -78,6 +79,10 @@ class Lanes:
 
     def _axis(self) -> None:
         height = self._panel["height"]
+        if not self._panel["timed"]:
+            y = self._top + height + 13
+            self._sheet.text(_GUTTER + 4, y, _UNTIMED, 11, color=LIGHT.muted)
+            return
         size, unit = next(pair for pair in TIME_UNITS if self._end >= pair[0])
         for time in MaxNLocator(9, steps=[1, 2, 5, 10]).tick_values(0, self._end):
             if 0 <= time <= self._end:

@@ -1,50 +1,102 @@
 """The timeline widget."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import traitlets
 
+from sync_widgets.errors import EditError
 from sync_widgets.facade import Trace
-from sync_widgets.findings.review import Review
 from sync_widgets.trace.records import Op
+from sync_widgets.what_if import WhatIf
 from sync_widgets.widgets.base import WidgetWithStill, bundle
+from sync_widgets.widgets.columns import View
+from sync_widgets.widgets.offers import Offers
 from sync_widgets.widgets.phrases import text_form
 from sync_widgets.widgets.sheet import Sheet
 from sync_widgets.widgets.timeline_still import draw_timeline
-from sync_widgets.widgets.view_model import timeline_view
+from sync_widgets.widgets.view_model import Subject, timeline_view
+
+
+class _Panel(NamedTuple):
+    what_if: WhatIf
+    subject: Subject
 
 
 class Timeline(WidgetWithStill):
     """Draws traces one under another, on one time scale.
 
     `selection` is the clicked operation, or None. Observe it, or set it to one of a trace's ops.
+    `what_ifs` holds the edits made to each trace, by a click or from Python.
     """
 
-    _esm = bundle("timeline.js")
+    _esm = bundle("timeline_widget.js")
     _view = traitlets.Dict().tag(sync=True)
     _selected = traitlets.List(traitlets.Int()).tag(sync=True)  # [panel, op], or empty
+    _offered = traitlets.Dict().tag(sync=True)  # the edits for the selection
     selection = traitlets.Instance(Op, allow_none=True)
-    _reviews: tuple[Review, ...] = ()
+    _panels: tuple[_Panel, ...] = ()
+    _revision = 0
+    _gives_fixes = True
 
-    def __init__(self, *traces: Trace, titles: Sequence[str] | None = None) -> None:
-        strangers = [type(trace).__name__ for trace in traces if not isinstance(trace, Trace)]
+    def __init__(self, *traces: Trace | WhatIf, titles: Sequence[str] | None = None) -> None:
+        strangers = [type(each).__name__ for each in traces if not isinstance(each, Trace | WhatIf)]
         if strangers or not traces:
             raise TypeError(
                 f"Timeline got {strangers[0] if strangers else 'nothing'}, and takes traces: "
                 "Timeline(before, after), or Timeline(*traces) for a list."
             )
+        self._what_ifs = tuple(WhatIf(t) if isinstance(t, Trace) else t for t in traces)
         if titles is None:
-            titles = [trace.title or _untitled(i, len(traces)) for i, trace in enumerate(traces)]
+            own = (what_if._trace.title for what_if in self._what_ifs)
+            titles = [title or _untitled(i, len(traces)) for i, title in enumerate(own)]
         if isinstance(titles, str) or len(titles) != len(traces):
             raise ValueError(f"`titles` must be a list of {len(traces)}, one for each trace.")
-        self._reviews = tuple(trace._review for trace in traces)
-        super().__init__(_view=timeline_view(self._reviews, list(map(str, titles))))
+        self._titles = list(map(str, titles))
+        super().__init__(_view=self._fresh_view())
+        self.on_msg(self._act)
+        for what_if in self._what_ifs:
+            what_if._listeners.append(self._redraw)
+
+    @property
+    def what_ifs(self) -> tuple[WhatIf, ...]:
+        return self._what_ifs
+
+    def _fresh_view(self) -> View:
+        pairs = zip(self._what_ifs, self._titles, strict=True)
+        self._panels = tuple(_Panel(w, each) for w, title in pairs for each in _subjects(w, title))
+        self._revision += 1
+        view = timeline_view([panel.subject for panel in self._panels], self._gives_fixes)
+        return view | {"revision": self._revision}
+
+    def _redraw(self) -> None:
+        self.selection = None  # the panels are about to be numbered anew
+        self._view = self._fresh_view()
+
+    def _act(self, _widget: Any, message: Any, _buffers: Any) -> None:
+        if message["revision"] != self._revision:
+            return  # the second of two quick clicks, on a picture that the first has replaced
+        what_if, subject = self._panels[message["panel"]]
+        try:
+            match message["action"]:
+                case "edit":
+                    offers = Offers(what_if, subject.review.evidence.run.ops[message["op"]])
+                    offers.apply(message["offer"], message["wholeLine"])
+                case "go-wrong":
+                    what_if.show_going_wrong(subject.review.findings[message["finding"]])
+                case "undo":
+                    what_if.undo()
+                case "reset":
+                    what_if.reset()
+                case "close":
+                    what_if._hide_going_wrong()
+        except EditError as error:
+            self.send({"problem": str(error)})
 
     def _place_of(self, op: Op | None) -> list[int]:
         if op is None:
             return []
-        runs = (review.evidence.run for review in self._reviews)
+        runs = (panel.subject.review.evidence.run for panel in self._panels)
         places = [[i, op.id] for i, run in enumerate(runs) if op in run.ops[op.id : op.id + 1]]
         if not places:
             raise traitlets.TraitError(f"{op!r} is not in any of this timeline's traces.")
@@ -62,13 +114,34 @@ class Timeline(WidgetWithStill):
     @traitlets.observe("_selected")
     def _follow_click(self, _change: Any) -> None:
         place = self._selected
-        self.selection = self._reviews[place[0]].evidence.run.ops[place[1]] if place else None
+        if not place:
+            self.selection, self._offered = None, {}
+            return
+        what_if, subject = self._panels[place[0]]
+        op = self.selection = subject.review.evidence.run.ops[place[1]]
+        if subject.role != "going-wrong" and self._selected == place:  # an observer may edit
+            self._offered = Offers(what_if, op).view() | {"place": place}
 
     def _still(self) -> Sheet:
         return draw_timeline(self._view)
 
     def __repr__(self) -> str:
-        return "\n".join(f"<Timeline: {text_form(review)}>" for review in self._reviews)
+        forms = (text_form(panel.subject.review, self._gives_fixes) for panel in self._panels)
+        return "\n".join(f"<Timeline: {form}>" for form in forms)
+
+
+class TimelineWithoutFixes(Timeline):
+    """An exercise gives them out as hints."""
+
+    _gives_fixes = False
+
+
+def _subjects(what_if: WhatIf, title: str) -> Iterator[Subject]:
+    yield Subject(what_if._trace._review, title)
+    if what_if.edits:
+        yield Subject(what_if.predicted._review, f"What if: {title}", "edited", what_if.edits)
+    if what_if._going_wrong:
+        yield Subject(what_if._going_wrong, "Going wrong: one legal schedule", "going-wrong")
 
 
 def _untitled(index: int, count: int) -> str:

@@ -33,12 +33,25 @@ def draw_timeline(view: View) -> Sheet:
 
 
 def _lanes_top(panel: View) -> int:
-    return _HEADER + _NOTE * len(panel["notes"])
+    return _lines_top(panel) + _NOTE * len(_lines(panel))
+
+
+def _lines_top(panel: View) -> int:
+    return _HEADER if panel["summary"] else _HEADER - _NOTE
+
+
+def _lines(panel: View) -> list[str]:
+    edits = (f"{n}. {edit.replace('`', '')}" for n, edit in enumerate(panel["edits"], 1))
+    return [*(f"⚠ {note}" for note in panel["notes"]), *edits]
 
 
 def _header(sheet: Sheet, panel: View, top: float) -> None:
     badge = {"boxstyle": "round,pad=0.35", "fc": LIGHT.paper, "ec": LIGHT.muted, "lw": 0.8}
-    sheet.text(RIGHT - 4, top + 15, panel["badge"], 11, ha="right", color=LIGHT.muted, bbox=badge)
+    colour = LIGHT.muted
+    if panel["origin"] in ("predicted", "simulated"):
+        caution = LIGHT.styles["caution"]
+        badge, colour = badge | {"fc": caution.fill, "ec": caution.edge, "ls": "--"}, caution.text
+    sheet.text(RIGHT - 4, top + 15, panel["badge"], 11, ha="right", color=colour, bbox=badge)
     room = RIGHT - sheet.text_width(panel["badge"], 11) - 30
     sheet.text(4, top + 15, sheet.shortened(panel["title"], room, 15, "bold"), 15, weight="bold")
     x = 4.0
@@ -47,8 +60,8 @@ def _header(sheet: Sheet, panel: View, top: float) -> None:
         x += sheet.text_width(label) + 6
         sheet.text(x, top + 38, value, weight="bold")
         x += sheet.text_width(value, weight="bold") + 22
-    for index, note in enumerate(panel["notes"]):
-        sheet.text(4, top + _HEADER + _NOTE * index + 6, sheet.shortened(f"⚠ {note}", RIGHT))
+    for index, line in enumerate(_lines(panel)):
+        sheet.text(4, top + _lines_top(panel) + _NOTE * index + 6, sheet.shortened(line, RIGHT))
 
 
 def _legend_places(names: list[str]) -> Iterator[tuple[float, float]]:

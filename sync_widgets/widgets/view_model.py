@@ -4,6 +4,7 @@ Heights are CSS pixels and times are ns. The canvas and the still both draw from
 """
 
 from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
 from sync_widgets.findings.review import Review
 from sync_widgets.order.guarantees import Order
@@ -14,8 +15,17 @@ from sync_widgets.widgets.layout import Layout
 from sync_widgets.widgets.wait_chains import wait_chains
 
 
-def timeline_view(reviews: Sequence[Review], titles: Sequence[str]) -> View:
-    panels = [_panel(each, title) for each, title in zip(reviews, titles, strict=True)]
+class Subject(NamedTuple):
+    """What one panel shows."""
+
+    review: Review
+    title: str
+    role: Literal["given", "edited", "going-wrong"] = "given"
+    edits: tuple[str, ...] = ()
+
+
+def timeline_view(subjects: Sequence[Subject], gives_fixes: bool = True) -> View:
+    panels = [_panel(subject, gives_fixes) for subject in subjects]
     used = {style for panel in panels for row in panel["rows"] for style in row["style"]}
     used |= {"running", "link"} if any(panel["launches"] for panel in panels) else {"running"}
     used |= {"race" for panel in panels for finding in panel["findings"] if finding["link"]}
@@ -27,11 +37,15 @@ def timeline_view(reviews: Sequence[Review], titles: Sequence[str]) -> View:
     }
 
 
-def _panel(review: Review, title: str) -> View:
+def _panel(subject: Subject, gives_fixes: bool) -> View:
+    review = subject.review
     run, layout = review.evidence.run, Layout(review)
     made_calls = any(op.kind not in op_text.PLAIN_PYTHON for op in run.ops)
     return {
-        "title": title,
+        "title": subject.title,
+        "role": subject.role,
+        "edits": subject.edits,
+        "timed": run.is_timed,
         "origin": run.provenance.origin,
         "badge": str(run.provenance),
         "provenance": phrases.provenance_text(run.provenance),
@@ -42,8 +56,8 @@ def _panel(review: Review, title: str) -> View:
         **_details(review, layout),
         "edges": _edges(review.evidence.order),
         "chains": wait_chains(review.evidence),
-        "findings": findings_view(review, layout),
-        "coverage": phrases.coverage_text(review),
+        "findings": findings_view(review, layout, gives_fixes),
+        "coverage": "" if subject.role == "going-wrong" else phrases.coverage_text(review),
     }
 
 

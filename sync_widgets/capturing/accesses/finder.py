@@ -37,7 +37,10 @@ class AccessFinder:
         self._blocks.advance_to(call["start"])
         statement = self._statement(call)
         pointers = tuple(map(tuple, args["pointers"]))
-        if op["kind"] == "kernel":
+        allocations = {pointer[2]: pointer[3] for pointer in pointers}
+        if "uses" in args:  # the simulator has seen them happen
+            accesses, unchecked = self._located(args["uses"], allocations, statement), None
+        elif op["kind"] == "kernel":
             key = (
                 args["kernel"],
                 *args["parameters"],
@@ -51,7 +54,7 @@ class AccessFinder:
             accesses, unchecked = self._known[key]
         else:
             uses = self._memory_uses(args, op)
-            accesses = self._located(uses, {p[2]: p[3] for p in pointers}, statement)
+            accesses = self._located(uses, allocations, statement)
             unchecked = None if uses or not op.get("bytes") else UNREAD
         return {"accesses": tuple(map(self._with_block, accesses)) or None, "unchecked": unchecked}
 

@@ -8,7 +8,7 @@ from sync_widgets.capturing.host_code.frame_locals import locals_of
 from sync_widgets.capturing.host_code.lookup import MISSING, MOST_ITEMS, Scope
 from sync_widgets.capturing.host_code.operand_finders import Index, Role
 from sync_widgets.capturing.host_code.sites import Site
-from sync_widgets.capturing.variable_names import members_of, named_within
+from sync_widgets.capturing.variable_names import named_within
 
 
 class Operand(NamedTuple):
@@ -34,20 +34,11 @@ def operands(frame: FrameType, site: Site) -> Iterator[Operand]:
                 yield Operand(f"{text}[{position}]", member, None, role, True)
 
 
-def visible_values(
-    frame: FrameType, classes: tuple[type, ...] | None = None
-) -> Iterator[tuple[str, Any]]:
+def visible_values(frame: FrameType, classes: tuple[type, ...]) -> Iterator[tuple[str, Any]]:
     """A frame's locals, then its globals, and what short containers and user objects hold."""
     own = locals_of(frame)
     for scope in (own,) if own is frame.f_globals else (own, frame.f_globals):
         for name, held in list(scope.items()):
             if not isinstance(name, str) or name.startswith(("_", ".")) or name in ("In", "Out"):
                 continue  # IPython's caches of earlier cells
-            if classes is not None:
-                yield from named_within(name, held, classes)
-                continue
-            yield name, held
-            pattern, members = members_of(held)
-            for key, value in members:
-                if type(key) in (int, str):
-                    yield pattern.format(name, key), value
+            yield from named_within(name, held, classes)

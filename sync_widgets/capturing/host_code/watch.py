@@ -54,8 +54,7 @@ class HostWatch:
         return self._journal.blind_spot
 
     @contextlib.contextmanager
-    def watching(self, owner: FrameType) -> Iterator[None]:
-        del owner  # it is among the user's frames on this stack
+    def watching(self) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._handoffs.patched())
             stack.callback(self._stop)

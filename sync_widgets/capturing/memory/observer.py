@@ -15,7 +15,7 @@ from sync_widgets.capturing.memory.allocations import Allocations, Pointer, addr
 from sync_widgets.capturing.memory.graph_reading import GraphReader
 from sync_widgets.capturing.memory.invocations import Invocations
 from sync_widgets.capturing.memory.kernel_catalog import KernelCatalog
-from sync_widgets.capturing.memory.views import Layout
+from sync_widgets.capturing.memory.views import numpy_layout
 from sync_widgets.capturing.raw_log import RawCall, RawLog
 from sync_widgets.trace.regions import Region
 
@@ -26,7 +26,7 @@ class MemoryObserver:
     def __init__(self, log: RawLog, adapters: Sequence[Adapter], host: HostWatch) -> None:
         self._log = log
         self._host = host
-        readers: ArrayReaders = {np.ndarray: _numpy_layout}
+        readers: ArrayReaders = {np.ndarray: numpy_layout}
         self._graph_classes: GraphReaders = {}
         for adapter in adapters:
             readers |= adapter.ARRAY_READERS
@@ -159,8 +159,3 @@ class MemoryObserver:
         invocation, region = self._pageable.pop(sync["thread"], (None, None))
         if region and invocation == sync.get("invocation"):
             self._host.forget_memory(region.address, region.end)
-
-
-def _numpy_layout(array: Any) -> Layout:
-    plain = np.ndarray.view(array, np.ndarray) if type(array) is not np.ndarray else array
-    return plain.__array_interface__["data"][0], plain.itemsize, plain.shape, plain.strides

@@ -8,6 +8,13 @@ from sync_widgets.trace.regions import Region
 Layout = tuple[int, int, tuple[int, ...], tuple[int, ...]]  # address, item size, shape, strides
 
 
+def numpy_layout(array: Any) -> Layout:
+    import numpy as np
+
+    plain = np.ndarray.view(array, np.ndarray) if type(array) is not np.ndarray else array
+    return plain.__array_interface__["data"][0], plain.itemsize, plain.shape, plain.strides
+
+
 def region_of(layout: Layout) -> Region:
     address, item_size, shape, strides = layout
     return Region.of(address, item_size, zip(shape, strides, strict=True))

@@ -37,6 +37,17 @@ export function button(text, name, action) {
 }
 
 /**
+ * Or "0 0" would restart the notebook's kernel, and Enter on a button would edit the cell.
+ * JupyterLab heeds the flag only on the very element that has the focus.
+ * @param {HTMLElement} root
+ */
+export function keepKeysFromTheNotebook(root) {
+  root.addEventListener("focusin", ({ target }) => {
+    if (target instanceof HTMLElement) target.dataset.lmSuppressShortcuts = "true";
+  });
+}
+
+/**
  * Sizes the canvas for this screen's pixel density, and clears it.
  * @param {HTMLCanvasElement} canvas
  * @param {number} width

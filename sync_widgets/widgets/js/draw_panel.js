@@ -10,6 +10,7 @@ import { durationText, GUTTER } from "./time_scale.js";
 
 export const AXIS_HEIGHT = 24;
 const SIDE = 20;
+const UNTIMED = "One possible order, from left to right. The lengths mean nothing.";
 
 /**
  * @param {Painter} painter
@@ -20,7 +21,8 @@ const SIDE = 20;
 export function drawPanel(painter, panel, emphasis, measured) {
   const { context, scale, theme } = painter;
   drawLanes(painter, panel);
-  drawAxis(painter, panel.height, measured && measureMiddle(scale, measured));
+  if (panel.timed) drawAxis(painter, panel.height, measured && measureMiddle(scale, measured));
+  else drawUntimedAxis(painter, panel.height);
   context.beginPath();
   context.rect(GUTTER, 0, scale.width, panel.height + AXIS_HEIGHT);
   context.clip();
@@ -45,7 +47,7 @@ export function drawPanel(painter, panel, emphasis, measured) {
   if (emphasis.op !== null) drawSelection(painter, panel, emphasis.op);
   if (emphasis.finding !== null) outlineFinding(painter, panel, emphasis);
   drawFindings(painter, panel, emphasis.finding);
-  if (measured) drawMeasure(painter, panel.height, measured);
+  if (measured && panel.timed) drawMeasure(painter, panel.height, measured);
 }
 
 /**
@@ -99,6 +101,17 @@ function drawAxis({ context, scale, theme }, height, keptClear) {
     const rightmost = scale.width - context.measureText(text).width / 2;
     context.fillText(text, Math.min(x, rightmost), height + 14);
   }
+}
+
+/**
+ * @param {Painter} painter
+ * @param {number} height
+ */
+function drawUntimedAxis({ context, theme }, height) {
+  context.font = font(12);
+  context.textAlign = "left";
+  context.fillStyle = theme.muted;
+  context.fillText(UNTIMED, GUTTER, height + 14);
 }
 
 /**

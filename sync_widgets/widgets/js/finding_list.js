@@ -1,6 +1,7 @@
 // The findings under a panel's picture.
 /** @import {Finding, Panel} from "./types.js" */
-import { element, prose } from "./dom.js";
+/** @import {Ask} from "./what_if.js" */
+import { button, element, prose } from "./dom.js";
 
 const UNFOLDED = 2;
 
@@ -16,8 +17,9 @@ export function findingName({ tone, kind }, index) {
  * @param {Finding} finding
  * @param {number} index
  * @param {() => void} choose
+ * @param {(() => void) | null} goWrong
  */
-function findingItem(finding, index, choose) {
+function findingItem(finding, index, choose, goWrong) {
   const name = element("button", "sw-finding-name", ...findingName(finding, index));
   name.type = "button";
   name.title = "Show it in the picture";
@@ -31,9 +33,15 @@ function findingItem(finding, index, choose) {
     "div",
     `sw-finding sw-${finding.tone}`,
     element("div", "", name, " ", times, ...prose(finding.message)),
-    element("div", "sw-fix", element("b", "", "Fix: "), ...prose(finding.fix)),
+    finding.fix && element("div", "sw-fix", element("b", "", "Fix: "), ...prose(finding.fix)),
     element("div", "sw-lines", ...lines),
   );
+  if (goWrong) {
+    const show = button("Show it going wrong", "Show it going wrong", goWrong);
+    show.classList.add("sw-go-wrong");
+    show.addEventListener("click", (event) => event.stopPropagation());
+    item.append(show);
+  }
   item.addEventListener("click", (event) => {
     // Dragging over the fix to copy it ends in a click too.
     const selection = getSelection();
@@ -47,9 +55,14 @@ export class FindingList {
   /**
    * @param {Panel} panel
    * @param {(finding: number) => void} choose
+   * @param {Ask} ask
    */
-  constructor(panel, choose) {
-    this.entries = panel.findings.map((each, i) => findingItem(each, i, () => choose(i)));
+  constructor(panel, choose, ask) {
+    this.entries = panel.findings.map((each, finding) => {
+      const canGoWrong = each.is_race && panel.role !== "going-wrong";
+      const goWrong = canGoWrong ? () => ask("go-wrong", { finding }) : null;
+      return findingItem(each, finding, () => choose(finding), goWrong);
+    });
     const items = this.entries.map(({ item }) => item);
     // A fold takes a line itself, so it is not worth it for one finding.
     const folded = items.length > UNFOLDED + 1 ? items.splice(UNFOLDED) : [];

@@ -21,6 +21,7 @@ const BASES = {
  * @returns {[string, string][]}
  */
 function timings(panel, op) {
+  if (!panel.timed) return [];
   const [, callStart, callEnd, deviceStart, deviceEnd] = panel.ops[op];
   /** @type {(start: number, end: number) => string} */
   const span = (start, end) =>
@@ -120,8 +121,9 @@ function waitedFor(panel, step, actions) {
  * @param {Panel} panel
  * @param {number} op
  * @param {Actions} actions
+ * @param {HTMLElement} offers
  */
-export function detailsContent(panel, op, actions) {
+export function detailsContent(panel, op, actions, offers) {
   const { heading, meaning, facts, place, code, verdict, steps } = descriptionOf(panel, op);
   const rows = [...timings(panel, op), ...facts].map(([label, value]) =>
     element("div", "", element("span", "sw-muted", label), element("span", "", value)),
@@ -142,6 +144,7 @@ export function detailsContent(panel, op, actions) {
         element("b", "", `Verdict: ${verdict[0]}. `),
         ...prose(verdict[1]),
       ),
+    offers,
     findings.length > 0 && element("div", "sw-involved", "Part of", ...findings),
     steps && waitedFor(panel, 2 * op + steps[1], actions),
     element("div", "sw-facts", ...rows),

@@ -1,34 +1,38 @@
 // One trace's part of the widget: its header, picture, key and findings.
 /** @import {Panel, Theme} from "./types.js" */
 /** @import {TimeScale} from "./time_scale.js" */
+/** @import {Ask} from "./what_if.js" */
 import { element, freshContext } from "./dom.js";
 import { AXIS_HEIGHT, drawPanel } from "./draw_panel.js";
 import { emphasiseFinding, emphasiseOp, NO_EMPHASIS, styleChooser } from "./emphasis.js";
 import { FindingList } from "./finding_list.js";
 import { descriptionOf } from "./places.js";
 import { legendEntries, panelHeader } from "./timeline_text.js";
+import { editList } from "./what_if.js";
 
 const INVITATION =
-  "Click a bar for its code, what it waited for, and what is guaranteed before and after it.";
+  "Click a bar for its code, what it waited for, what is guaranteed around it, and what-if edits.";
 
 export class PanelView {
   /**
    * @param {Panel} panel
    * @param {(finding: number) => void} choose
+   * @param {Ask} ask
    * @param {boolean} isFirst
    */
-  constructor(panel, choose, isFirst) {
+  constructor(panel, choose, ask, isFirst) {
     this.panel = panel;
     this.emphasis = NO_EMPHASIS;
     this.canvas = element("canvas", "sw-canvas");
     this.canvas.style.height = `${panel.height + AXIS_HEIGHT}px`;
     this.key = element("div", "sw-key");
     this.keyTitle = element("b", "", "Compared with the selection:");
-    this.findings = new FindingList(panel, choose);
+    this.findings = new FindingList(panel, choose, ask);
     const invitation = element("div", "sw-invitation", isFirst ? INVITATION : "");
     const keyLine = panel.rows.length ? element("div", "sw-key-line", invitation, this.key) : "";
-    const parts = [...panelHeader(panel), this.canvas, keyLine, this.findings.root];
-    this.root = element("div", "sw-panel", ...parts);
+    const header = [...panelHeader(panel), editList(panel, ask)];
+    const parts = [...header, this.canvas, keyLine, this.findings.root];
+    this.root = element("div", `sw-panel sw-${panel.role}`, ...parts);
   }
 
   /**

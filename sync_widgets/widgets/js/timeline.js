@@ -1,13 +1,14 @@
 /** @import {Model, Place, Theme, TimelineView} from "./types.js" */
-import { button, element, watchAppearance } from "./dom.js";
+import { button, element, prose } from "./dom.js";
 import { detailsContent, tooltipContent } from "./op_details.js";
 import { PanelView } from "./panel.js";
 import { placeOf } from "./places.js";
 import { durationText, TimeScale } from "./time_scale.js";
 import { listenToKeys, listenToPointer } from "./timeline_input.js";
 import { legendEntries } from "./timeline_text.js";
+import { offerRows } from "./what_if.js";
 
-const HINT = "Ctrl+scroll zooms · drag pans · Shift+drag measures";
+const HINT = "Ctrl+scroll zooms · drag pans";
 const KEYS =
   "Keys: arrows select, Enter zooms to it, + and − zoom, Shift+←→ pans, 0 fits, Esc clears";
 
@@ -26,9 +27,11 @@ export class Timeline {
     /** @type {[number, number] | null} */
     this.measured = null;
     this.measuring = false;
+    this.hasAsked = false; // an edit from Python must not take the focus from its cell
 
     this.panels = this.view.panels.map((panel, index) => {
-      const view = new PanelView(panel, (finding) => this.toggle(index, finding), index === 0);
+      const choose = (/** @type {number} */ finding) => this.toggle(index, finding);
+      const view = new PanelView(panel, choose, this.asker(index), index === 0);
       listenToPointer(view.canvas, index, this);
       return view;
     });
@@ -41,9 +44,48 @@ export class Timeline {
     this.details = element("div", "sw-details");
     this.details.ariaLive = "polite";
     this.readout = element("span", "sw-readout");
-    const parts = [this.plot, this.legend, this.toolbar(), this.details, this.tooltip];
-    this.root = element("div", "sw-widget sw-timeline", ...parts);
+    this.offers = element("div", "sw-offers");
+    this.problem = element("div", "sw-note sw-problem");
+    this.problem.role = "alert";
+    const below = [this.legend, this.toolbar(), this.problem, this.details, this.tooltip];
+    this.root = element("div", "sw-widget sw-timeline", this.plot, ...below);
     listenToKeys(this);
+  }
+
+  get isTimed() {
+    return this.view.panels.every((panel) => panel.timed);
+  }
+
+  /**
+   * @param {number} panel
+   * @returns {import("./what_if.js").Ask}
+   */
+  asker(panel) {
+    const { revision } = this.view;
+    return (action, details) => {
+      this.hasAsked = true;
+      this.model.send({ action, panel, revision, ...details });
+    };
+  }
+
+  showOffers() {
+    const offered = this.model.get("_offered");
+    const { place } = this;
+    const op = place && this.barAt(place).op;
+    // Python's answer to an earlier click may arrive after a later click.
+    if (!place || offered.place?.[0] !== place.panel || offered.place[1] !== op) {
+      this.offers.replaceChildren();
+      return;
+    }
+    const ask = this.asker(place.panel);
+    const rows = offerRows(offered, (action, details) => ask(action, { op, ...details }));
+    this.offers.replaceChildren(...rows);
+  }
+
+  /** @param {string} problem */
+  showProblem(problem) {
+    this.problem.replaceChildren(...prose(problem));
+    this.problem.scrollIntoView({ block: "nearest" });
   }
 
   /** @param {Theme} theme */
@@ -71,10 +113,11 @@ export class Timeline {
       button("−", "Zoom out", () => this.zoom(0.5)),
       button("+", "Zoom in", () => this.zoom(2)),
       button("Fit", "Fit the whole trace", () => this.fit()),
-      measure,
+      ...(this.isTimed ? [measure] : []),
     ];
     for (const each of buttons) each.addEventListener("click", () => this.draw());
-    const hints = [element("span", "sw-hint", HINT), element("span", "sw-hint sw-keys", KEYS)];
+    const hint = this.isTimed ? `${HINT} · Shift+drag measures` : HINT;
+    const hints = [element("span", "sw-hint", hint), element("span", "sw-hint sw-keys", KEYS)];
     return element("div", "sw-toolbar", ...buttons, this.readout, ...hints);
   }
 
@@ -92,7 +135,7 @@ export class Timeline {
     if (measured) {
       this.readout.textContent = `Measured ${durationText(Math.abs(measured[1] - measured[0]))}`;
     } else {
-      this.readout.textContent = scale.span < scale.end ? zoomed : "";
+      this.readout.textContent = scale.span < scale.end && this.isTimed ? zoomed : "";
     }
   }
 
@@ -173,20 +216,24 @@ export class Timeline {
     // The button that was pressed is about to go, and the keys would go to the notebook.
     if (this.details.contains(document.activeElement)) this.plot.focus({ preventScroll: true });
     this.details.replaceChildren(...(place ? this.detailsOf(place) : []));
+    this.problem.replaceChildren();
+    this.showOffers();
     this.draw();
   }
 
   /** @param {Place} place */
   detailsOf(place) {
     const { panels } = this.view;
-    return detailsContent(panels[place.panel], this.barAt(place).op, {
+    /** @type {import("./op_details.js").Actions} */
+    const actions = {
       choose: (finding) => this.choose(place.panel, finding),
       select: (op) => {
         this.select(placeOf(panels, [place.panel, op]));
         this.revealSelection();
         this.draw();
       },
-    });
+    };
+    return detailsContent(panels[place.panel], this.barAt(place).op, actions, this.offers);
   }
 
   followModel() {
@@ -216,21 +263,3 @@ export class Timeline {
     tooltip.style.top = `${fitsBelow ? y + 18 : y - 14 - tooltip.offsetHeight}px`;
   }
 }
-
-export default {
-  /** @param {{model: Model, el: HTMLElement}} widget */
-  render({ model, el }) {
-    const timeline = new Timeline(model);
-    el.append(timeline.root);
-    const stopWatching = watchAppearance(timeline.root, timeline.view.themes, (theme) => {
-      timeline.setTheme(theme);
-    });
-    const follow = () => timeline.followModel();
-    model.on("change:_selected", follow);
-    follow();
-    return () => {
-      stopWatching();
-      model.off("change:_selected", follow);
-    };
-  },
-};

@@ -1,5 +1,6 @@
 // Turns the pointer, the wheel and the keyboard into actions on a timeline.
 /** @import {Timeline} from "./timeline.js" */
+import { keepKeysFromTheNotebook } from "./dom.js";
 import { findingAt } from "./draw_findings.js";
 import { neighbour, placeAt } from "./places.js";
 import { GUTTER } from "./time_scale.js";
@@ -29,7 +30,8 @@ export function listenToPointer(canvas, panel, timeline) {
   canvas.addEventListener("pointerdown", (event) => {
     if (event.button !== 0) return;
     const { x } = pointOf(event);
-    drag = { startX: x, lastX: x, measuring: event.shiftKey || timeline.measuring, moved: false };
+    const measuring = view.panels[panel].timed && (event.shiftKey || timeline.measuring);
+    drag = { startX: x, lastX: x, measuring, moved: false };
     canvas.setPointerCapture(event.pointerId);
     event.preventDefault();
     timeline.plot.focus({ preventScroll: true });
@@ -129,11 +131,7 @@ export function listenToKeys(timeline) {
       timeline.select(null);
     },
   };
-  // Or "0 0" would restart the notebook's kernel, and Enter on a button would edit the cell.
-  // JupyterLab heeds the flag only on the very element that has the focus.
-  timeline.root.addEventListener("focusin", ({ target }) => {
-    if (target instanceof HTMLElement) target.dataset.lmSuppressShortcuts = "true";
-  });
+  keepKeysFromTheNotebook(timeline.root);
   plot.addEventListener("keyup", (event) => {
     // Also the Tab that brought the focus here.
     if (event.key === "Tab" || event.key in actions) timeline.root.classList.add("sw-keyboard");

@@ -1,4 +1,4 @@
-// The view models that view_model.py and field.py build. Times are ns, lengths CSS pixels.
+// The view models that view_model.py, field.py and question.py build. Times are ns, lengths CSS pixels.
 
 /**
  * @typedef {{legend: string, fill: string, edge: string, text: string, pattern: string,
@@ -32,6 +32,7 @@
  * @typedef {object} Finding
  * @property {string} kind
  * @property {string} tone The style of its marker.
+ * @property {boolean} is_race
  * @property {string} times
  * @property {string} message
  * @property {string} fix
@@ -43,6 +44,9 @@
  *
  * @typedef {object} Panel One trace.
  * @property {string} title
+ * @property {"given" | "edited" | "going-wrong"} role
+ * @property {string[]} edits
+ * @property {boolean} timed If not, its times only put the bars in order.
  * @property {string} origin
  * @property {string} badge
  * @property {string} provenance
@@ -64,7 +68,9 @@
  * @property {Finding[]} findings
  * @property {string} coverage
  *
- * @typedef {{end: number, panels: Panel[], legend: string[], themes: Themes}} TimelineView
+ * @typedef {{end: number, panels: Panel[], legend: string[], themes: Themes,
+ *   revision: number}} TimelineView
+ * @typedef {{offers: [row: string, label: string][], line: string | null, note: string}} Offered
  * @typedef {{panel: number, row: number, bar: number}} Place
  *
  * @typedef {{low: string, high: string, colours: number[][]}} Scale
@@ -73,12 +79,16 @@
  * @typedef {{rows: number, columns: number, solution: string, steps: Step[],
  *   scales: {value: Scale, error: Scale}, themes: Themes}} FieldView
  *
+ * @typedef {{question: string, options: [option: string, why: string][], answer: string | number,
+ *   shown: string, unit: string, within: number, explanation: string, themes: Themes}} QuestionView
+ *
  * @typedef {object} Model The part of anywidget's model that we use.
  * @property {(name: string) => any} get
  * @property {(name: string, value: unknown) => void} set
  * @property {() => void} save_changes
- * @property {(event: string, listener: () => void) => void} on
- * @property {(event: string, listener: () => void) => void} off
+ * @property {(message: object) => void} send
+ * @property {(event: string, listener: (message: any) => void) => void} on
+ * @property {(event: string, listener: (message: any) => void) => void} off
  */
 
 export {};

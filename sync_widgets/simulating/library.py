@@ -1,0 +1,58 @@
+"""Puts the stand-ins where the learner's code looks for `numba.cuda` and CuPy."""
+
+import contextlib
+import sys
+from types import ModuleType
+from typing import Any
+
+import numba
+import numba.cuda
+
+from sync_widgets.simulating import arrays, kernels, streams
+from sync_widgets.simulating.limits import needs_a_gpu, not_served
+
+_SERVED: dict[str, Any] = {
+    "jit": kernels.jit,
+    "stream": streams.stream,
+    "default_stream": streams.default_stream,
+    "legacy_default_stream": streams.default_stream,
+    "per_thread_default_stream": streams.per_thread_default_stream,
+    "synchronize": streams.synchronize,
+    "event": streams.Event,
+    "event_elapsed_time": streams.Event.elapsed_time,
+    "to_device": arrays.to_device,
+    "device_array": arrays.device_array,
+    "device_array_like": arrays.device_array_like,
+    "pinned": arrays.pinned,
+    "pinned_array": arrays.pinned_array,
+    "pinned_array_like": arrays.pinned_array_like,
+    "mapped_array": arrays.mapped_array,
+    "mapped_array_like": arrays.mapped_array_like,
+    "is_cuda_array": arrays.is_cuda_array,
+    "defer_cleanup": contextlib.nullcontext,
+}
+
+
+def install() -> None:
+    numbas_own = sys.modules["numba.cuda"]
+
+    def other_member(name: str) -> Any:
+        if kernels.in_a_kernel() and not name.startswith("__"):
+            return kernels.kernel_member(name)
+        member = getattr(numbas_own, name, None)
+        if isinstance(member, ModuleType):  # Numba imports its own parts through this module
+            return member
+        raise not_served(f"cuda.{name}")
+
+    def cupy_member(name: str) -> Any:
+        raise AttributeError(name) if name.startswith("__") else needs_a_gpu("CuPy")
+
+    numba.cuda = _module("numba.cuda", other_member, __path__=numbas_own.__path__, **_SERVED)
+    for name in ("cupy", "cupyx"):
+        _module(name, cupy_member)
+
+
+def _module(name: str, other_member: Any, **members: Any) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)
+    vars(module).update(members, __getattr__=other_member)
+    return module

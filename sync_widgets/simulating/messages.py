@@ -1,0 +1,89 @@
+"""What passes between the notebook's process and the simulator's."""
+
+import io
+import linecache
+import marshal
+import pickle
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from types import CodeType, ModuleType
+from typing import Any, NamedTuple
+
+import cloudpickle
+
+from sync_widgets.capturing.raw_log import RawLog
+from sync_widgets.errors import SimulatorError
+from sync_widgets.trace.regions import Region
+
+SECONDS_ALLOWED = 20
+JOB_FILE, REPLY_FILE = "job", "reply"
+
+
+class Job(NamedTuple):
+    function: Callable[..., Any]
+    inputs: Callable[..., Any]
+    cases: Sequence[Mapping[str, Any]]
+
+
+class Attempt(NamedTuple):
+    log: RawLog
+    result: Any  # with NumPy arrays in place of device arrays
+    on_host: list[Region]  # the parts of the result that were in host memory
+
+
+class Reply(NamedTuple):
+    attempts: list[Attempt]
+    error: BaseException | None = None
+    place: tuple[str, int] | None = None  # the user's innermost line
+
+
+def packed(job: Job, seconds: float) -> bytes:
+    """Two pickles: the first is what the other process needs before it can load the second."""
+    file = io.BytesIO()
+    pickler = _Pickler(file)
+    try:
+        pickler.dump(job)
+    except (pickle.PicklingError, TypeError, ValueError) as error:
+        raise SimulatorError(
+            f"`{job.function.__name__}` uses an object made outside it that cannot be sent to the "
+            f"simulator ({error}). Create that object inside the function."
+        ) from None
+    cells = {name: linecache.getlines(name) for name in pickler.files}
+    return pickle.dumps((sys.path, cells, seconds)) + file.getvalue()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle ships no types
+    """Numba's objects travel by name, and so arrive as their stand-ins."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.files: set[str] = set()
+        self._names = {
+            id(value): (module, name)
+            for module in ("numba.cuda", "numba")
+            for name, value in getattr(sys.modules.get(module), "__dict__", {}).items()
+            if callable(value) and not name.startswith("_")
+        }
+
+    def reducer_override(self, value: Any) -> Any:
+        cls = type(value)
+        if cls is CodeType:  # cloudpickle would drop the name of its file
+            self.files.add(value.co_filename)
+            return marshal.loads, (marshal.dumps(value),)
+        if id(value) in self._names:
+            return _member, self._names[id(value)]
+        if cls.__module__.startswith("numba.cuda") and hasattr(value, "py_func"):
+            return _kernel, (value.py_func,)
+        if cls.__module__.startswith(("numba.cuda.cudadrv", "cupy")):
+            raise TypeError(f"a {cls.__name__} belongs to the GPU")
+        if cls is ModuleType and value.__name__ == "numba.cuda":
+            return _member, ("numba", "cuda")
+        return super().reducer_override(value)
+
+
+def _member(module: str, name: str) -> Any:
+    return getattr(sys.modules[module], name)
+
+
+def _kernel(function: Callable[..., Any]) -> Any:
+    return _member("numba.cuda", "jit")(function)

@@ -1,0 +1,77 @@
+"""Numba's streams and events, as logged calls."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import Any
+
+from sync_widgets.capturing.raw_log import LEGACY_HANDLE, PER_THREAD_HANDLE
+from sync_widgets.simulating.driver import driver
+from sync_widgets.simulating.limits import StandIn
+
+
+class Stream(StandIn):
+    def __init__(self, handle: int) -> None:
+        self.handle = handle
+
+    def synchronize(self) -> None:
+        driver.call("cuStreamSynchronize", stream=self.handle)
+
+    @contextlib.contextmanager
+    def auto_synchronize(self) -> Iterator["Stream"]:
+        yield self
+        self.synchronize()
+
+
+class Event(StandIn):
+    def __init__(self, timing: bool = True) -> None:
+        self.handle = next(driver.handles)
+
+    def record(self, stream: Any = 0) -> None:
+        driver.call("cuEventRecord", stream=handle_of(stream), event=self.handle)
+
+    def wait(self, stream: Any = 0) -> None:
+        driver.call("cuStreamWaitEvent", stream=handle_of(stream), event=self.handle)
+
+    def synchronize(self) -> None:
+        driver.call("cuEventSynchronize", event=self.handle)
+
+    def query(self) -> bool:
+        driver.call("cuEventQuery", event=self.handle)
+        return True
+
+    def elapsed_time(self, evtend: "Event") -> float:
+        """No time is measured here, and a number would be believed."""
+        driver.call("cuEventElapsedTime", start_event=self.handle, event=evtend.handle)
+        return math.nan
+
+
+def handle_of(stream: Any) -> int:
+    if isinstance(stream, Stream):
+        return stream.handle
+    if type(stream) is int and stream == 0:
+        return LEGACY_HANDLE
+    raise TypeError(f"Expected a stream from cuda.stream(), or 0, got {type(stream).__name__}")
+
+
+def stream() -> Stream:
+    driver.call("cuStreamCreate")
+    return Stream(next(driver.handles))
+
+
+def default_stream() -> Stream:
+    return Stream(LEGACY_HANDLE)
+
+
+def per_thread_default_stream() -> Stream:
+    return Stream(PER_THREAD_HANDLE)
+
+
+def synchronize() -> None:
+    driver.call("cuCtxSynchronize")
+
+
+driver.handle_readers |= {
+    Stream: ("stream", lambda stream: stream.handle),
+    Event: ("event", lambda event: event.handle),
+}

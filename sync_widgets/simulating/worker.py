@@ -1,0 +1,98 @@
+"""The simulator's process. Its argument is a folder that holds the job, and gets the reply."""
+
+import datetime
+import linecache
+import os
+import pickle
+import sys
+import threading
+import traceback
+from pathlib import Path
+from types import FrameType, TracebackType
+from typing import Any, NoReturn
+
+import cloudpickle
+import numba
+from numba.cuda.simulator.kernel import BlockThread
+from tblib import pickling_support
+
+from sync_widgets.capturing.call_sites import CallSites
+from sync_widgets.capturing.raw_log import RawMachine, empty_log
+from sync_widgets.errors import SimulatorError
+from sync_widgets.exercises.results import arguments_from, brought_home
+from sync_widgets.simulating import library
+from sync_widgets.simulating.driver import driver
+from sync_widgets.simulating.messages import JOB_FILE, REPLY_FILE, Attempt, Job, Reply
+
+_ending = threading.Lock()
+
+
+def main(folder: Path) -> NoReturn:
+    library.install()
+    threading.excepthook = lambda failure: _fail(folder, failure.exc_value or SystemExit())
+    try:
+        with (folder / JOB_FILE).open("rb") as file:
+            sys.path[:], cells, seconds = pickle.load(file)
+            for name, lines in cells.items():
+                linecache.cache[name] = (0, None, lines, name)
+            threading.Timer(seconds, _give_up, [folder, seconds]).start()
+            job: Job = pickle.load(file)
+        _end(folder, Reply([_attempt(job, case) for case in job.cases]))
+    except BaseException as error:
+        _fail(folder, error)
+
+
+def _attempt(job: Job, case: Any) -> Attempt:
+    arguments = arguments_from(job.inputs, case)
+    today, libraries = datetime.date.today().isoformat(), {"numba": numba.__version__}
+    log = empty_log(RawMachine(card="no GPU", driver="none", date=today, libraries=libraries))
+    with driver.recording(log):
+        result = job.function(*arguments)
+    return Attempt(log, *brought_home(result))
+
+
+def _users_frames(frame: FrameType | None) -> list[FrameType]:
+    return list(CallSites(sys._getframe()).user_frames(frame))
+
+
+def _fail(folder: Path, error: BaseException) -> NoReturn:
+    """Leaves only the user's frames in the traceback."""
+    kept = None
+    for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+        if _users_frames(frame)[:1] == [frame]:
+            kept = TracebackType(kept, frame, frame.f_lasti, line)
+    if not isinstance(error, Exception):
+        error = SimulatorError(f"The code ended with {error!r}. Let the function return instead.")
+    places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(kept)]
+    pickling_support.install(error.with_traceback(kept))
+    _end(folder, Reply([], error, places[-1] if places else None))
+
+
+def _give_up(folder: Path, seconds: float) -> NoReturn:
+    frames = sys._current_frames()
+    # A kernel's thread says more than the host's, which only waits for it.
+    threads = sorted(threading.enumerate(), key=lambda t: not isinstance(t, BlockThread))
+    stuck = [frame for thread in threads for frame in _users_frames(frames.get(thread.ident or 0))]
+    error = SimulatorError(
+        f"The check was stopped after {seconds:g} s. Look for a loop that never ends. The "
+        "simulator runs each kernel to its end at the launch, so none can wait for later work."
+    )
+    place = (stuck[0].f_code.co_filename, stuck[0].f_lineno) if stuck else None
+    _end(folder, Reply([], error, place))
+
+
+def _end(folder: Path, reply: Reply) -> NoReturn:
+    with _ending:
+        try:
+            content = cloudpickle.dumps(reply)
+        except Exception as error:  # each class fails to be pickled in its own way
+            what = repr(reply.error) if reply.error else "The function's result"
+            failure = SimulatorError(f"{what} cannot be sent back from the simulator ({error}).")
+            content = cloudpickle.dumps(Reply([], failure, reply.place))
+        (folder / REPLY_FILE).write_bytes(content)
+        sys.stdout.flush()
+        os._exit(0)  # the learner's threads may still be running
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
