@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import subprocess
 import sys
 import textwrap
@@ -10,6 +11,8 @@ from pathlib import Path
 import sync_widgets as sw
 from sync_widgets.capturing.convert import run_from_log
 from sync_widgets.capturing.raw_log import empty_log
+from sync_widgets.course import locations, results
+from sync_widgets.trace import storage
 
 ROOT = Path(__file__).parents[1]
 RAW_LOGS = ROOT / "tests" / "raw_logs"
@@ -33,6 +36,13 @@ def real_trace(name, title=""):
 
 def case_trace(name):
     return trace_from(raw_log(name, CASE_LOGS))
+
+
+def recorded(*words):
+    """The one recording whose call has all these words: its printed text and its result."""
+    documents = map(storage.read_json, locations.RECORDINGS.glob("*/*.json.gz"))
+    (document,) = (d for d in documents if set(words) <= set(re.findall(r"\w+", d["call"])))
+    return document["printed"], results.decode(document["result"], "")
 
 
 def ops_of(trace, *kinds):

@@ -5,21 +5,12 @@ import re
 import statistics
 
 import pytest
-from support import MS, ops_of
+from support import MS, ops_of, recorded
 
-from sync_widgets.course import locations, results
 from sync_widgets.order.blocking import blocking_calls
 from sync_widgets.order.summary import summarise
-from sync_widgets.trace import storage
 
 LARGE, SMALL = "6144", "384"
-
-
-def recorded(*words):
-    """The one recording whose call has all these words: its printed text and its result."""
-    documents = map(storage.read_json, locations.RECORDINGS.glob("*/*.json.gz"))
-    (document,) = (d for d in documents if set(words) <= set(re.findall(r"\w+", d["call"])))
-    return document["printed"], results.decode(document["result"], "")
 
 
 def summary(*words):

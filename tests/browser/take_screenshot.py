@@ -10,8 +10,7 @@ from support import ROOT
 from browser.conftest import KERNEL, PREAMBLE
 from browser.lab import Tab, chromium, jupyterlab
 
-CELL = """from test_lesson_claims import recorded
-traces = [recorded(program)[1] for program in ("no_event", "with_event")]
+CELL = """traces = [recorded(program)[1] for program in ("no_event", "with_event")]
 sw.Timeline(*traces, titles=["Two streams share an array", "With an event between them"])"""
 
 
