@@ -19,7 +19,9 @@ class Overlap(NamedTuple):
     count: int = 1  # type: ignore[assignment]  # hides tuple.count, which nobody needs here
 
     def __str__(self) -> str:
-        subject = f"`{self.first}`" if self.count == 1 else f"{self.count} of `{self.first}`"
+        subject = (
+            f"`{self.first}`" if self.count == 1 else f"{self.count} `{self.first}` operations"
+        )
         return f"{subject} can overlap {'another ' * (self.first == self.second)}`{self.second}`"
 
 
@@ -78,8 +80,11 @@ def _explained(opening: str, pairs: list[tuple[Op, Op]], run: Run, order: Order)
     """By the nearest pair in each of the two orders."""
     sides = ([(a, b) for a, b in pairs if a.id < b.id], [(b, a) for a, b in pairs if b.id < a.id])
     nearest = (min(side, key=lambda pair: pair[1].id - pair[0].id) for side in sides if side)
+    told = sorted(set(nearest), key=lambda pair: pair[0].id)
+    # The host's own work usually needs what came before it, so blame what it holds back.
+    told = [pair for pair in told if pair[0].kind == "label"] or told
     sentences, fixes, ops = [opening], [], []
-    for earlier, later in sorted(set(nearest), key=lambda pair: pair[0].id):
+    for earlier, later in told:
         why, fix, culprit = _why_ordered(earlier, later, run, order)
         sentences.append(
             f"{sentence(_named(later, earlier))} follows {_named(earlier, later)}: {why}."

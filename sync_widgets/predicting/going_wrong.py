@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sync_widgets.findings.evidence import Evidence
 from sync_widgets.findings.finding import Finding
-from sync_widgets.findings.wording import named, sentence
+from sync_widgets.findings.wording import kernel_name, line, named, sentence
 from sync_widgets.order.conflicts import Conflict
 from sync_widgets.order.steps import call_step, is_queued, main_step
 from sync_widgets.predicting.program import Program
@@ -33,7 +33,7 @@ def reversed_schedule(
     prediction = predict(program, Delay(ids[first.id], ids[second.id], whole_call))
     late, early = (_counterpart(prediction, ids[op.id]) for op in (first, second))
     conflicts = [c for c in evidence.conflicts if (c.first, c.second) == (first, second)]
-    story = _story(max(conflicts, key=_telling), early, prediction.run)
+    story = _story(max(conflicts, key=_telling), evidence.run, early, prediction.run)
     if race.kind == "possible-race":
         story = f"If this race is real: {story[0].lower()}{story[1:]}"
     return prediction.run, (late, early), story
@@ -49,13 +49,21 @@ def _telling(conflict: Conflict) -> tuple[bool, ...]:
     return is_real, first.certain and second.certain, second.mode == "read", first.mode == "read"
 
 
-def _story(conflict: Conflict, early: Op, run: Run) -> str:
+def _which(op: Op, run: Run, beside: Op | None = None) -> str:
+    """A loop's operations share their name and line, so they get numbers."""
+    alike = [o.id for o in run.ops if (o.source, o.kind, o.name) == (op.source, op.kind, op.name)]
+    if len(alike) == 1:
+        return named(op, beside)
+    number = alike.index(op.id) + 1
+    what = f"launch {number} of {kernel_name(op)}" if op.kind == "kernel" else f"{op.name} {number}"
+    return f"{what} ({line(op, beside)})"
+
+
+def _story(conflict: Conflict, issued: Run, early: Op, run: Run) -> str:
     first, first_access, second, second_access, _ = conflict
     name = second_access.name or first_access.name
     array = f"`{name}`" if name else "the array"
-    late_one, early_one = named(first, second), named(second)
-    if late_one == early_one:
-        late_one, early_one = f"the earlier round of {late_one}", f"the later round of {late_one}"
+    late_one, early_one = _which(first, issued, second), _which(second, issued)
     opening = f"Here {late_one} is held up, which CUDA allows, and {early_one} goes first."
     if second.kind == "free":
         return f"{opening} So {late_one} uses {array} after its memory has been released."
@@ -91,5 +99,4 @@ def _old_values(conflict: Conflict, reader: Op, run: Run) -> str:
     if not writers:
         return "whatever it held before this timeline began"
     last = max(writers, key=lambda op: op.end)
-    earlier = "an earlier round of " * (last.source == conflict.first.source)
-    return f"the old values that {earlier}{named(last, reader)} left"
+    return f"the old values from {_which(last, run, reader)}"

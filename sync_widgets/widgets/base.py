@@ -11,6 +11,7 @@ from IPython.display import display
 from sync_widgets.widgets.sheet import Sheet
 
 _FRONT_END = Path(__file__).with_name("js")
+_STYLE_SHEETS = ("widgets", "findings", "what_if", "question")  # a later one overrides
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 
 
@@ -29,7 +30,7 @@ def bundle(entry: str) -> str:
 
 
 class WidgetWithFallback(anywidget.AnyWidget):
-    _css = "".join(path.read_text("utf-8") for path in sorted(_FRONT_END.glob("*.css")))
+    _css = "".join((_FRONT_END / f"{name}.css").read_text("utf-8") for name in _STYLE_SHEETS)
 
     @abstractmethod
     def _fallback(self) -> tuple[dict[str, Any], dict[str, Any]]:

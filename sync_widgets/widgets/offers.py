@@ -44,7 +44,7 @@ class Offers:
         what_if = self._what_if
         streams = what_if._streams()
         if edits.is_removable(op):
-            yield Offer("Remove", "this wait", what_if.remove_wait)
+            yield Offer("", "Remove the wait", what_if.remove_wait)
         for stream in streams if edits.is_narrowable(op) else ():
             if stream in what_if._program.header.streams:
                 yield Offer(

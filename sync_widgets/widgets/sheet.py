@@ -15,13 +15,13 @@ from PIL import Image, ImageColor
 from sync_widgets.readable import printable
 from sync_widgets.widgets.palette import LIGHT
 
-_SCALE = 1.5  # sharp on a projector, yet small in a committed notebook
+_SCALE = 1.25  # sharp on a projector, yet small in a committed notebook
 _FONT, CODE_FONT = "DejaVu Sans", "DejaVu Sans Mono"  # these ship with matplotlib
 _TEXT: dict[str, Any] = {"color": LIGHT.ink, "va": "center_baseline", "family": _FONT, "zorder": 6}
 
 
 class Sheet:
-    def __init__(self, width: int, height: float, colours: int = 128) -> None:
+    def __init__(self, width: int, height: float, colours: int = 64) -> None:
         self.width = width
         self._colours = colours
         # At 72 units to the inch, one point of font size or line width is one pixel.

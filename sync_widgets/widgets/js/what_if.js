@@ -17,7 +17,7 @@ export function offerRows({ offers, line, note }, ask) {
   const rows = new Map();
   offers.forEach(([row, label], offer) => {
     const edit = () => ask("edit", { offer, wholeLine: wholeLine.checked });
-    const control = button("", `${row} ${label.replaceAll("`", "")}`, edit);
+    const control = button("", `${row} ${label.replaceAll("`", "")}`.trim(), edit);
     control.append(...prose(label));
     if (!rows.has(row)) rows.set(row, element("span", "sw-offer", row));
     rows.get(row)?.append(control);
