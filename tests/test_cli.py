@@ -8,15 +8,18 @@ from sync_widgets.course import locations, notebooks
 
 def test_the_working_copy_has_no_outputs_and_is_never_overwritten(tmp_path):
     notebooks.copy_lessons(tmp_path)
-    edited, deleted, *_ = copies = sorted(tmp_path.iterdir())
+    edited, deleted, *_ = copies = sorted(tmp_path.glob("*.ipynb"))
     for copy, lesson in zip(copies, locations.lessons(), strict=True):
         cells = notebooks.read(copy).cells
         assert [cell.source for cell in cells] == [c.source for c in notebooks.read(lesson).cells]
         assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
+    exercises = tmp_path / "exercises" / "jacobi.py"
     edited.write_text("my work")
+    exercises.write_text("my exercises")
     deleted.unlink()
     notebooks.copy_lessons(tmp_path)
     assert edited.read_text() == "my work"
+    assert exercises.read_text() == "my exercises"
     assert deleted.exists()
 
 

@@ -7,6 +7,7 @@ import statistics
 import pytest
 from support import MS, ops_of, recorded
 
+import sync_widgets as sw
 from sync_widgets.order.blocking import blocking_calls
 from sync_widgets.order.summary import summarise
 
@@ -163,3 +164,15 @@ def test_a_device_sync_waits_for_every_thread_and_holds_up_only_its_own():
     assert [sync.start < op.start < op.end < sync.end for op in ops_of(trace, "kernel")[1:]] == [
         True
     ] * 3
+
+
+def test_the_second_sweep_in_a_stream_of_its_own_races_though_it_runs_in_turn():
+    swapped = recorded("swap", LARGE)[1]
+    what_if = sw.WhatIf(swapped)
+    what_if.move(swapped.ops[1])
+    assert what_if.predicted.findings() == []
+    what_if.make_non_blocking("new stream")
+    (race,) = what_if.predicted.findings()
+    assert (race.kind, "only by luck" in race.message) == ("race", True)
+    story = what_if.show_going_wrong()
+    assert "launch 2 of `sweep` (line 3) finds in `a` whatever it held before" in story

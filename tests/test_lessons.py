@@ -37,7 +37,7 @@ def test_the_committed_notebook_is_small_and_holds_stills_but_no_widgets(lesson)
     assert "vnd.jupyter.widget" not in text
     assert '"image/png"' in text
     assert '"stderr"' not in text
-    assert all((lesson.parent / link).exists() for link in re.findall(r"\]\((\w+\.ipynb)\)", text))
+    assert all((lesson.parent / link).exists() for link in re.findall(r"\]\(([\w/]+\.\w+)\)", text))
 
 
 KERNELS = {

@@ -19,15 +19,21 @@ def test_the_wheel_replays_and_draws_a_lesson_on_its_own(tmp_path):
         from pathlib import Path
         from sync_widgets.course import locations, notebooks
         notebooks.copy_lessons(Path("mine"))
-        cells = notebooks.execute(max(Path("mine").iterdir()), "replay").cells
+        cells = notebooks.execute(min(Path("mine").glob("*.ipynb")), "replay").cells
         print(locations.RECORDINGS, "image/png" in str(cells), sep="|")
     """
     printed = run_script(tmp_path, source, env=os.environ | {"PYTHONPATH": str(site)})
     bundled = site / "sync_widgets" / "bundled"
     assert printed == f"{bundled / 'data'}|True\n"
-    assert {path.relative_to(bundled) for path in bundled.rglob("*.*")} == {
+    assert {
+        path.relative_to(bundled) for path in bundled.rglob("*.*") if path.suffix != ".pyc"
+    } == {
         path.relative_to(ROOT)
-        for path in (*locations.lessons(), *locations.RECORDINGS.rglob("*.json.gz"))
+        for path in (
+            *locations.lessons(),
+            *locations.LESSONS.glob("*/*.py"),
+            *locations.RECORDINGS.rglob("*.json.gz"),
+        )
     }
 
 

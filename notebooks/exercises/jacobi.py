@@ -24,7 +24,6 @@ needed_syncs = sw.Predict(
     "`swap_and_sync` calls `cuda.synchronize()` seven times. How many of those calls does the "
     "right answer depend on?",
     answer=0,
-    unit="calls",
     explanation="The sweeps share a stream, so each starts only when the one before it has "
     "finished. Even the last wait can go, because `copy_to_host()` waits by itself.",
 )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sync_widgets.findings.finding import Finding
-from sync_widgets.findings.wording import line, named, sentence, stream_name
+from sync_widgets.findings.wording import named, sentence, stream_name
 from sync_widgets.order.guarantees import Order, guaranteed_order
 from sync_widgets.order.steps import Reason, main_step
 from sync_widgets.trace.records import DEVICE_WORK, Op, Run
@@ -117,6 +117,4 @@ def _why_ordered(earlier: Op, later: Op, run: Run, order: Order) -> tuple[str, s
 def _named(op: Op, beside: Op) -> str:
     if op.kind == "label":
         return f"the host's `{op.name}`"
-    return (
-        named(op) if beside.kind == "label" or line(op, beside) == line(op) else named(op, beside)
-    )
+    return named(op, None if beside.kind == "label" else beside)

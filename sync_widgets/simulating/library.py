@@ -10,6 +10,7 @@ import numba.cuda
 
 from sync_widgets.simulating import arrays, kernels, streams
 from sync_widgets.simulating.limits import needs_a_gpu, not_served
+from sync_widgets.user_code import top_package
 
 _SERVED: dict[str, Any] = {
     "jit": kernels.jit,
@@ -39,9 +40,9 @@ def install() -> None:
     def other_member(name: str) -> Any:
         if kernels.in_a_kernel() and not name.startswith("__"):
             return kernels.kernel_member(name)
-        member = getattr(numbas_own, name, None)
-        if isinstance(member, ModuleType):  # Numba imports its own parts through this module
-            return member
+        asker = sys._getframe(1)
+        if top_package(asker.f_globals.get("__name__")) in ("numba", "importlib"):
+            return getattr(numbas_own, name)  # Numba finds its own parts through this module
         raise not_served(f"cuda.{name}")
 
     def cupy_member(name: str) -> Any:

@@ -35,6 +35,7 @@ class Reply(NamedTuple):
     attempts: list[Attempt]
     error: BaseException | None = None
     place: tuple[str, int] | None = None  # the user's innermost line
+    traceback: str = ""
 
 
 def packed(job: Job, seconds: float) -> bytes:

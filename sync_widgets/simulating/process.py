@@ -2,11 +2,13 @@
 
 import os
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from sync_widgets.capturing.call_sites import describe_line
 from sync_widgets.capturing.convert import run_from_log
@@ -19,6 +21,7 @@ from sync_widgets.trace.records import Run, Source
 
 _SECONDS_TO_START = 30
 _MOST_PRINTED = 20_000
+_FILE = re.compile(r'File "([^"]+)"(?=, line )')
 
 
 def simulate(job: messages.Job) -> list[messages.Attempt]:
@@ -30,6 +33,7 @@ def simulate(job: messages.Job) -> list[messages.Attempt]:
         line = Source(**describe_line(*reply.place)) if reply.place else None
         raise SimulatorError(f"{reply.error}" + (f"\n{line}: {line.text}" if line else ""))
     if reply.error:
+        _show_in_notebooks_as(_FILE.sub(_as_cell, reply.traceback), reply.error)
         raise reply.error
     return reply.attempts
 
@@ -48,26 +52,31 @@ def _reply_to(job: messages.Job, folder: Path) -> messages.Reply:
     command = [sys.executable, "-P", "-m", "sync_widgets.simulating.worker", str(folder)]
     env = os.environ | {"NUMBA_ENABLE_CUDASIM": "1", "PYTHONIOENCODING": "utf-8"}
     with (folder / "printed").open("w+", encoding="utf-8", errors="replace") as printed:
+        # In a session of its own, the process does not get the notebook's interrupt itself.
+        streams: Any = {"stdin": subprocess.DEVNULL, "stdout": printed, "stderr": printed}
+        process = subprocess.Popen(command, env=env, start_new_session=True, **streams)
         try:
-            # On an interrupt or a timeout, this kills the process. In a session of its own, it
-            # does not get the interrupt itself.
-            status = subprocess.run(
-                command,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=printed,
-                stderr=printed,
-                timeout=seconds + _SECONDS_TO_START,
-                start_new_session=True,
-            ).returncode
+            status = process.wait(seconds + _SECONDS_TO_START)
         except subprocess.TimeoutExpired:
             raise SimulatorError("The simulator did not answer, and was stopped.") from None
-        except KeyboardInterrupt:
-            raise KeyboardInterrupt("The check was stopped.") from None
+        except KeyboardInterrupt as interrupt:
+            _show_in_notebooks_as("The check was stopped.", interrupt)
+            raise
         finally:
+            process.kill()
+            process.wait()
             printed.seek(0)
             print(printed.read(_MOST_PRINTED), end="\n[and more]\n" * bool(printed.read(1)))
     if not (folder / messages.REPLY_FILE).exists():
         raise SimulatorError(f"The simulator's process ended early, with status {status}.")
     reply: messages.Reply = pickle.loads((folder / messages.REPLY_FILE).read_bytes())
     return reply
+
+
+def _show_in_notebooks_as(text: str, error: Any) -> None:
+    """IPython would show our frames, and misnumber the lines of another process's."""
+    error._render_traceback_ = text.splitlines
+
+
+def _as_cell(match: re.Match[str]) -> str:
+    return describe_line(match[1], 0)["file"]

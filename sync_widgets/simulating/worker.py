@@ -65,7 +65,8 @@ def _fail(folder: Path, error: BaseException) -> NoReturn:
         error = SimulatorError(f"The code ended with {error!r}. Let the function return instead.")
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(kept)]
     pickling_support.install(error.with_traceback(kept))
-    _end(folder, Reply([], error, places[-1] if places else None))
+    text = "".join(traceback.format_exception(error))
+    _end(folder, Reply([], error, places[-1] if places else None, text))
 
 
 def _give_up(folder: Path, seconds: float) -> NoReturn:

@@ -14,9 +14,9 @@ def test_a_first_visit_opens_the_jacobi_lesson_and_all_of_it_runs(tab):
     expect(page.locator(".jp-Notebook h1")).to_contain_text("The Jacobi double buffer")
     tab.command("notebook:run-all-cells")
     expect(page.locator(".jp-OutputArea").last).to_contain_text("GB/s")
-    expect(page.locator(".sw-timeline")).to_have_count(6)
+    expect(page.locator(".sw-timeline")).to_have_count(9)
     expect(page.locator(".sw-badge").first).to_contain_text("recorded on NVIDIA")
-    expect(page.locator(STILLS)).to_have_count(7)
+    expect(page.locator(STILLS)).to_have_count(10)
     expect(page.locator(f"{STILLS}:visible")).to_have_count(0)
 
     field = page.locator(".sw-field")
