@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 from sync_widgets.errors import EditError
 from sync_widgets.facade import Trace
@@ -69,11 +69,11 @@ class WhatIf:
         self._push(edit, edits.narrowed(self._program, syncs, only))
 
     def move(self, target: Target, stream: Stream | str | None = None) -> None:
-        """With no `stream`, to a new ordinary one, called "new stream", "new stream 2"..."""
+        """With no `stream`, to a new ordinary one, called "new_stream", "new_stream_2"..."""
         ops = self._find(target, edits.is_movable, "in a stream")
-        new = edits.new_stream(self._program, "new stream", "blocking")
+        new = edits.new_stream(self._program, "new_stream", "blocking")
         to = new if stream is None else self._stream(stream)
-        edit = f"Move {_told(ops)} to {'a ' * (to == new)}{stream_name(to)}"
+        edit = f"Move {_told(ops)} to {stream_name(to)}"
         self._push(edit, edits.moved(self._program, ops, to))
 
     def add_event_wait(self, target: Target, after: Target) -> None:
@@ -97,6 +97,8 @@ class WhatIf:
 
     def show_going_wrong(self, race: Finding | None = None) -> str:
         """Draws a legal schedule that reverses a race, by default the first. Says who sees what."""
+        if not isinstance(race, Finding | None):
+            raise TypeError(f"show_going_wrong takes a finding, and got {type(race).__name__}.")
         races = [
             (version, finding)
             for version in ([self._latest] if race is None else [self._latest, self._as_measured])
@@ -111,6 +113,8 @@ class WhatIf:
         version, race = races[0]
         review = version.trace._review
         run, ops, story = reversed_schedule(version.program, version.ids, review.evidence, race)
+        if version is not self._latest:
+            story = f"This is the trace without your edits. {story}"
         trace = self._trace._with_run(run)
         told = replace(race, message=story, ops=ops, count=1)
         self._going_wrong = Review(Evidence(run), (told,), trace._review.verdicts)
@@ -176,7 +180,7 @@ class WhatIf:
             sources = {op.source for op in ops if op.source}
             matches = [s for s in sources if target in (s, s.line)]
             if len(matches) != 1:
-                known = listed(sorted(map(str, matches or sources)) or ["none"], 12)
+                known = "; ".join(map(str, sorted(matches or sources, key=astuple)[:12])) or "none"
                 problem = "in several files, so pass an `op.source`" if matches else "with no call"
                 raise EditError(f"{target} is a line {problem}. There are: {known}.")
             return [op for op in ops if op.source == matches[0]]

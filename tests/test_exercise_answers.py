@@ -20,6 +20,8 @@ def verdict(answer):
     assert result.faults == answer.faults, f"{result}\n{result.trace}"
     assert result.passed == (answer.faults == ())
     assert result.trace.notes == ()
+    if "race" not in answer.faults:
+        assert "possible-race" not in repr(result.trace)
     return result.trace.provenance.origin
 
 

@@ -1,6 +1,7 @@
 """What a learner and an instructor meet when a check cannot give a verdict, or explains one."""
 
 import _thread
+import functools
 import os
 import sys
 import threading
@@ -10,6 +11,7 @@ import traceback
 import numpy as np
 import pytest
 from answers import jacobi, streams
+from answers.lessons import Page
 from numba import cuda
 
 import sync_widgets as sw
@@ -107,7 +109,7 @@ def with_cupy(x):
         (lambda x: with_a_child[1, 1](x), "cannot launch another kernel", "double[1, 4](x)"),
         (with_cupy, "CuPy needs a real GPU", "cupy.zeros(3)"),
         (lambda x: cuda.managed_array(3), "has no `cuda.managed_array`", "managed_array(3)"),
-        (lambda x: cuda.stream().query(), "has no `Stream.query`", ".query()"),
+        (lambda x: cuda.stream().async_done(), "has no `Stream.async_done`", "async_done()"),
         (lambda x: double[4096, 256](x), "has 1,048,576 threads", "double[4096, 256]"),
         (lambda x: sys.exit(3), "ended with SystemExit", "sys.exit(3)"),
         (lambda x: os._exit(3), "ended early, with status 3", ""),
@@ -119,6 +121,63 @@ def test_what_the_simulator_cannot_serve_is_named_with_its_line(answer, cause, l
     message, _, place = str(caught.value).partition("\n")
     assert cause in message
     assert line in place
+
+
+def test_a_member_that_numba_lacks_too_is_an_ordinary_error():
+    with pytest.raises(AttributeError, match="'Stream' object has no attribute 'query'"):
+        DOUBLE.check(lambda x: cuda.stream().query())
+
+
+def test_a_thread_that_is_not_joined_is_named_however_soon_it_ends():
+    def answer(x):
+        threading.Thread(target=doubled, args=[x]).start()
+        time.sleep(0.3)
+        return x
+
+    with pytest.raises(sw.SyncWidgetsError, match="without waiting for 1 of its threads"):
+        DOUBLE.check(answer)
+
+
+def test_a_notebooks_ways_of_holding_code_reach_the_simulator():
+    page = Page()
+    source = """
+import functools
+import numba
+from numba import cuda, float32
+from numba.cuda import stream as new_stream
+
+@cuda.jit
+def scale(x, by):
+    x[numba.cuda.grid(1)] *= float32(by)
+
+launch = scale[1, 4]
+
+@functools.cache
+def own_stream():
+    return new_stream()
+
+class Solver:
+    def solve(self, first, x):
+        launch(x, first)
+        scale[1, 4, own_stream()](x, 0.5)
+        return x
+"""
+    page.run(source, "ways")
+    assert DOUBLE.check(functools.partial(page.names["Solver"]().solve, 4)).passed
+
+
+def test_asking_once_is_no_wait():
+    def answer(x):
+        first, second, done = cuda.stream(), cuda.stream(), cuda.event()
+        double[1, 4, first](x)
+        done.record(first)
+        done.query()
+        result = cuda.pinned_array(4)
+        x.copy_to_host(result, stream=second)
+        second.synchronize()
+        return result
+
+    assert DOUBLE.check(answer).faults == ("race",)
 
 
 def test_an_object_that_cannot_be_sent_is_named():

@@ -171,7 +171,7 @@ def test_the_second_sweep_in_a_stream_of_its_own_races_though_it_runs_in_turn():
     what_if = sw.WhatIf(swapped)
     what_if.move(swapped.ops[1])
     assert what_if.predicted.findings() == []
-    what_if.make_non_blocking("new stream")
+    what_if.make_non_blocking("new_stream")
     (race,) = what_if.predicted.findings()
     assert (race.kind, "only by luck" in race.message) == ("race", True)
     story = what_if.show_going_wrong()

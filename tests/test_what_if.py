@@ -94,7 +94,7 @@ def test_undo_and_reset_restore_the_earlier_predictions_and_the_trace_never_chan
     what_if.add_event_wait(moved[1], after=ops[0])
     assert kinds(what_if.predicted) == []
     assert what_if.edits == (
-        "Move kernel `consume` (line 3) to a new stream",
+        "Move kernel `consume` (line 3) to stream `new_stream`",
         "Make kernel `consume` (line 3) wait for an event after kernel `produce` (line 2)",
     )
     what_if.remove_wait(ops_of(what_if.predicted, "event-wait"))
@@ -145,7 +145,7 @@ def test_a_graph_moves_whole():
     what_if.move(next(op for op in trace.ops if op.parent is not None))
     ops = what_if.predicted.ops
     nodes = [op for op in ops if op.parent is not None]
-    assert {str(op.stream) for node in nodes for op in (node, ops[node.parent])} == {"new stream"}
+    assert {str(op.stream) for node in nodes for op in (node, ops[node.parent])} == {"new_stream"}
 
 
 def test_a_plain_numba_copy_becomes_asynchronous_in_a_stream():

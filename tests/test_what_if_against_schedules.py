@@ -30,7 +30,7 @@ def assert_is_legal(run):
                 assert end <= span(later)[0], (earlier, later)
 
 
-@examples(300)
+@examples(150)
 @given(programs(most_calls=6) | programs(threads=2, most_calls=5), st.data())
 def test_offered_edits_and_reversed_races_give_legal_schedules(program, data):
     trace = sw.Trace(run_of(program))

@@ -21,8 +21,9 @@ in_place = sw.Predict(
 )
 
 needed_syncs = sw.Predict(
-    "`swap_and_sync` calls `cuda.synchronize()` seven times. How many of those calls does the "
-    "right answer depend on?",
+    "Its finding calls the last of the seven syncs needed, but it sees only the timeline. After "
+    "that, `run` fetches the result with `copy_to_host()`. How many of the seven does the right "
+    "answer really depend on?",
     answer=0,
     explanation="The sweeps share a stream, so each starts only when the one before it has "
     "finished. Even the last wait can go, because `copy_to_host()` waits by itself.",
@@ -90,7 +91,7 @@ save_meanwhile = sw.Exercise(
     overlap=[("sweep", "save", 6)],
     hints={
         "race": ["A copy that is given a stream is only queued. Who waits for it?"],
-        "wrong-values": ["The row has to leave the GPU after three sweeps, and before the fifth."],
+        "wrong-values": ["The row has to leave the GPU after exactly three sweeps."],
         "no-overlap": [
             "While `save` runs, the host launches nothing. What is in the GPU's queue by then?",
             "The download has to stay where it is. The call of `save` does not.",

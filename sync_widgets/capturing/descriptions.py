@@ -8,7 +8,7 @@ from sync_widgets.capturing.raw_log import RawActivity, RawCall
 
 Fields = dict[str, Any]
 
-_NOT_READY = "CUDA_ERROR_NOT_READY"
+NOT_READY = "CUDA_ERROR_NOT_READY"
 _COPIES = {
     "host-to-device": "upload",
     "device-to-host": "download",
@@ -40,7 +40,7 @@ def describe_call(call: RawCall) -> Fields:
         fields["name"] = api
     elif role == "kernel" and args.get("symbol"):
         fields |= {"name": readable_name(args["symbol"]), "symbol": args["symbol"]}
-    elif role in ("stream-query", "event-query") and fields["error"] in (None, _NOT_READY):
+    elif role in ("stream-query", "event-query") and fields["error"] in (None, NOT_READY):
         fields |= {"ready": fields["error"] is None, "error": None}
     elif role in ("copy", "memset", "alloc", "free"):
         fields |= {"bytes": args.get("bytes"), "asynchronous": "Async" in api}

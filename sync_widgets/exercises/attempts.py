@@ -2,14 +2,15 @@
 
 import contextlib
 import dis
-import inspect
 import io
 from collections.abc import Iterator
 from dataclasses import replace
+from types import CodeType
 from typing import Any, NamedTuple
 
 from sync_widgets.capturing.call_sites import describe_line
 from sync_widgets.exercises.results import arguments_from, brought_home
+from sync_widgets.exercises.threads import all_threads_joined
 from sync_widgets.facade import capture
 from sync_widgets.simulating.messages import Job
 from sync_widgets.simulating.process import simulate, simulated_run
@@ -25,8 +26,8 @@ class Attempt(NamedTuple):
 def on_the_simulator(job: Job) -> Iterator[Attempt]:
     __tracebackhide__ = True
     for log, result, on_host in simulate(job):
-        run = simulated_run(log, job.function.__name__)
-        yield Attempt(_with_result_read(run, on_host, job.function), result)
+        run = simulated_run(log, job.code.co_name)
+        yield Attempt(_with_result_read(run, on_host, job.code), result)
 
 
 def on_the_gpu(job: Job, warm_up: Any) -> Iterator[Attempt]:
@@ -34,18 +35,18 @@ def on_the_gpu(job: Job, warm_up: Any) -> Iterator[Attempt]:
     from numba import cuda
 
     # Compiling would take up all of the timeline, so it happens first.
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), all_threads_joined():
         job.function(*arguments_from(job.inputs, warm_up))
     for case in job.cases:
         arguments = arguments_from(job.inputs, case)
         # Else Numba frees dropped arrays, and so waits, at lines that differ from run to run.
-        with cuda.defer_cleanup(), capture(job.function.__name__) as trace:
+        with cuda.defer_cleanup(), capture(job.code.co_name) as trace:
             returned = job.function(*arguments)
         result, on_host = brought_home(returned)
-        yield Attempt(_with_result_read(trace._run, on_host, job.function), result)
+        yield Attempt(_with_result_read(trace._run, on_host, job.code), result)
 
 
-def _with_result_read(run: Run, on_host: list[Region], function: Any) -> Run:
+def _with_result_read(run: Run, on_host: list[Region], code: CodeType) -> Run:
     """Whoever gets a host array reads it at once, so the download must be over by then."""
     written = [
         access
@@ -69,14 +70,13 @@ def _with_result_read(run: Run, on_host: list[Region], function: Any) -> Run:
         call_start=run.host_end,
         call_end=run.host_end,
         thread=run.threads[0],
-        source=_last_return(function),
+        source=_last_return(code),
         accesses=tuple(reads),
     )
     return replace(run, ops=(*run.ops, read))
 
 
-def _last_return(function: Any) -> Source:
-    code = inspect.unwrap(function).__code__
+def _last_return(code: CodeType) -> Source:
     returns = (i.positions for i in dis.get_instructions(code) if i.opname == "RETURN_VALUE")
     line = max((at.lineno or 0 for at in returns if at), default=code.co_firstlineno)
     return Source(**describe_line(code.co_filename, line))

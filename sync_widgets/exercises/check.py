@@ -10,7 +10,7 @@ from sync_widgets.widgets.check_report import Item, Report
 
 FAULTS = ("race", "wrong-values", "needless-sync", "device-wide-sync", "no-overlap")
 _WORDS = {
-    "race": ("No race was found.", "There is a race."),
+    "race": ("No race between operations was found.", "There is a race."),
     "needless-sync": ("No needless wait was found.", "A wait is needless."),
     "device-wide-sync": ("No wait is wider than it has to be.", "A wait is too wide."),
 }

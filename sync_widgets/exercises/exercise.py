@@ -56,13 +56,19 @@ class Exercise:
     def check(self, function: Callable[..., Any]) -> Check:
         """Runs it on the GPU if there is one, and otherwise on Numba's simulator."""
         __tracebackhide__ = True
-        if not inspect.isfunction(function):
+        inner = inspect.unwrap(
+            function.func if isinstance(function, functools.partial) else function
+        )
+        if not (inspect.isfunction(inner) or inspect.ismethod(inner)) or hasattr(
+            function, "py_func"
+        ):
             raise TypeError(
-                f"check got {type(function).__name__}. Pass the function itself, without calling "
-                "it: `check(my_function)`."
+                f"check got {type(function).__name__}, and takes a plain function. Pass it "
+                "without calling it: `check(my_function)`."
             )
         why_simulated = why_not_live()
-        job = Job(function, self._inputs, self._cases if why_simulated else self._gpu_cases)
+        cases = self._cases if why_simulated else self._gpu_cases
+        job = Job(function, self._inputs, cases, inner.__code__)
         if why_simulated:
             tried = attempts.on_the_simulator(job)
         else:

@@ -90,7 +90,7 @@ def with_event_waits(program: Program, waiters: Sequence[Op], awaited: Sequence[
     ends = sorted((last[python_call(op)], op.id, op) for op in awaited)
     ids = itertools.count(max(max(call.op.id, -1 - call.op.id) for call in calls) + 1)
     number = max((call.op.event.id for call in calls if call.op.event), default=-1) + 1
-    event = Event(number, _unused("new event", {str(call.op.event) for call in calls}))
+    event = Event(number, _unused("new_event", {str(call.op.event) for call in calls}))
     cost = Cost(program.call_overhead, QUICK_CALL_NS, QUICK_CALL_NS)
 
     def new_call(kind: OpKind, beside: Op) -> Call:
@@ -144,7 +144,7 @@ def python_call(op: Op) -> object:
 
 
 def _unused(name: str, taken: set[str]) -> str:
-    numbered = (f"{name} {number}" for number in itertools.count(2))
+    numbered = (f"{name}_{number}" for number in itertools.count(2))
     return next(each for each in itertools.chain([name], numbered) if each not in taken)
 
 

@@ -63,6 +63,8 @@ def _story(conflict: Conflict, issued: Run, early: Op, run: Run) -> str:
     first, first_access, second, second_access, _ = conflict
     name = second_access.name or first_access.name
     array = f"`{name}`" if name else "the array"
+    if first_access.block != second_access.block and None not in (name, first_access.name):
+        array = f"the pool's block that was `{first_access.name}` and is now {array}"
     late_one, early_one = _which(first, issued, second), _which(second, issued)
     opening = f"Here {late_one} is held up, which CUDA allows, and {early_one} goes first."
     if second.kind == "free":

@@ -16,6 +16,11 @@ _JUNK = 0x7F  # a huge number in any type: fresh memory must not pass for zeros
 
 class DeviceNDArray(StandIn):
     __cuda_ndarray__ = True
+    _unserved = (
+        *("T", "transpose", "split", "squeeze", "view", "getitem", "setitem", "flags", "gpu_data"),
+        *("alloc_size", "device_ctypes_pointer", "get_ipc_handle", "__cuda_array_interface__"),
+        *("is_c_contiguous", "is_f_contiguous"),
+    )
 
     def __init__(self, data: Array, stream: Any = 0) -> None:
         self._data = data

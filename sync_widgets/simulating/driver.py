@@ -14,6 +14,7 @@ from sync_widgets.capturing.accesses.copies import copied_regions
 from sync_widgets.capturing.adapters import ArrayReaders, HandleReaders
 from sync_widgets.capturing.call_sites import CallSites
 from sync_widgets.capturing.control import labelling
+from sync_widgets.capturing.descriptions import NOT_READY
 from sync_widgets.capturing.host_code.watch import HostWatch
 from sync_widgets.capturing.memory.invocations import Invocations
 from sync_widgets.capturing.memory.views import numpy_layout, span_of
@@ -39,6 +40,7 @@ class Driver:
     def __init__(self) -> None:
         self.lock = threading.RLock()
         self.handles = itertools.count(PER_THREAD_HANDLE + 1)
+        self.host_waits = 0
         self.array_readers: ArrayReaders = {np.ndarray: numpy_layout}
         self.handle_readers: HandleReaders = {}
         self._allocations: list[RawAllocation] = []
@@ -78,6 +80,7 @@ class Driver:
     ) -> None:
         """`arrays` are the addresses that it uses, and `work` is its activity record."""
         with self.lock:
+            self.host_waits += api.endswith(("Synchronize", "DtoH"))
             if self._recording is None:
                 return
             if arrays is not None:
@@ -138,6 +141,8 @@ class _Recording:
             index = call["invocation"] = self._invocations.current(frames[0], thread, step)
             log["invocations"][index]["library"] = "numba"
             self._invocations.name_arrays(index, frames[0], (), [], is_graph=False)
+        if not args.pop("is_ready", True):
+            call["result"] = NOT_READY
         if work:
             times = {"correlation": call["correlation"], "start": self.now(), "end": self.now()}
             log["activities"].append(work | times)

@@ -47,10 +47,12 @@ class Kernel(StandIn):
             return lambda *_: None
         return self[math.ceil(ntasks / threads), threads, stream, sharedmem]
 
-    def _launch(self, blocks: Any, threads: Any, stream: Any, shared: int, *args: Any) -> None:
+    def _launch(self, blocks: Any, threads: Any, stream: Any, shared: int, /, *args: Any) -> None:
         grid, block = normalize_kernel_dimensions(blocks, threads)
         _check_size(grid, block)
         handle = streams.handle_of(stream)
+        if not isinstance(shared, int | np.integer):
+            raise TypeError("A launch takes [blocks, threads, stream, bytes of shared memory]")
         used: list[KernelArray] = []
         borrowed: list[tuple[Array, arrays.DeviceNDArray]] = []
 

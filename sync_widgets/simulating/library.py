@@ -12,6 +12,7 @@ from sync_widgets.simulating import arrays, kernels, streams
 from sync_widgets.simulating.limits import needs_a_gpu, not_served
 from sync_widgets.user_code import top_package
 
+_numbas_own = numba.cuda
 _SERVED: dict[str, Any] = {
     "jit": kernels.jit,
     "stream": streams.stream,
@@ -34,26 +35,30 @@ _SERVED: dict[str, Any] = {
 }
 
 
-def install() -> None:
-    numbas_own = sys.modules["numba.cuda"]
+class _FixedModule(ModuleType):
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Importing a part of Numba, such as `cuda.cg`, must not put it in a stand-in's place."""
+        setattr(_numbas_own, name, value)
 
+
+def install() -> None:
     def other_member(name: str) -> Any:
         if kernels.in_a_kernel() and not name.startswith("__"):
             return kernels.kernel_member(name)
         asker = sys._getframe(1)
         if top_package(asker.f_globals.get("__name__")) in ("numba", "importlib"):
-            return getattr(numbas_own, name)  # Numba finds its own parts through this module
+            return getattr(_numbas_own, name)  # Numba finds its own parts through this module
         raise not_served(f"cuda.{name}")
 
     def cupy_member(name: str) -> Any:
         raise AttributeError(name) if name.startswith("__") else needs_a_gpu("CuPy")
 
-    numba.cuda = _module("numba.cuda", other_member, __path__=numbas_own.__path__, **_SERVED)
+    numba.cuda = _module("numba.cuda", other_member, __path__=_numbas_own.__path__, **_SERVED)
     for name in ("cupy", "cupyx"):
         _module(name, cupy_member)
 
 
 def _module(name: str, other_member: Any, **members: Any) -> ModuleType:
-    module = sys.modules[name] = ModuleType(name)
+    module = sys.modules[name] = _FixedModule(name)
     vars(module).update(members, __getattr__=other_member)
     return module

@@ -1,5 +1,6 @@
 """How the simulator says that it cannot serve something."""
 
+from collections.abc import Container
 from typing import Any
 
 from sync_widgets.errors import SimulatorError
@@ -23,5 +24,9 @@ def not_served(name: str) -> NotServedError:
 class StandIn:
     """Has the members of one of Numba's classes that can be simulated."""
 
+    _unserved: Container[str] | None = None  # the real class's other members, if they are listed
+
     def __getattr__(self, name: str) -> Any:
-        raise not_served(f"{type(self).__name__}.{name}")
+        if self._unserved is None or name in self._unserved:
+            raise not_served(f"{type(self).__name__}.{name}")
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")

@@ -1,8 +1,10 @@
 """What passes between the notebook's process and the simulator's."""
 
+import functools
 import io
 import linecache
 import marshal
+import operator
 import pickle
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -17,12 +19,14 @@ from sync_widgets.trace.regions import Region
 
 SECONDS_ALLOWED = 20
 JOB_FILE, REPLY_FILE = "job", "reply"
+_CACHED = type(functools.cache(len))
 
 
 class Job(NamedTuple):
     function: Callable[..., Any]
     inputs: Callable[..., Any]
     cases: Sequence[Mapping[str, Any]]
+    code: CodeType  # what the learner wrote, inside any decorator or partial
 
 
 class Attempt(NamedTuple):
@@ -46,7 +50,7 @@ def packed(job: Job, seconds: float) -> bytes:
         pickler.dump(job)
     except (pickle.PicklingError, TypeError, ValueError) as error:
         raise SimulatorError(
-            f"`{job.function.__name__}` uses an object made outside it that cannot be sent to the "
+            f"`{job.code.co_name}` uses an object made outside it that cannot be sent to the "
             f"simulator ({error}). Create that object inside the function."
         ) from None
     cells = {name: linecache.getlines(name) for name in pickler.files}
@@ -75,6 +79,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle ships 
             return _member, self._names[id(value)]
         if cls.__module__.startswith("numba.cuda") and hasattr(value, "py_func"):
             return _kernel, (value.py_func,)
+        if cls.__name__ == "_LaunchConfiguration":  # with no GPU, it can hold no stream
+            shape = (value.griddim, value.blockdim, 0, value.sharedmem)
+            return operator.getitem, (value.dispatcher, shape)
+        if cls is _CACHED and value.__module__ == "__main__":  # it would travel by name
+            return _cached, (value.__wrapped__, value.cache_parameters())
         if cls.__module__.startswith(("numba.cuda.cudadrv", "cupy")):
             raise TypeError(f"a {cls.__name__} belongs to the GPU")
         if cls is ModuleType and value.__name__ == "numba.cuda":
@@ -88,3 +97,7 @@ def _member(module: str, name: str) -> Any:
 
 def _kernel(function: Callable[..., Any]) -> Any:
     return _member("numba.cuda", "jit")(function)
+
+
+def _cached(function: Callable[..., Any], parameters: dict[str, Any]) -> Any:
+    return functools.lru_cache(**parameters)(function)

@@ -11,6 +11,8 @@ from sync_widgets.simulating.limits import StandIn
 
 
 class Stream(StandIn):
+    _unserved = ("add_callback", "async_done")
+
     def __init__(self, handle: int) -> None:
         self.handle = handle
 
@@ -23,12 +25,16 @@ class Stream(StandIn):
         self.synchronize()
 
 
-class Event(StandIn):
+class Event:
     def __init__(self, timing: bool = True) -> None:
         self.handle = next(driver.handles)
+        self._has_timing = timing
+        self._recorded_at: int | None = None  # by the driver's count of host waits
+        self._was_asked = False
 
     def record(self, stream: Any = 0) -> None:
         driver.call("cuEventRecord", stream=handle_of(stream), event=self.handle)
+        self._recorded_at, self._was_asked = driver.host_waits, False
 
     def wait(self, stream: Any = 0) -> None:
         driver.call("cuStreamWaitEvent", stream=handle_of(stream), event=self.handle)
@@ -37,11 +43,16 @@ class Event(StandIn):
         driver.call("cuEventSynchronize", event=self.handle)
 
     def query(self) -> bool:
-        driver.call("cuEventQuery", event=self.handle)
-        return True
+        """The first answer is no, unless the host has waited: a yes would be mere luck."""
+        is_ready = self._was_asked or self._recorded_at != driver.host_waits
+        self._was_asked = True
+        driver.call("cuEventQuery", event=self.handle, is_ready=is_ready)
+        return is_ready
 
     def elapsed_time(self, evtend: "Event") -> float:
         """No time is measured here, and a number would be believed."""
+        if not all(each._has_timing and each._recorded_at is not None for each in (self, evtend)):
+            raise RuntimeError("elapsed_time needs two events that have timing and were recorded")
         driver.call("cuEventElapsedTime", start_event=self.handle, event=evtend.handle)
         return math.nan
 

@@ -9,7 +9,7 @@ import threading
 import traceback
 from pathlib import Path
 from types import FrameType, TracebackType
-from typing import Any, NoReturn
+from typing import Any, BinaryIO, NoReturn
 
 import cloudpickle
 import numba
@@ -20,6 +20,7 @@ from sync_widgets.capturing.call_sites import CallSites
 from sync_widgets.capturing.raw_log import RawMachine, empty_log
 from sync_widgets.errors import SimulatorError
 from sync_widgets.exercises.results import arguments_from, brought_home
+from sync_widgets.exercises.threads import all_threads_joined
 from sync_widgets.simulating import library
 from sync_widgets.simulating.driver import driver
 from sync_widgets.simulating.messages import JOB_FILE, REPLY_FILE, Attempt, Job, Reply
@@ -36,17 +37,27 @@ def main(folder: Path) -> NoReturn:
             for name, lines in cells.items():
                 linecache.cache[name] = (0, None, lines, name)
             threading.Timer(seconds, _give_up, [folder, seconds]).start()
-            job: Job = pickle.load(file)
+            job = _loaded(file)
         _end(folder, Reply([_attempt(job, case) for case in job.cases]))
     except BaseException as error:
         _fail(folder, error)
+
+
+def _loaded(file: BinaryIO) -> Job:
+    try:
+        job: Job = pickle.load(file)
+    except (AttributeError, ImportError) as error:
+        raise SimulatorError(
+            f"The function uses something from outside it that the simulator lacks: {error}"
+        ) from None
+    return job
 
 
 def _attempt(job: Job, case: Any) -> Attempt:
     arguments = arguments_from(job.inputs, case)
     today, libraries = datetime.date.today().isoformat(), {"numba": numba.__version__}
     log = empty_log(RawMachine(card="no GPU", driver="none", date=today, libraries=libraries))
-    with driver.recording(log):
+    with all_threads_joined(), driver.recording(log):
         result = job.function(*arguments)
     return Attempt(log, *brought_home(result))
 

@@ -23,7 +23,8 @@ class Report(NamedTuple):
 
     @property
     def heading(self) -> str:
-        return f"{self.title}: {'passed' if self.passed else 'not yet'}"
+        doubt = ", with a doubt" * any(item.is_met is None for item in self.items)
+        return f"{self.title}: {f'passed{doubt}' if self.passed else 'not yet'}"
 
     def lines(self) -> list[str]:
         items = (f"  {_MARKS[item.is_met][0]} {item.text}" for item in self.items)

@@ -74,4 +74,5 @@ class Offers:
         latest = {work.stream: work for work in evidence.work if work.id < op.id}
         candidates = dict.fromkeys([*reversed(rivals), *latest.values()])
         unordered = [w for w in candidates if edits.is_work(w) and not evidence.order.before(w, op)]
+        unordered = [w for w in unordered if edits.python_call(w) != edits.python_call(op)]
         return unordered[:_MOST_AWAITED]

@@ -204,6 +204,16 @@ def peek_after_polling(x, y):
 
 
 @answers_to(PEEK)
+def peek_after_asking_and_waiting_if_need_be(x, y):
+    quick, landing = count_beside_double(x, y)
+    done = cuda.event()
+    done.record(quick)
+    if not done.query():
+        done.synchronize()
+    return float(landing[0]), y
+
+
+@answers_to(PEEK)
 def peek_at_atomics_from_two_streams(x, y):
     total, half = cuda.to_device(np.zeros(1, np.float32)), x.size // 2
     launch(double, cuda.stream(), y, y)

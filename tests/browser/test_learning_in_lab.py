@@ -117,7 +117,7 @@ def test_making_a_race_seeing_it_go_wrong_and_mending_it(show, tab):
     press(widget, "Wait for an event after kernel produce (line 2) in first")
     expect(predicted).to_contain_text("No findings")
     click_bar(widget, "kernel", panel=1)
-    press(widget, "Make non-blocking new stream")
+    press(widget, "Make non-blocking new_stream")
     expect(predicted.get_by_role("listitem")).to_have_count(3)
     expect(tab.run_cell(1)).to_have_text("3")
     expect(predicted.get_by_role("listitem")).to_have_count(2)

@@ -66,4 +66,18 @@ def test_recording_again_replaces_only_after_a_whole_run(tmp_path):
 def test_a_lesson_runs_live_by_default(lesson):
     outputs = str([cell.get("outputs") for cell in notebooks.execute(lesson, "auto").cells])
     assert "live on " in outputs
-    assert [word for word in ("Replayed", "recorded on", "stderr") if word in outputs] == []
+    assert [
+        word for word in ("Replayed", "recorded on", "simulat", "stderr") if word in outputs
+    ] == []
+
+
+def test_in_the_lesson_the_starters_fail_and_the_solutions_pass(tmp_path):
+    notebooks.copy_lessons(tmp_path)
+    lesson = notebooks.read(tmp_path / "02_jacobi.ipynb")
+    wanted = ("import functools", "def sweep(", ".check(solve")
+    cells = [cell for cell in lesson.cells if any(text in cell.source for text in wanted)]
+    cells += [new_code_cell(path.read_text()) for path in sorted(tmp_path.glob("solutions/*"))]
+    ran = notebooks.execute(notebook_of(tmp_path, *cells), "auto").cells[2:]
+    reports = [cell.outputs[0].data["text/plain"].splitlines() for cell in ran]
+    assert [lines[0].partition(": ")[2] for lines in reports] == ["not yet"] * 2 + ["passed"] * 2
+    assert {lines[-1] for lines in reports} == {"Checked on the GPU."}

@@ -19,6 +19,7 @@ from sync_widgets.trace.regions import Region
 from sync_widgets.user_code import is_library
 
 _GPU_PACKAGES = ("cupy.", "cupyx.", "cupy_backends.", "numba.cuda.", "numba_cuda.", "cuda.")
+_STAND_INS = "sync_widgets.simulating."
 _PLAIN = (int, float, complex, str, bytes, range, slice, type(None), np.generic, datetime.datetime)
 _MOST_MEMBERS = 1024
 
@@ -130,7 +131,7 @@ def described_members(held: Held) -> Iterator[Any]:
 
 
 def is_gpu_module(name: Any) -> bool:
-    return type(name) is str and f"{name}.".startswith(_GPU_PACKAGES)
+    return type(name) is str and f"{name}.".startswith((*_GPU_PACKAGES, _STAND_INS))
 
 
 def is_users(value: Any) -> bool:
