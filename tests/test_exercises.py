@@ -138,6 +138,7 @@ def test_a_thread_that_is_not_joined_is_named_however_soon_it_ends():
         DOUBLE.check(answer)
 
 
+@pytest.mark.filterwarnings("ignore:.*Grid size")
 def test_a_notebooks_ways_of_holding_code_reach_the_simulator():
     page = Page()
     source = """

@@ -52,7 +52,8 @@ def _telling(conflict: Conflict) -> tuple[bool, ...]:
 def _which(op: Op, run: Run, beside: Op | None = None) -> str:
     """A loop's operations share their name and line, so they get numbers."""
     alike = [o.id for o in run.ops if (o.source, o.kind, o.name) == (op.source, op.kind, op.name)]
-    if len(alike) == 1:
+    # The host's accesses before the GPU first used the array are not in the trace to be counted.
+    if len(alike) == 1 or op.kind == "host-access":
         return named(op, beside)
     number = alike.index(op.id) + 1
     what = f"launch {number} of {kernel_name(op)}" if op.kind == "kernel" else f"{op.name} {number}"
