@@ -1,13 +1,12 @@
 """The edits that a user has made to one trace's calls, and their prediction."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import astuple, dataclass, replace
 
 from sync_widgets.errors import EditError
 from sync_widgets.facade import Trace
-from sync_widgets.findings.evidence import Evidence
-from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.finding import RACES, Finding
 from sync_widgets.findings.review import Review
 from sync_widgets.findings.wording import line, listed, named, stream_name
 from sync_widgets.predicting import edits
@@ -103,7 +102,7 @@ class WhatIf:
             (version, finding)
             for version in ([self._latest] if race is None else [self._latest, self._as_measured])
             for finding in version.trace.findings()
-            if finding.kind in ("race", "possible-race") and race in (None, finding)
+            if finding.kind in RACES and race in (None, finding)
         ]
         if not races:
             raise EditError(
@@ -115,9 +114,8 @@ class WhatIf:
         run, ops, story = reversed_schedule(version.program, version.ids, review.evidence, race)
         if version is not self._latest:
             story = f"This is the trace without your edits. {story}"
-        trace = self._trace._with_run(run)
         told = replace(race, message=story, ops=ops, count=1)
-        self._going_wrong = Review(Evidence(run), (told,), trace._review.verdicts)
+        self._going_wrong = replace(self._trace._with_run(run)._review, findings=(told,))
         self._changed()
         return story
 
@@ -193,11 +191,15 @@ class WhatIf:
         return [op for op in ops if op.id in ids]
 
     def _id_of(self, op: Op) -> int:
-        for version in (self._as_measured, *self._history, None):
-            version = version or self._unedited
+        for version in self._versions():
             if any(op is own for own in version.trace.ops[op.id : op.id + 1]):
                 return version.ids[op.id]
         raise EditError(f"{op!r} is in neither this trace nor its predictions.")
+
+    def _versions(self) -> Iterator[_Version]:
+        yield self._as_measured
+        yield from self._history
+        yield self._unedited  # last, as it is worked out only when it is asked for
 
     def _streams(self) -> list[Stream]:
         """Those that an edit can name. The default stream is one even if nothing used it."""

@@ -78,6 +78,8 @@ def test_with_no_edit_every_real_trace_keeps_its_races_and_each_can_go_wrong():
         ("pinned_buffer_refilled_too_early.broken", "have been overwritten: it sees those of"),
         ("StridedViewsMeet.broken", "writes `signal` last, so its values stay"),
         ("StreamOrderedFreeIgnoresTheReader.broken", "after its memory has been released"),
+        ("PoolHandsOutBlockInUse.broken", "the pool's block that was `scratch` and is now `fresh`"),
+        ("NumpyViewOfManagedCupyArray.broken", "finds in `counts_on_host` the old values"),
         ("InteriorAndHaloByArguments.fixed", "If this race is real: here"),
     ],
 )

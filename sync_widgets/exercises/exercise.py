@@ -4,7 +4,7 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from sync_widgets.course.mode import why_not_live
 from sync_widgets.errors import SyncWidgetsError
@@ -13,12 +13,9 @@ from sync_widgets.exercises.check import FAULTS, Check, Grade
 from sync_widgets.exercises.overlap import Overlap
 from sync_widgets.exercises.results import difference
 from sync_widgets.facade import Trace
-from sync_widgets.findings.review import review_of_order
+from sync_widgets.findings.review import Review, review_of_order
 from sync_widgets.simulating.messages import Job
 from sync_widgets.trace.records import Run
-
-if TYPE_CHECKING:
-    from sync_widgets.findings.review import Review
 
 Case = Mapping[str, Any]
 
@@ -90,7 +87,7 @@ class Exercise:
         return Grade(", ".join(f"{name}={value!r}" for name, value in case.items()), trace, wrong)
 
 
-def _review(wanted: Sequence[Overlap], run: Run) -> "Review":
+def _review(wanted: Sequence[Overlap], run: Run) -> Review:
     review = review_of_order(run)
     return replace(review, findings=(*review.findings, *overlap.find(run, wanted)))
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import named, sentence, stream_name
+from sync_widgets.order.blocking import as_promised_wait
 from sync_widgets.order.guarantees import Order, guaranteed_order
 from sync_widgets.order.steps import Reason, main_step
 from sync_widgets.trace.records import DEVICE_WORK, Op, Run
@@ -69,7 +70,7 @@ def find(run: Run, wanted: Sequence[Overlap]) -> Iterator[Finding]:
 def _as_it_behaves(op: Op) -> Op:
     """A copy from or to pageable memory may hold the host, so no overlap can count on it."""
     is_pageable = op.kind == "copy" and op.memory == "pageable"
-    return replace(op, asynchronous=False, memory="pinned") if is_pageable else op
+    return as_promised_wait(op) if is_pageable else op
 
 
 def _unordered(a: Op, b: Op, order: Order) -> bool:

@@ -31,17 +31,30 @@ class _Excess(NamedTuple):
 
 
 def find(evidence: Evidence, needed: NeededWaits) -> Iterator[Finding]:
-    kept = [wait for wait in needed.waits if needed.needed_steps.get(wait.id)]
-    for waits in grouped(kept, lambda wait: wait.source):
+    for waits in narrowable_lines(evidence, needed):
         excesses = [excess for wait in waits if (excess := _excess(wait, evidence, needed))]
         lost = sum(excess.ns for excess in excesses)
         if lost < max(_LEAST_NS, _LEAST_SHARE * sum(map(call_time, waits))):
             continue
-        if can_be_narrowed(waits, evidence, needed):
-            cost = f" That held the host {duration_text(lost)} longer{in_all(len(excesses))}."
-            worst = max(excesses, key=lambda excess: excess.ns)
-            pairs = [excess[:2] for excess in excesses]
-            yield finding(waits, pairs, evidence, needed, worst[:2], cost)
+        cost = f" That held the host {duration_text(lost)} longer{in_all(len(excesses))}."
+        worst = max(excesses, key=lambda excess: excess.ns)
+        pairs = [excess[:2] for excess in excesses]
+        yield finding(waits, pairs, evidence, needed, worst[:2], cost)
+
+
+def narrowable_lines(evidence: Evidence, needed: NeededWaits) -> list[list[Op]]:
+    """The needed waits of each line."""
+    kept = [wait for wait in needed.waits if needed.needed_steps.get(wait.id)]
+    lines = grouped(kept, lambda wait: wait.source)
+    return [waits for waits in lines if _can_be_narrowed(waits, evidence, needed)]
+
+
+def covered_anyway(wait: Op, evidence: Evidence, needed: NeededWaits) -> set[Stream | None]:
+    """The streams that the narrowest wait in its place would cover too."""
+    streams = set(_needed_streams(wait, evidence, needed))
+    if any(stream and stream.kind == "legacy" for stream in streams):
+        streams |= {stream for stream in evidence.run.streams if stream.kind in BLOCKING_STREAMS}
+    return streams
 
 
 def finding(
@@ -54,7 +67,7 @@ def finding(
 ) -> Finding:
     """`waits` are those of one line, and each excess is one of them with its unrelated work."""
     wait, unrelated = example
-    streams = [stream for one, _ in excesses for stream in needed_streams(one, evidence, needed)]
+    streams = [stream for one, _ in excesses for stream in _needed_streams(one, evidence, needed)]
     whose = f", from thread {unrelated.thread}" * (unrelated.thread != wait.thread)
     message = (
         f"{sentence(named(wait))} is needed only for {listed(map(stream_name, streams))}. It "
@@ -62,16 +75,16 @@ def finding(
         f"{named(unrelated, wait)}.{cost}"
     )
     ops = tuple(dict.fromkeys(op for excess in excesses for op in excess))
-    fix = _fix(wait, [needed_streams(one, evidence, needed) for one in waits])
+    fix = _fix(wait, [_needed_streams(one, evidence, needed) for one in waits])
     return Finding("device-wide-sync", message, fix, ops, len(excesses))
 
 
-def needed_streams(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[Stream | None]:
+def _needed_streams(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[Stream | None]:
     steps = sorted(needed.needed_steps[wait.id])
     return list(dict.fromkeys(evidence.run.ops[step // 2].stream for step in steps))
 
 
-def can_be_narrowed(waits: list[Op], evidence: Evidence, needed: NeededWaits) -> bool:
+def _can_be_narrowed(waits: list[Op], evidence: Evidence, needed: NeededWaits) -> bool:
     """No code can name the per-thread stream of another thread."""
     return not any(
         op.stream and op.stream.kind == "per-thread" and op.thread != wait.thread
@@ -82,13 +95,10 @@ def can_be_narrowed(waits: list[Op], evidence: Evidence, needed: NeededWaits) ->
 
 def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None:
     times, ops = evidence.finish_times, evidence.run.ops
-    streams = needed_streams(wait, evidence, needed)
-    # A wait for the legacy stream covers the blocking streams in any case.
-    covered = BLOCKING_STREAMS if any(s and s.kind == "legacy" for s in streams) else ()
+    covered = covered_anyway(wait, evidence, needed)
     could_end, others = wait.call_start, []
     for step in needed.awaited(wait, evidence.seen_order):
-        stream = ops[step // 2].stream
-        if stream in streams or (stream and stream.kind in covered):
+        if ops[step // 2].stream in covered:
             could_end = max(could_end, times[step])
         else:
             others.append(step)

@@ -9,6 +9,7 @@ from sync_widgets.order.blocking import blocking_calls
 from sync_widgets.order.causes import finish_times
 from sync_widgets.order.conflicts import Conflict, conflicts
 from sync_widgets.order.guarantees import Order, guaranteed_order, order_as_threads_ran
+from sync_widgets.order.steps import call_step, work_step
 from sync_widgets.order.summary import time_covered
 from sync_widgets.trace.records import DEVICE_WORK, Op, Run
 
@@ -36,6 +37,11 @@ class Evidence:
         """Whether it is that share of the run, or of the GPU's time if the host has other work."""
         wall, gpu_busy = self._time_scales
         return ns >= share * wall or ns >= max(_NOTICEABLE_NS, share * gpu_busy)
+
+    def left_running(self, order: Order) -> list[Op]:
+        """The work that no thread is sure to have outlasted."""
+        ends = {op.thread: call_step(op) for op in self.run.ops if op.parent is None}.values()
+        return [op for op in self.work if not any(order.reaches(work_step(op), e) for e in ends)]
 
     @functools.cached_property
     def _time_scales(self) -> tuple[int, int]:

@@ -19,6 +19,7 @@ FindingKind = Literal[
     "default-stream-barrier",
     "launch-bound",
 ]
+RACES = ("race", "possible-race")
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from sync_widgets.findings.evidence import Evidence
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import in_numba, listed, named, sentence
-from sync_widgets.order.steps import call_step, work_step
 
 # The errors that come from a running kernel, and that every later call repeats.
 _FAULTS = {
@@ -29,14 +28,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     if error not in _FAULTS:
         return
     # A kernel is cleared if a call that succeeded had waited for it.
-    last_calls = {op.thread: op for op in run.ops if op.parent is None}
-    ends = [call_step(op) for op in last_calls.values()]
-    suspects = [
-        op
-        for op in evidence.work
-        if op.kind == "kernel"
-        and not any(evidence.seen_order.reaches(work_step(op), e) for e in ends)
-    ]
+    suspects = [op for op in evidence.left_running(evidence.seen_order) if op.kind == "kernel"]
     where = f"{sentence(named(raised))} raised" if raised else "After the block, the GPU reported"
     message = (
         f"{where} {error}: a kernel {_FAULTS[error]}. A launch returns before its kernel runs, so "

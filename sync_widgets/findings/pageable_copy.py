@@ -14,15 +14,7 @@ _LARGE_BYTES = 1 << 20
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     copies = [op for op in evidence.work if _could_not_be_asynchronous(op, evidence)]
-    early_reads = {
-        first.id: second
-        for first, access, second, other, _ in evidence.conflicts
-        if access.memory == "pageable"
-        and access.mode == "write"
-        and other.mode == "read"
-        and second.kind == "host-access"
-        and not evidence.order.before(first, second)
-    }
+    read_of = {copy.id: read for copy, read in early_reads(evidence)}
     for group in grouped(copies, lambda op: op.source):
         copy = group[0]
         name = array_name(*group, on_host=True)
@@ -33,7 +25,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             f"{duration_text(sum(map(call_time, group)))}{in_all(len(group))}."
         )
         fix = _fix(copy, name)
-        reads = [early_reads[op.id] for op in group if op.id in early_reads]
+        reads = [read_of[op.id] for op in group if op.id in read_of]
         if reads:
             message += (
                 f" The read on {line(reads[0], copy)} comes before any wait, and works only "
@@ -41,6 +33,19 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             )
             fix += f" Then wait for the stream before {line(reads[0], copy)}."
         yield Finding("pageable-copy", message, fix, (*group, *dict.fromkeys(reads)), len(group))
+
+
+def early_reads(evidence: Evidence) -> list[tuple[Op, Op]]:
+    """Downloads into pageable memory, each with a host read that nothing orders after it."""
+    return [
+        (first, second)
+        for first, access, second, other, _ in evidence.conflicts
+        if access.memory == "pageable"
+        and access.mode == "write"
+        and other.mode == "read"
+        and second.kind == "host-access"
+        and not evidence.order.before(first, second)
+    ]
 
 
 def _could_not_be_asynchronous(op: Op, evidence: Evidence) -> bool:

@@ -34,7 +34,7 @@ def message(conflict: Conflict, doubt: Doubt | None, run: Run) -> str:
     first, first_access, second, second_access, _ = conflict
     subject = sentence(f"{named(second)}{_where(second, first)}")
     other = f"{named(first, second)}{_where(first, second)}"
-    if _is_reuse(conflict):
+    if is_reuse(conflict):
         fault = (
             f"{subject} {_verb(second, second_access)} {_array(second_access)}, whose memory was "
             f"{_array(first_access, 'another array')} until that was dropped. {sentence(other)} "
@@ -66,7 +66,7 @@ def fix(conflict: Conflict, doubt: Doubt | None) -> str:
             f"Unless a lock already orders them, let the thread of {line(first, second)} finish "
             f"first: join it, or wait for its future, before {line(second)}."
         )
-    if _is_reuse(conflict):
+    if is_reuse(conflict):
         remedy = f"keep {_array(conflict.first_access, 'the first array')} alive until after"
         remedy += f" {sync_code(first)}."
     elif second.kind == "host-access" or first.thread != second.thread:
@@ -146,7 +146,7 @@ def _record_of(wait: Op) -> tuple[str, object]:
     return "event-record", wait.event
 
 
-def _is_reuse(conflict: Conflict) -> bool:
+def is_reuse(conflict: Conflict) -> bool:
     block = conflict.second_access.block
     return block is not None and block != conflict.first_access.block
 

@@ -65,7 +65,8 @@ def review_of_order(run: Run) -> Review:
     """No time decides any of its findings."""
     rules = [late_error.find, races.find, order_only.early_reads_of_pageable_memory]
     evidence = Evidence(run)
-    keeps_ends = order_only.ends_with_all_work_done(evidence)
+    # If work is left running, the caller has to wait anyway, and no wait is there for its sake.
+    keeps_ends = not evidence.left_running(evidence.order)
     return _review(evidence, rules, order_only.too_wide_waits, keeps_ends)
 
 

@@ -1,5 +1,7 @@
 """Which calls held their host thread up in this run. Observed, not guaranteed."""
 
+from dataclasses import replace
+
 from sync_widgets.trace.records import SYNCS, Op, Run
 
 
@@ -14,6 +16,13 @@ def blocking_calls(run: Run) -> set[int]:
             blocking.add(op.id)
         queued_until = max(queued_until, op.device_end or 0)
     return blocking
+
+
+def as_promised_wait(op: Op) -> Op:
+    """A free or a pageable copy, in a form for which the ordering rules hold the host."""
+    if op.kind == "free":
+        return replace(op, kind="device-sync")
+    return replace(op, asynchronous=False, memory="pinned")
 
 
 def _copy_blocked(op: Op) -> bool:

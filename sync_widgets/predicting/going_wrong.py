@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from sync_widgets.findings.evidence import Evidence
 from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.race_text import is_reuse
 from sync_widgets.findings.wording import kernel_name, line, named, sentence
 from sync_widgets.order.conflicts import Conflict
 from sync_widgets.order.steps import call_step, is_queued, main_step
@@ -20,10 +21,9 @@ def reversed_schedule(
     `ids` gives the program's id for each operation of the run that `evidence` is about.
     """
     first, second = race.ops[:2]
-    issue = first if first.parent is None else evidence.run.ops[first.parent]
     # Where another thread can overtake the call itself, the streams stay first in, first out.
     is_overtaken = first.thread != second.thread and first.parent is None
-    whole_call = is_overtaken and not evidence.order.reaches(call_step(issue), main_step(second))
+    whole_call = is_overtaken and not evidence.order.reaches(call_step(first), main_step(second))
     whole_call |= not is_queued(first)
     # That a pageable copy holds the host is a habit of the driver's, and no promise.
     calls = (
@@ -64,7 +64,7 @@ def _story(conflict: Conflict, issued: Run, early: Op, run: Run) -> str:
     first, first_access, second, second_access, _ = conflict
     name = second_access.name or first_access.name
     array = f"`{name}`" if name else "the array"
-    if first_access.block != second_access.block and None not in (name, first_access.name):
+    if is_reuse(conflict) and None not in (name, first_access.name):
         array = f"the pool's block that was `{first_access.name}` and is now {array}"
     late_one, early_one = _which(first, issued, second), _which(second, issued)
     opening = f"Here {late_one} is held up, which CUDA allows, and {early_one} goes first."

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from sync_widgets.order.blocking import as_promised_wait
 from sync_widgets.order.rules import Rules
 from sync_widgets.order.threads import GuaranteedCalls
 from sync_widgets.trace.records import Op, Run
@@ -50,11 +51,5 @@ def numbered(ops: Sequence[Op]) -> tuple[Op, ...]:
 
 def rules_for(header: Run, calls: Sequence[Call], threads: type[GuaranteedCalls]) -> Rules:
     """The edges that decide the timing, by each call's place."""
-    ops = numbered([_as_promised_wait(call.op) if call.stalls else call.op for call in calls])
+    ops = numbered([as_promised_wait(call.op) if call.stalls else call.op for call in calls])
     return Rules(replace(header, ops=ops), threads)
-
-
-def _as_promised_wait(op: Op) -> Op:
-    if op.kind == "free":
-        return replace(op, kind="device-sync")
-    return replace(op, asynchronous=False, memory="pinned")

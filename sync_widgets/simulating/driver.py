@@ -48,7 +48,7 @@ class Driver:
         self._kept: list[Array] = []  # so that no address is ever used twice
         self._recording: _Recording | None = None
 
-    def allocate(self, array: Array, memory: Memory, api: str, **args: Any) -> int:
+    def allocate(self, array: Array, memory: Memory, api: str) -> int:
         span = span_of(numpy_layout(array))
         with self.lock:
             index = len(self._allocations)
@@ -57,7 +57,7 @@ class Driver:
             )
             self._registered[index] = span
             self._kept.append(array)
-            self.call(api, bytes=len(span), **args)
+            self.call(api, bytes=len(span))
         return index
 
     def release(self, index: int, api: str) -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sync_widgets.findings.finding import Finding
+from sync_widgets.findings.finding import RACES, Finding
 from sync_widgets.findings.review import Review
 from sync_widgets.findings.wording import line
 from sync_widgets.order.steps import call_step
@@ -10,8 +10,7 @@ from sync_widgets.trace.records import Op
 from sync_widgets.widgets.columns import View
 from sync_widgets.widgets.layout import BAR, Layout
 
-_RACES = ("race", "possible-race")
-_WRONG_RESULTS = (*_RACES, "late-error", "unsynced-timer")
+_WRONG_RESULTS = (*RACES, "late-error", "unsynced-timer")
 _ABOUT_WAITS = ("hidden-sync", "device-wide-sync", "needless-sync", "pageable-copy", "no-overlap")
 _MOST_LINES, _MOST_IN_FOCUS, _MOST_SPOTS = 6, 12, 200
 _ASIDE = 18
@@ -33,11 +32,11 @@ def _finding(finding: Finding, review: Review, layout: Layout) -> View:
     at_fault = [op for op in drawn if op.source == drawn[0].source]
     spread = at_fault[:: len(at_fault) // _MOST_SPOTS + 1]
     first = [time for step in steps[:_MOST_IN_FOCUS] for time in layout.extent(step)]
-    is_linked = finding.kind in _RACES and len(drawn) > 1 and tuple(drawn[:2]) == finding.ops[:2]
+    is_linked = finding.kind in RACES and len(drawn) > 1 and tuple(drawn[:2]) == finding.ops[:2]
     return {
         "kind": finding.kind,
         "tone": "alarm" if finding.kind in _WRONG_RESULTS else "caution",
-        "is_race": finding.kind in _RACES,
+        "is_race": finding.kind in RACES,
         "times": f"{finding.count:,} times" if finding.count > 1 else "",
         "message": finding.message,
         "fix": finding.fix,

@@ -62,8 +62,8 @@ class Offers:
             yield Offer("Make non-blocking", own.name, lambda _: what_if.make_non_blocking(own))
 
     def _wait_for(self, work: Op, target: Target) -> None:
-        is_line = target is not self._selected and work.source is not None
-        self._what_if.add_event_wait(target, after=work.source if is_line and work.source else work)
+        after = work if target is self._selected else work.source or work
+        self._what_if.add_event_wait(target, after)
 
     def _worth_waiting_for(self) -> list[Op]:
         """What it races with, and the latest work in each stream that it does not yet follow."""

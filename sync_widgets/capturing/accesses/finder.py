@@ -37,10 +37,7 @@ class AccessFinder:
         self._blocks.advance_to(call["start"])
         statement = self._statement(call)
         pointers = tuple(map(tuple, args["pointers"]))
-        allocations = {pointer[2]: pointer[3] for pointer in pointers}
-        if "uses" in args:  # the simulator has seen them happen
-            accesses, unchecked = self._located(args["uses"], allocations, statement), None
-        elif op["kind"] == "kernel":
+        if op["kind"] == "kernel" and "uses" not in args:
             key = (
                 args["kernel"],
                 *args["parameters"],
@@ -53,8 +50,9 @@ class AccessFinder:
                 self._known[key] = self._of_kernel(args, op, statement)
             accesses, unchecked = self._known[key]
         else:
-            uses = self._memory_uses(args, op)
-            accesses = self._located(uses, allocations, statement)
+            # The simulator has seen a kernel's uses happen.
+            uses = args["uses"] if "uses" in args else self._memory_uses(args, op)
+            accesses = self._located(uses, {p[2]: p[3] for p in pointers}, statement)
             unchecked = None if uses or not op.get("bytes") else UNREAD
         return {"accesses": tuple(map(self._with_block, accesses)) or None, "unchecked": unchecked}
 

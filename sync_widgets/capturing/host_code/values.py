@@ -19,7 +19,7 @@ from sync_widgets.trace.regions import Region
 from sync_widgets.user_code import is_library
 
 _GPU_PACKAGES = ("cupy.", "cupyx.", "cupy_backends.", "numba.cuda.", "numba_cuda.", "cuda.")
-_STAND_INS = "sync_widgets.simulating."
+_GPU_MODULES = (*_GPU_PACKAGES, "sync_widgets.simulating.")  # with Numba's stand-ins
 _PLAIN = (int, float, complex, str, bytes, range, slice, type(None), np.generic, datetime.datetime)
 _MOST_MEMBERS = 1024
 
@@ -131,7 +131,7 @@ def described_members(held: Held) -> Iterator[Any]:
 
 
 def is_gpu_module(name: Any) -> bool:
-    return type(name) is str and f"{name}.".startswith((*_GPU_PACKAGES, _STAND_INS))
+    return type(name) is str and f"{name}.".startswith(_GPU_MODULES)
 
 
 def is_users(value: Any) -> bool:

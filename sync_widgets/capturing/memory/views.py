@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from sync_widgets.trace.regions import Region
 
 Layout = tuple[int, int, tuple[int, ...], tuple[int, ...]]  # address, item size, shape, strides
 
 
 def numpy_layout(array: Any) -> Layout:
-    import numpy as np
-
     plain = np.ndarray.view(array, np.ndarray) if type(array) is not np.ndarray else array
     return plain.__array_interface__["data"][0], plain.itemsize, plain.shape, plain.strides
 
