@@ -81,3 +81,19 @@ def test_in_the_lesson_the_starters_fail_and_the_solutions_pass(tmp_path):
     reports = [cell.outputs[0].data["text/plain"].splitlines() for cell in ran]
     assert [lines[0].partition(": ")[2] for lines in reports] == ["not yet"] * 2 + ["passed"] * 2
     assert {lines[-1] for lines in reports} == {"Checked on the GPU."}
+
+
+def test_a_live_trace_takes_what_if_edits(tmp_path):
+    source = (
+        "import cupy as cp\nimport sync_widgets as sw\n"
+        "x = cp.zeros(1 << 20)\nside = cp.cuda.Stream(non_blocking=True)\n"
+        "with sw.capture() as trace, side:\n    x += 1\n    x *= 2\n"
+        "what_if = sw.WhatIf(trace)\n"
+        "what_if.move([op for op in trace.ops if op.kind == 'kernel'][-1])\n"
+        "what_if.show_going_wrong()\nwhat_if"
+    )
+    (cell,) = notebooks.execute(notebook_of(tmp_path, new_code_cell(source)), "live").cells
+    measured, predicted, going_wrong = cell.outputs[0].data["text/plain"].split("<Timeline")[1:]
+    assert ("live on" in measured, "No findings" in measured) == (True, True)
+    assert ("predicted from a run on" in predicted, "1. race" in predicted) == (True, True)
+    assert "misses the new values" in going_wrong
