@@ -2,17 +2,17 @@
 
 import contextlib
 import functools
-import gc
 import html
 import inspect
 import io
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, overload
 
 from sync_widgets.capturing.control import free_dropped_arrays
+from sync_widgets.collector import without_full_collections
 from sync_widgets.course import mode
 
 RECORD_INTO = "_SYNC_WIDGETS_RECORD_INTO"  # how `sync-widgets record` tells the notebook's kernel
@@ -41,7 +41,7 @@ def experiment(function: Any = None, *, needs: Sequence[str] = ()) -> Any:
     def run(*args: Any, **kwargs: Any) -> Any:
         if reason := mode.why_not_live(needs):
             return _replay(function, _bound(function, args, kwargs), reason)
-        with _without_full_collections():
+        with without_full_collections():  # a pause can turn a race the other way
             if folder := os.environ.get(RECORD_INTO):
                 result = _record(function, _bound(function, args, kwargs), Path(folder))
             else:
@@ -50,17 +50,6 @@ def experiment(function: Any = None, *, needs: Sequence[str] = ()) -> Any:
         return result
 
     return run
-
-
-@contextlib.contextmanager
-def _without_full_collections() -> Iterator[None]:
-    """One stops Python for some tenths of a second, and a race then comes out the other way."""
-    young, middle, old = gc.get_threshold()
-    gc.set_threshold(young, middle, 2**30)
-    try:
-        yield
-    finally:
-        gc.set_threshold(young, middle, old)
 
 
 def _bound(function: Any, args: Any, kwargs: Any) -> inspect.BoundArguments:

@@ -129,6 +129,7 @@ class Op:
     invocation: int | None = None
     intent: Intent | None = None
     library: Library | None = None
+    overhead: int | None = None
 
     @property
     def start(self) -> int:
