@@ -12,11 +12,12 @@ from sync_widgets.trace.records import DEVICE_WORK, DeviceSpan, Op, Stream, Thre
 from sync_widgets.widgets import op_text
 from sync_widgets.widgets.bars import Bar, flattened, stacked
 from sync_widgets.widgets.columns import Shared, View
+from sync_widgets.widgets.overhead import notable_overhead
 from sync_widgets.widgets.timers import intervals, timer_rows
 
-_RowKind = Literal["labels", "timers", "marks", "calls", "events", "work", "spans"]
+_RowKind = Literal["labels", "timers", "marks", "overhead", "calls", "events", "work", "spans"]
 
-BAR = 26
+BAR, _STRIP = 26, 16
 _LABEL_BAR, _TIMER_BAR, _MARK, _ROW_GAP = 18, 14, 16, 3
 _LANE_PAD, _MARK_PAD, _LANE_GAP, _SIDE_GAP = 8, 4, 2, 18
 _STREAM_NOTES = {
@@ -44,6 +45,7 @@ class Layout:
     def __init__(self, review: Review) -> None:
         run = self._run = review.evidence.run
         self._verdicts = review.verdicts
+        self.overhead = notable_overhead(run)
         self._positions = event_positions(run)
         self._intervals = intervals(review.evidence.timers if run.is_timed else (), self._positions)
         self._timer_rows = timer_rows(self._intervals)
@@ -107,6 +109,9 @@ class Layout:
         for row in stacked(labels):
             self._add_row("labels", row, _LABEL_BAR)
         self._add_marks("marks", marks, thread)
+        if self.overhead:
+            strips = self.overhead.strips.get(thread, [])
+            self._place_row("overhead", strips, self._height + (BAR - _STRIP) // 2, _STRIP)
         y = self._host_y[thread] = self._add_row("calls", flattened(calls), BAR)
         active = (0, self._run.host_end)
         if thread != self._run.threads[0] and ops:
@@ -157,8 +162,12 @@ class Layout:
             self._height -= _ROW_GAP
 
     def _add_row(self, kind: _RowKind, bars: list[Bar], height: int) -> float:
-        top, offset = self._height, _STEP_OFFSETS.get(kind)
+        top = self._height
         self._height += height + _ROW_GAP
+        return self._place_row(kind, bars, top, height)
+
+    def _place_row(self, kind: _RowKind, bars: list[Bar], top: int, height: int) -> float:
+        offset = _STEP_OFFSETS.get(kind)
         if bars:
             row = dict(zip(Bar._fields, map(list, zip(*bars, strict=True)), strict=True))
             row["caption"] = list(map(self._captions.index, row["caption"]))

@@ -24,6 +24,7 @@ _WAIT = Style("host waits", "#fdeee3", "#d55e00", _INK, "hatch", brief="waits")
 _LIGHT = {
     "running": Style("host runs other code", _PAPER, "#59636e", _INK, "line"),
     "call": Style("host makes a CUDA call", "#aab2bd", "#59636e", _INK),
+    "overhead": Style("the capture's own work", "#e6d5b8", "#856a3c", _INK, brief="capture"),
     "wait": _WAIT,
     "needed-wait": _WAIT._replace(legend="needed wait", glyph="✓", brief=""),
     "avoidable-wait": _WAIT._replace(legend="avoidable wait", glyph="!", brief=""),
@@ -58,6 +59,7 @@ _DARK = _LIGHT | {
         name: _LIGHT[name]._replace(fill="#35200f", edge="#f58231", text=_DARK_INK)
         for name in ("wait", "needed-wait", "avoidable-wait")
     },
+    "overhead": _LIGHT["overhead"]._replace(fill="#54452a", edge="#c9ab74", text=_DARK_INK),
     "access": _LIGHT["access"]._replace(fill=_DARK_PAPER, edge=_DARK_INK, text=_DARK_INK),
     "clock": _LIGHT["clock"]._replace(fill=_DARK_PAPER, edge="#c3a6ff", text=_DARK_INK),
     "timer": _LIGHT["timer"]._replace(fill=_DARK_PAPER, edge="#c3a6ff", text="#c3a6ff"),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from sync_widgets.order.summary import summarise
 from sync_widgets.readable import counted, duration_text, printable
 from sync_widgets.trace.records import Provenance, Run
+from sync_widgets.widgets.overhead import Overhead, notable_overhead
 
 if TYPE_CHECKING:
     from sync_widgets.findings.review import Review
@@ -32,12 +33,22 @@ def summary_items(run: Run) -> list[tuple[str, str, str]]:
     ]
 
 
+def overhead_text(run: Run, overhead: Overhead | None) -> str:
+    if overhead is None:
+        return ""
+    return (
+        f"The capture itself took at least {duration_text(overhead.total)} on the host "
+        f"({overhead.total * 100 // run.end}% of the wall time). Without it, calls come sooner."
+    )
+
+
 def summary_text(run: Run) -> str:
     figures = ", ".join(f"{label} {value}" for label, value, _ in summary_items(run))
     parts = [
         run.title,
         f"{counted(len(run.ops), 'operation')}, {run.provenance}",
         figures,
+        overhead_text(run, notable_overhead(run)),
         *run.notes,
     ]
     # A title must not be able to steer the terminal that prints it.

@@ -42,7 +42,8 @@ def _lines_top(panel: View) -> int:
 
 def _lines(panel: View) -> list[str]:
     edits = (f"{n}. {edit.replace('`', '')}" for n, edit in enumerate(panel["edits"], 1))
-    return [*(f"⚠ {note}" for note in panel["notes"]), *edits]
+    overhead = [panel["overhead"]] if panel["overhead"] else []
+    return [*overhead, *(f"⚠ {note}" for note in panel["notes"]), *edits]
 
 
 def _header(sheet: Sheet, panel: View, top: float) -> None:

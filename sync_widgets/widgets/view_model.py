@@ -12,6 +12,7 @@ from sync_widgets.widgets import op_text, palette, phrases
 from sync_widgets.widgets.columns import Shared, View
 from sync_widgets.widgets.findings_view import findings_view
 from sync_widgets.widgets.layout import Layout
+from sync_widgets.widgets.overhead import is_measured
 from sync_widgets.widgets.wait_chains import wait_chains
 
 
@@ -50,6 +51,7 @@ def _panel(subject: Subject, gives_fixes: bool) -> View:
         "badge": str(run.provenance),
         "provenance": phrases.provenance_text(run.provenance),
         "summary": phrases.summary_items(run),
+        "overhead": phrases.overhead_text(run, layout.overhead),
         "notes": [*run.notes, *([] if made_calls else ["This code made no CUDA call."])],
         "end": run.end,
         **layout.view(),
@@ -63,11 +65,12 @@ def _panel(subject: Subject, gives_fixes: bool) -> View:
 
 def _details(review: Review, layout: Layout) -> View:
     descriptions: Shared[op_text.Description] = Shared()
-    ops = []
+    ops, has_overhead = [], is_measured(review.evidence.run)
     for op in review.evidence.run.ops:
         description = op_text.describe(op, review.verdicts.get(op.id), layout.step_of(op))
         index = descriptions.index(description)
-        ops.append((index, op.call_start, op.call_end, op.device_start, op.device_end))
+        overhead = op.overhead if has_overhead else None
+        ops.append((index, op.call_start, op.call_end, op.device_start, op.device_end, overhead))
     return {"ops": ops, "descriptions": [each._asdict() for each in descriptions.values()]}
 
 

@@ -141,3 +141,19 @@ def test_the_users_text_stays_text(tab, show):
     for part in ("title", "badge", "tooltip", "source", "facts"):
         expect(widget.locator(f".sw-{part}")).to_contain_text(markup)
     expect(widget.locator("img")).to_have_count(0)
+
+
+def test_the_captures_overhead_is_drawn_before_its_call_and_told(tab, show):
+    widget = show(
+        "from dataclasses import replace\nrun = real_trace('numba_streams')._run\n"
+        "at = 2 * run.end\n"
+        "late = replace(run.ops[-1], call_start=at, call_end=2 * at, overhead=at // 4)\n"
+        "sw.Trace(replace(run, ops=(*run.ops[:-1], late)))"
+    )
+    took = f"at least {duration_text(TRACE._run.end // 2)}"
+    expect(widget.locator(".sw-overhead")).to_contain_text(took)
+    expect(widget.locator(".sw-legend")).to_contain_text(LIGHT.styles["overhead"].legend)
+    ys, xs = np.nonzero(painted(widget, LIGHT.styles["overhead"].fill))
+    position = {"x": int(xs.max()) + 10, "y": int(np.median(ys))}
+    widget.locator(".sw-canvas").click(position=position)
+    expect(widget.locator(".sw-facts")).to_contain_text(f"Capture took{took}")

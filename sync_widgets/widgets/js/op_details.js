@@ -22,7 +22,7 @@ const BASES = {
  */
 function timings(panel, op) {
   if (!panel.timed) return [];
-  const [, callStart, callEnd, deviceStart, deviceEnd] = panel.ops[op];
+  const [, callStart, callEnd, deviceStart, deviceEnd, overhead] = panel.ops[op];
   /** @type {(start: number, end: number) => string} */
   const span = (start, end) =>
     `${end > start ? `${durationText(end - start)}, from` : "at"} ${durationText(start)}`;
@@ -31,6 +31,7 @@ function timings(panel, op) {
   if (deviceStart !== null && deviceEnd !== null) {
     rows.push(["On the GPU", span(deviceStart, deviceEnd)]);
   }
+  if (overhead) rows.push(["Capture took", `at least ${durationText(overhead)} before this`]);
   for (const [reading, start, end, isEstimate] of panel.timers) {
     if (reading === op) rows.push(["Measured", `${isEstimate ? "about " : ""}${span(start, end)}`]);
   }

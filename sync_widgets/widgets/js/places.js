@@ -10,7 +10,12 @@ const REACH = 6; // pixels: a bar too short to see must still be easy to hit
  * @param {Row} row
  */
 export function isOps(row) {
-  return row.kind !== "timers" && row.kind !== "spans";
+  return row.kind !== "timers" && isSelectable(row);
+}
+
+/** @param {Row} row */
+function isSelectable(row) {
+  return row.kind !== "spans" && row.kind !== "overhead";
 }
 
 /**
@@ -34,8 +39,8 @@ function nearestBar(row, time) {
  */
 export function placeAt(panels, panel, scale, { x, y }) {
   const { rows } = panels[panel];
-  const row = rows.findIndex(({ top, height }) => y >= top && y < top + height + 2);
-  if (row < 0 || x < GUTTER || rows[row].kind === "spans") return null;
+  const row = rows.findIndex((r) => isSelectable(r) && y >= r.top && y < r.top + r.height + 2);
+  if (row < 0 || x < GUTTER) return null;
   const { bar, distance } = nearestBar(rows[row], scale.time(x));
   return distance * scale.pixelsPerNs <= REACH ? { panel, row, bar } : null;
 }
@@ -62,7 +67,7 @@ export function placeOf(panels, [panel, op]) {
 export function neighbour(panels, from, bars, rows) {
   const all = panels
     .flatMap((each, panel) => each.rows.map((_, row) => ({ panel, row, bar: 0 })))
-    .filter((at) => panels[at.panel].rows[at.row].kind !== "spans");
+    .filter((at) => isSelectable(panels[at.panel].rows[at.row]));
   if (!from)
     return all.find((at) => panels[at.panel].rows[at.row].kind === "calls") ?? all[0] ?? null;
   const row = panels[from.panel].rows[from.row];

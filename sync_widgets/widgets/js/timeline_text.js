@@ -18,6 +18,7 @@ export function panelHeader(panel) {
   return [
     element("div", "sw-heading", element("span", "sw-title", panel.title), badge),
     element("div", "sw-summary", ...figures),
+    element("div", "sw-overhead", panel.overhead),
     ...panel.notes.map((note) => element("div", "sw-note", `⚠ ${note}`)),
   ];
 }

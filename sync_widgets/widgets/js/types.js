@@ -8,7 +8,7 @@
  * @typedef {{light: Theme, dark: Theme}} Themes
  *
  * @typedef {object} Row Bars as columns, sorted by time, none overlapping.
- * @property {"labels" | "timers" | "marks" | "calls" | "events" | "work" | "spans"} kind
+ * @property {"labels" | "timers" | "marks" | "overhead" | "calls" | "events" | "work" | "spans"} kind
  * @property {number | null} step A bar stands for step `2 * op + step` of the order, if for any.
  * @property {number} top
  * @property {number} height
@@ -22,7 +22,7 @@
  *   active?: [start: number, end: number, y: number]}} Lane
  * @typedef {[op: number, fromTime: number, fromY: number, toTime: number, toY: number]} Link
  * @typedef {[description: number, callStart: number, callEnd: number, deviceStart: number | null,
- *   deviceEnd: number | null]} Op
+ *   deviceEnd: number | null, overhead: number | null]} Op
  * @typedef {{heading: string, name: string, meaning: string, facts: [string, string][],
  *   place: string | null, code: string | null, verdict: [label: string, reason: string] | null,
  *   steps: [shaded: number, asked: number] | null}} Description
@@ -51,6 +51,7 @@
  * @property {string} badge
  * @property {string} provenance
  * @property {[label: string, value: string, meaning: string][]} summary
+ * @property {string} overhead A sentence on the capture's own cost, if that matters.
  * @property {string[]} notes
  * @property {number} end
  * @property {number} height
