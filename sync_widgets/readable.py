@@ -22,5 +22,12 @@ def counted(amount: int | str, noun: str) -> str:
     return f"{amount} {noun}" if str(amount) == "1" else f"{amount} {noun}s"
 
 
+def shortened(text: str, most: int = 300) -> str:
+    """For a message that quotes a file, in which one name may take megabytes."""
+    return text if len(text) <= most else f"{text[: most // 2]} ... {text[-most // 2 :]}"
+
+
 def printable(text: str) -> str:
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

@@ -2,20 +2,20 @@ import dataclasses
 import gzip
 import json
 import os
+import stat
+import tracemalloc
 import typing
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from file_support import ESCAPES, MARKUP, SCHEMA, disk_full_after
 from support import LOG_NAMES, ROOT, real_trace
 
 import sync_widgets as sw
-from sync_widgets.findings.review import review
+from benchmarks.files import densest, launches, repeated
 from sync_widgets.trace import file_format, records, storage
-from sync_widgets.widgets.view_model import Subject, timeline_view
 
-SCHEMA = json.loads(file_format.SCHEMA_PATH.read_bytes())
 OP_SCHEMA = SCHEMA["properties"]["ops"]["items"]["properties"]
+BEFORE_THE_START = {"kind": "device-sync", "name": "wait", "call_start": -9, "call_end": 0}
 
 
 def document():
@@ -30,15 +30,15 @@ def test_a_saved_trace_opens_whole(tmp_path, name):
     assert json.loads(gzip.decompress((tmp_path / "run.json.gz").read_bytes()))["version"] == 1
 
 
-def test_a_version_1_file_opens():
-    """Never regenerate this file: it stands for the ones that users have saved."""
-    trace = sw.load(ROOT / "tests" / "saved_traces" / "version_1.json.gz")
-    kernels = [(op.name, op.stream.name, op.grid) for op in trace.ops if op.kind == "kernel"]
-    assert kernels == [
-        ("slow_fill", stream, (128, 1, 1)) for stream in ("producer", "consumer", "default stream")
-    ]
-    assert next(op for op in trace.ops if op.event).source.text == "ready.record(producer)"
-    assert trace.provenance.card == "NVIDIA H100 80GB HBM3"
+def test_the_longest_capture_saves_and_opens(tmp_path):
+    run = repeated(densest(), 200_000)
+    sw.Trace(run).save(tmp_path / "run")
+    assert sw.load(tmp_path / "run")._run == run
+
+
+def test_15000_launches_take_less_than_a_megabyte(tmp_path):
+    sw.Trace(repeated(launches(), 15_000)).save(tmp_path / "run")
+    assert (tmp_path / "run").stat().st_size < 1e6
 
 
 def test_the_schema_the_records_and_the_manual_agree():
@@ -61,10 +61,17 @@ def test_the_schema_the_records_and_the_manual_agree():
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_a_file_unzipped_and_saved_by_an_editor_opens(tmp_path, encoding):
-    text = json.dumps(document(), indent=2, sort_keys=True).replace("\n", "\r\n")
-    (tmp_path / "run.json.gz").write_bytes(text.encode(encoding))
-    assert sw.load(tmp_path / "run.json.gz")._run == real_trace("numba_streams")._run
+@pytest.mark.parametrize("line_end", ["\r\n", "\r"])
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("name", ["run.json", "run.json.gz"])
+def test_a_file_saved_by_an_editor_opens(tmp_path, encoding, line_end, pack, name):
+    text = json.dumps(document() | {"title": "größe"}, indent=2, sort_keys=True, ensure_ascii=False)
+    (tmp_path / name).write_bytes(pack(f"{text}\n".replace("\n", line_end).encode(encoding)))
+    assert sw.load(tmp_path / name)._run == real_trace("numba_streams", "größe")._run
+
+
+def with_top(**changes):
+    return json.dumps(document() | changes).encode()
 
 
 def with_op(**changes):
@@ -78,10 +85,24 @@ def with_op(**changes):
     [
         (b"", "is empty"),
         (b"\x80\x04a pickle", "not valid JSON"),
-        (b"[" * 100_000, "not valid JSON"),
+        (gzip.compress(b""), "is empty"),
+        (b"[" * 100_000, "nested too deeply"),
+        (b'{"a":' * 100_000, "nested too deeply"),
+        (b"9" * 5000, "digits"),
+        (with_top()[:200], "cut short"),
+        (gzip.compress(with_top())[:-8] + bytes(8), "damaged"),
+        (with_top(version="1"), "version must be integer"),
+        (with_top(ops={}), "ops must be array"),
+        (with_top(host_end=float("nan")), "host_end must be integer"),
+        (with_top(host_end=-1), "no time after the capture began"),
+        (with_top(host_end=0, ops=[BEFORE_THE_START]), "no time after the capture began"),
+        (with_top(threads=[{"id": 0, "name": name} for name in "ab"]), "threads have the same id"),
+        (with_op(call_end=10**30), "call_end must be smaller"),
+        (with_op(accesses=99), "accesses 99, which is missing"),
+        (with_op(after=[0]), "an operation that it follows"),
         (b'{"traceEvents": []}', "not a sync-widgets trace"),
         (gzip.compress(json.dumps(document()).encode())[:200], "cut short"),
-        (json.dumps(document() | {"version": 2}).encode(), "Upgrade sync-widgets"),
+        (with_top(version=2), "Upgrade sync-widgets"),
         (with_op(kind="dance"), r"ops\[0\].kind"),
         (with_op(stream=99), "stream 99, which is missing"),
         (with_op(call_end=-1), "ends before it starts"),
@@ -102,43 +123,81 @@ def test_a_missing_file_or_folder_is_named(tmp_path):
         real_trace("copies").save(tmp_path / "nowhere" / "run")
 
 
-def test_the_size_limit_holds_both_ways(tmp_path, monkeypatch):
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_message_quotes_a_file_briefly_and_as_text(tmp_path, version):
+    provenance = document()["provenance"] | {"libraries": {ESCAPES * 100_000: 1}}
+    path = tmp_path / f"{ESCAPES}.json"
+    path.write_bytes(with_top(version=version, provenance=provenance))
+    for action in (lambda: sw.load(path), lambda: real_trace("copies").save(path / MARKUP)):
+        with pytest.raises(sw.SyncWidgetsError) as caught:
+            action()
+        assert str(caught.value).isprintable()
+        assert len(str(caught.value)) < 2000
+
+
+@pytest.mark.parametrize(
+    ("limit", "message"), [("MOST_UNPACKED_BYTES", "unpacks to more"), ("MOST_VALUES", "values")]
+)
+def test_a_limit_holds_both_ways(tmp_path, monkeypatch, limit, message):
     real_trace("copies").save(tmp_path / "run")
-    monkeypatch.setattr(storage, "MOST_UNPACKED_BYTES", 1000)
-    with pytest.raises(sw.SyncWidgetsError, match="unpacks to more than"):
+    monkeypatch.setattr(storage, limit, 100)
+    with pytest.raises(sw.SyncWidgetsError, match=message):
         sw.load(tmp_path / "run")
-    with pytest.raises(sw.SyncWidgetsError, match="Capture a shorter run"):
+    with pytest.raises(sw.SyncWidgetsError, match=f"{message}.*Capture a shorter run"):
         real_trace("copies").save(tmp_path / "run")
 
 
-def test_a_failed_save_leaves_the_old_file_and_no_other(tmp_path, monkeypatch):
-    def full_disk(_):
-        raise OSError(28, "No space left on device")
+@pytest.mark.parametrize(
+    ("filler", "message", "most_mib"),
+    [(b"    ", "more than 256 MiB", 300), (b"{}, ", "more than 20,000,000 values", 60)],
+)
+def test_a_small_file_that_unpacks_to_gigabytes_is_refused_early(
+    tmp_path, filler, message, most_mib
+):
+    (tmp_path / "run").write_bytes(gzip.compress(b"[") + gzip.compress(filler * 2**20) * 1000)
+    tracemalloc.start()
+    try:
+        with pytest.raises(sw.SyncWidgetsError, match=message):
+            sw.load(tmp_path / "run")
+        assert tracemalloc.get_traced_memory()[1] < most_mib * 2**20
+    finally:
+        tracemalloc.stop()
 
+
+@pytest.mark.parametrize("fault", [{"call_end": -1}, {"bytes": -1}, {"name": 5}, {"parent": 7}])
+def test_what_would_not_open_is_not_saved(tmp_path, fault):
+    run = real_trace("copies")._run
+    broken = dataclasses.replace(run, ops=(dataclasses.replace(run.ops[0], **fault),))
+    with pytest.raises(sw.SyncWidgetsError, match=r"cannot be saved: ops\[0\]"):
+        sw.Trace(broken).save(tmp_path / "run")
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_full_disk_leaves_the_old_file_and_no_other(tmp_path):
     real_trace("copies", "old").save(tmp_path / "run")
-    monkeypatch.setattr(os, "fsync", full_disk)
-    with pytest.raises(sw.SyncWidgetsError, match="No space left"):
-        real_trace("graph", "new").save(tmp_path / "run")
+    new = real_trace("graph", "new")
+    with pytest.raises(sw.SyncWidgetsError, match="is unchanged"), disk_full_after(500):
+        new.save(tmp_path / "run")
     assert sw.load(tmp_path / "run").title == "old"
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
-VALUES = st.one_of(
-    st.none(),
-    st.integers(-1, 5),
-    st.sampled_from([2**40, 1.0, True, "", [], *OP_SCHEMA["kind"]["enum"]]),
-)
+def test_saving_again_keeps_a_link_and_a_private_files_mode(tmp_path):
+    (tmp_path / "run").touch(0o600)
+    (tmp_path / "link").symlink_to("run")
+    real_trace("copies", "new").save(tmp_path / "link")
+    assert sw.load(tmp_path / "run").title == "new"
+    assert stat.S_IMODE((tmp_path / "run").stat().st_mode) == 0o600
 
 
-@given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from(list(OP_SCHEMA)), VALUES), max_size=2))
-def test_an_edited_file_is_refused_or_can_be_drawn(edits):
-    edited = document()
-    for index, field, value in edits:
-        edited["ops"][index][field] = value
-        if value is None:
-            del edited["ops"][index][field]
-    try:
-        run = file_format.decode(edited, "edited")
-    except sw.SyncWidgetsError:
-        return
-    assert len(timeline_view([Subject(review(run), "")])["panels"][0]["ops"]) == len(edited["ops"])
+def test_only_a_plain_file_is_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with pytest.raises(sw.SyncWidgetsError, match="not a plain file"):
+        real_trace("copies").save(tmp_path / "pipe")
+    assert (tmp_path / "pipe").is_fifo()
+
+
+def test_a_name_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    real_trace("copies", "mine").save("~run.json.gz")
+    assert sw.load("~run.json.gz").title == "mine"

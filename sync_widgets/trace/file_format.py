@@ -1,13 +1,13 @@
 """Run <-> the JSON document that docs/trace-format.md and schema.json describe."""
 
 import dataclasses
-import functools
-import json
-from collections.abc import Callable
-from pathlib import Path
+import operator
 from typing import Any
 
+from sync_widgets.collector import without_full_collections
 from sync_widgets.errors import TraceFileError
+from sync_widgets.readable import printable, shortened
+from sync_widgets.trace import validation
 from sync_widgets.trace.records import (
     Access,
     DeviceSpan,
@@ -23,22 +23,46 @@ from sync_widgets.trace.regions import Region
 
 FORMAT = "sync-widgets-trace"
 VERSION = 1
-SCHEMA_PATH = Path(__file__).with_name("schema.json")
 
 _OP_FIELDS = [field.name for field in dataclasses.fields(Op) if field.name != "id"]
-# An operation's field -> the top-level list that it is an index into.
-_LISTS = {
-    "thread": "threads",
-    "stream": "streams",
-    "event": "events",
-    "start_event": "events",
-    "source": "sources",
-    "accesses": "accesses",
-}
+_op_values = operator.attrgetter(*_OP_FIELDS)
+_TUPLES = ("grid", "block", "after")
 _RECORDS = {"threads": Thread, "streams": Stream, "events": Event, "sources": Source}
 
 
 def encode(run: Run) -> dict[str, Any]:
+    """Raises rather than make a document that `decode` would refuse."""
+    with without_full_collections():
+        document = _document_from(run)
+    try:
+        validation.check(document)
+    except ValueError as error:
+        raise _refusal(f"This trace cannot be saved: {shortened(str(error))}.") from None
+    return document
+
+
+def decode(document: Any, filename: str) -> Run:
+    if not isinstance(document, dict) or document.get("format") != FORMAT:
+        raise _refusal(f"{filename} is not a sync-widgets trace. Make one with trace.save().")
+    version = document.get("version")
+    if isinstance(version, int) and version > VERSION:
+        raise _refusal(
+            f"{filename} has trace format {shortened(str(version))}, and this release reads up to "
+            f"{VERSION}. Upgrade sync-widgets."
+        )
+    try:
+        validation.check(document)
+    except ValueError as error:
+        raise _refusal(f"{filename} is a damaged trace: {shortened(str(error))}.") from None
+    with without_full_collections():
+        return _run_from(document)
+
+
+def _refusal(message: str) -> TraceFileError:
+    return TraceFileError(printable(message))
+
+
+def _document_from(run: Run) -> dict[str, Any]:
     events = sorted({op.event for op in run.ops if op.event}, key=lambda event: event.id)
     tables: dict[str, dict[Any, int]] = {
         "threads": {thread: index for index, thread in enumerate(run.threads)},
@@ -47,14 +71,7 @@ def encode(run: Run) -> dict[str, Any]:
         "sources": {},
         "accesses": {},
     }
-    ops = []
-    for op in run.ops:
-        fields = {name: value for name in _OP_FIELDS if (value := getattr(op, name)) is not None}
-        for name, key in _LISTS.items():
-            if name in fields:
-                table = tables[key]
-                fields[name] = table.setdefault(fields[name], len(table))
-        ops.append(_with_shapes_as(list, fields))
+    ops = [_stored_op(op, tables) for op in run.ops]
     spans = [span._asdict() for span in run.device_spans]
     return {
         "format": FORMAT,
@@ -72,39 +89,11 @@ def encode(run: Run) -> dict[str, Any]:
     }
 
 
-def decode(document: Any, filename: str) -> Run:
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise TraceFileError(f"{filename} is not a sync-widgets trace. Make one with trace.save().")
-    version = document.get("version")
-    if isinstance(version, int) and version > VERSION:
-        raise TraceFileError(
-            f"{filename} has trace format {version}, and this release reads up to {VERSION}. "
-            "Upgrade sync-widgets."
-        )
-    try:
-        _validator()(document)
-        return _run_from(document)
-    except ValueError as error:
-        reason = str(error).removeprefix("data.")
-        raise TraceFileError(f"{filename} is a damaged trace: {reason}.") from error
-
-
-@functools.cache
-def _validator() -> Callable[[Any], Any]:
-    import fastjsonschema  # slow to import, and only loading needs it
-
-    validate: Callable[[Any], Any] = fastjsonschema.compile(json.loads(SCHEMA_PATH.read_bytes()))
-    return validate
-
-
 def _run_from(document: dict[str, Any]) -> Run:
     tables: dict[str, tuple[Any, ...]] = {
         key: tuple(record(**fields) for fields in document[key]) for key, record in _RECORDS.items()
     }
     tables["accesses"] = tuple(tuple(map(_access, group)) for group in document.get("accesses", ()))
-    spans = tuple(DeviceSpan(**span) for span in document.get("device_spans", ()))
-    if any(span.op >= len(document["ops"]) or span.end < span.start for span in spans):
-        raise ValueError("one of device_spans has no operation, or ends before it starts")
     return Run(
         title=document["title"],
         provenance=Provenance(**document["provenance"]),
@@ -115,40 +104,44 @@ def _run_from(document: dict[str, Any]) -> Run:
         watched=tuple(document["watched"]),
         notes=tuple(document["notes"]),
         exit_error=document.get("exit_error"),
-        device_spans=spans,
+        device_spans=tuple(DeviceSpan(**span) for span in document.get("device_spans", ())),
     )
 
 
-def _op_from(index: int, stored: dict[str, Any], tables: dict[str, tuple[Any, ...]]) -> Op:
-    fields = _with_shapes_as(tuple, stored)
-    for name, key in _LISTS.items():
+def _stored_op(op: Op, tables: dict[str, dict[Any, int]]) -> dict[str, Any]:
+    pairs = zip(_OP_FIELDS, _op_values(op), strict=True)
+    fields = {name: value for name, value in pairs if value is not None}
+    for name, key in validation.LISTS.items():
         if name in fields:
             table = tables[key]
-            if fields[name] >= len(table):
-                raise ValueError(f"ops[{index}] refers to {name} {fields[name]}, which is missing")
-            fields[name] = table[fields[name]]
-    op = Op(id=index, **fields)
-    if op.end < op.start or op.call_end < op.call_start:
-        raise ValueError(f"ops[{index}] ends before it starts")
-    if op.parent is not None and op.parent >= index:
-        raise ValueError(f"ops[{index}] comes before its parent")
-    if any(earlier >= index for earlier in op.after or ()):
-        raise ValueError(f"ops[{index}] comes before an operation that it follows")
-    return op
+            fields[name] = table.setdefault(fields[name], len(table))
+    return _with_shapes_as(list, fields)
 
 
-def _stored_access(access: Access) -> dict[str, Any]:
-    fields = {name: value for name, value in access._asdict().items() if value is not None}
-    address, width, steps = fields.pop("region")
-    return fields | {"address": address, "width": width, "steps": list(map(list, steps))}
-
-
-def _access(stored: dict[str, Any]) -> Access:
-    fields = dict(stored)
-    steps = tuple(map(tuple, fields.pop("steps")))
-    return Access(region=Region(fields.pop("address"), fields.pop("width"), steps), **fields)
+def _op_from(index: int, stored: dict[str, Any], tables: dict[str, tuple[Any, ...]]) -> Op:
+    fields = _with_shapes_as(tuple, stored.copy())
+    for name, key in validation.LISTS.items():
+        if name in fields:
+            fields[name] = tables[key][fields[name]]
+    return Op(id=index, **fields)
 
 
 def _with_shapes_as(sequence: type, fields: dict[str, Any]) -> dict[str, Any]:
-    names = fields.keys() & {"grid", "block", "after"}
-    return fields | {name: sequence(fields[name]) for name in names}
+    for name in _TUPLES:
+        if name in fields:
+            fields[name] = sequence(fields[name])
+    return fields
+
+
+def _stored_access(access: Access) -> dict[str, Any]:
+    pairs = zip(Access._fields, access, strict=True)
+    fields: dict[str, Any] = {name: value for name, value in pairs if value is not None}
+    fields["address"], fields["width"], steps = fields.pop("region")
+    fields["steps"] = list(map(list, steps))
+    return fields
+
+
+def _access(stored: dict[str, Any]) -> Access:
+    fields = stored.copy()
+    steps = tuple(map(tuple, fields.pop("steps")))
+    return Access(region=Region(fields.pop("address"), fields.pop("width"), steps), **fields)
