@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import tempfile
 from pathlib import Path
 
@@ -14,19 +15,22 @@ from sync_widgets.course import locations
 from sync_widgets.course.experiment import RECORD_INTO
 from sync_widgets.course.mode import MODE
 from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.trace.storage import write_atomically
+from sync_widgets.readable import printable, shortened
+from sync_widgets.trace.replacing import write_atomically, write_together
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _CELL_SECONDS = 600
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def read(path: Path) -> nbformat.NotebookNode:
     try:
         notebook: nbformat.NotebookNode = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
     except OSError as error:
-        raise SyncWidgetsError(f"Cannot read {path}: {error.strerror}.") from error
+        raise SyncWidgetsError(printable(f"Cannot read {path}: {error.strerror}.")) from error
     except Exception as error:  # nbformat trips over malformed notebooks in many ways
-        raise SyncWidgetsError(f"{path} is not a Jupyter notebook ({error!r}).") from error
+        message = f"{path} is not a Jupyter notebook ({shortened(repr(error))})."
+        raise SyncWidgetsError(printable(message)) from error
     return notebook
 
 
@@ -50,7 +54,8 @@ def execute(path: Path, mode: str, record_into: str = "") -> nbformat.NotebookNo
     try:
         client.execute(cwd=path.parent, env=os.environ | {MODE: mode, RECORD_INTO: record_into})
     except (CellExecutionError, DeadKernelError, TimeoutError) as error:
-        raise SyncWidgetsError(f"{path} failed in {mode} mode: {error}") from error
+        traceback = _COLOUR_CODE.sub("", str(error))
+        raise SyncWidgetsError(f"{path} failed in {mode} mode: {traceback}") from error
     notebook.metadata.pop("widgets", None)
     for cell in notebook.cells:
         if cell.cell_type == "code":
@@ -67,8 +72,7 @@ def record(path: Path) -> list[Path]:
     if not fresh:
         raise SyncWidgetsError(f"{path} calls no @sw.experiment, so there is nothing to record.")
     folder.mkdir(parents=True, exist_ok=True)
-    for file, content in fresh.items():
-        write_atomically(file, content)
+    write_together(fresh)
     for stale in set(folder.glob(f"*-{'[0-9a-f]' * 12}.json.gz")) - fresh.keys():
         stale.unlink()
     return sorted(fresh)

@@ -10,6 +10,7 @@ from sync_widgets.capturing.raw_log import RawMachine
 from sync_widgets.course import locations, results
 from sync_widgets.course.fingerprint import Fingerprint, digest
 from sync_widgets.errors import NoRecordingError, TraceFileError
+from sync_widgets.readable import printable, shortened
 from sync_widgets.trace import storage
 
 # Raise this when capture starts to see more, or to see differently: every recording goes stale.
@@ -63,16 +64,39 @@ def save(folder: Path, key: Key, machine: RawMachine, printed: str, result: Any)
 
 def find(key: Key, why_not_live: str) -> Recording:
     path = next(_files(key.filename), None)
+    document = path and _read(path)
+    if not path or not document:
+        raise NoRecordingError(_why_missing(key, why_not_live))
     try:
-        if path is None:
-            raise NoRecordingError(_why_missing(key, why_not_live))
-        document = storage.read_json(path)
         result = results.decode(document["result"], str(path))
-        return Recording(document["machine"]["card"], document["printed"], result)
-    except (KeyError, TypeError, ValueError, IndexError) as error:
-        raise TraceFileError(
-            f"A recording of {key.name}() is damaged ({error!r}). Run `sync-widgets record` again."
-        ) from error
+    except (ValueError, TypeError, OverflowError) as error:
+        raise _damaged(path, str(error)) from None
+    return Recording(printable(document["machine"]["card"]), document["printed"], result)
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    """None for a recording from another release, which may have any shape."""
+    document: dict[str, Any] = storage.read_json(path)
+    match document:
+        case {"capture_version": int(version)} if version != CAPTURE_VERSION:
+            return None
+        case {
+            "capture_version": int(),
+            "call": str(),
+            "parts": dict(),
+            "machine": {"card": str()},
+            "printed": str(),
+            "result": _,
+        }:
+            return document
+    raise _damaged(path, "one of its fields is missing or has the wrong type")
+
+
+def _damaged(path: Path, reason: str) -> TraceFileError:
+    remedy = "Copy it again, or run `sync-widgets record` again."
+    return TraceFileError(
+        printable(f"{path} is a damaged recording: {shortened(reason)}. {remedy}")
+    )
 
 
 def _files(pattern: str) -> Iterator[Path]:
@@ -82,9 +106,9 @@ def _files(pattern: str) -> Iterator[Path]:
 
 
 def _why_missing(key: Key, why_not_live: str) -> str:
-    others = [storage.read_json(path) for path in _files(f"{key.name}-*.json.gz")]
-    current = [other for other in others if other["capture_version"] == CAPTURE_VERSION]
-    opening = f"{key.call} cannot run live ({why_not_live}), and"
+    others = list(map(_read, _files(f"{key.name}-*.json.gz")))
+    current = [other for other in others if other]
+    opening = printable(f"{key.call} cannot run live ({why_not_live}), and")
     if not current:
         lack = "its recordings come from another release" if others else "it has no recording"
         return f"{opening} {lack}. With a GPU, `sync-widgets record NOTEBOOK` makes one."
@@ -102,7 +126,8 @@ def _why_missing(key: Key, why_not_live: str) -> str:
             "or try your version on a machine with a GPU."
         )
     calls = sorted({other["call"] for other in current if not edited(other)})[:_MOST_LISTED]
-    return f"{opening} it was not recorded with these arguments. Recorded:\n  " + "\n  ".join(calls)
+    listed = "".join(f"\n  {printable(shortened(call))}" for call in calls)
+    return f"{opening} it was not recorded with these arguments. Recorded:{listed}"
 
 
 def _short(value: Any) -> str:
