@@ -1,3 +1,4 @@
+import contextlib
 import dataclasses
 import gzip
 import json
@@ -6,10 +7,12 @@ import subprocess
 import sys
 
 import pytest
+from file_support import ESCAPES, MARKUP, disk_full_after
 from support import ROOT, case_trace
 
 import sync_widgets as sw
 from sync_widgets.cli.main import main
+from sync_widgets.trace import file_format
 
 RACE, CLEAN = "TwoBlockingStreams.broken", "TwoBlockingStreams.fixed"
 
@@ -107,19 +110,53 @@ def test_an_unreadable_trace_is_an_error_and_not_a_finding(tmp_path, capsys, con
     assert str(path) in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("form", [[], ["--json"]])
-def test_text_in_a_trace_cannot_steer_the_terminal(saved, capsys, form):
-    hostile = "\x1b[2J\r\x9b\u202e"
-    ops = tuple(
-        dataclasses.replace(
-            op, name=hostile, source=dataclasses.replace(op.source, file=hostile, text=hostile)
-        )
-        for op in case_trace(RACE).ops
-    )
-    main(["report", saved(RACE, title=hostile, notes=(hostile,), ops=ops), *form])
+def with_text_everywhere(value, text):
+    """In every field of a trace's document that holds free text."""
+    free = ("title", "name", "file", "text", "card", "driver", "date", "exit_error")
+    if isinstance(value, dict):
+        return {k: text if k in free else with_text_everywhere(v, text) for k, v in value.items()}
+    return [with_text_everywhere(v, text) for v in value] if isinstance(value, list) else value
+
+
+@pytest.fixture
+def hostile(tmp_path):
+    document = file_format.encode(case_trace(RACE)._run) | {"exit_error": ""}
+    document = with_text_everywhere(document, MARKUP + ESCAPES) | {"notes": [MARKUP + ESCAPES]}
+    document["provenance"]["libraries"] = {MARKUP + ESCAPES: MARKUP + ESCAPES}
+    (tmp_path / "run.json").write_text(json.dumps(document))
+    return str(tmp_path / "run.json")
+
+
+def test_text_in_a_trace_stays_text_in_the_report(hostile, capsys):
+    assert main(["report", hostile]) == 0
     text = capsys.readouterr().out
-    assert text.count("[2J") >= 6
+    assert text.count(MARKUP + ascii(ESCAPES)[1:-1]) == text.count("</script>") > 10
     assert text.replace("\n", "").isprintable()
+
+
+def test_text_in_a_trace_comes_through_the_json_unchanged(hostile, capsys):
+    assert main(["report", hostile, "--json"]) == 0
+    text = capsys.readouterr().out
+    report = json.loads(text)
+    race = next(finding for finding in report["findings"] if finding["kind"] == "race")
+    assert report["title"] == race["lines"][0]["text"] == MARKUP + ESCAPES
+    assert text.replace("\n", "").isprintable()
+
+
+@pytest.mark.parametrize("command", [["report"], ["report", "one"], ["run"], ["record"]])
+def test_a_files_name_stays_text_in_an_error(capsys, command):
+    with contextlib.suppress(SystemExit):
+        main([*command, MARKUP + ESCAPES])
+    assert MARKUP + ascii(ESCAPES)[1:-1] in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_a_report_onto_a_full_disk_is_an_error_and_one_message(saved, tmp_path, form):
+    trace = saved(RACE)
+    with (tmp_path / "report").open("w") as file, disk_full_after(100):
+        done = report_in_a_process(trace, *form, stdout=file, PYTHONDONTWRITEBYTECODE="1")
+    assert done.returncode == 1
+    assert done.stderr == b"sync-widgets: The output is cut short: File too large.\n"
 
 
 def test_a_closed_pipe_is_quiet_and_keeps_the_status(saved):

@@ -124,6 +124,21 @@ def test_findings_fail_a_run_unless_the_script_failed_first(folder, own_status, 
     assert sw.load("mine.json.gz").ops
 
 
+def test_a_full_disk_leaves_the_old_trace_and_still_gives_the_report(folder):
+    script = """
+        import io, resource, sys
+        sys.dont_write_bytecode, sys.stderr = True, io.StringIO()
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+    """
+    (folder / "code/script.py").write_text(textwrap.dedent(script))
+    (folder / "run.json.gz").write_text("an older trace")
+    done = python("launcher.py", "run", "code/script.py")
+    assert done.returncode == 1
+    assert "\nrace\n" in done.stderr
+    assert done.stderr.endswith("File too large. The file that was there is unchanged.\n")
+    assert (folder / "run.json.gz").read_text() == "an older trace"
+
+
 @pytest.mark.parametrize(
     ("typed", "ours", "theirs"),
     [

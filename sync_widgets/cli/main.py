@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from typing import NoReturn
 
 from sync_widgets.cli import lab, record, report, run
 from sync_widgets.errors import SyncWidgetsError
@@ -10,9 +11,14 @@ from sync_widgets.readable import printable
 _COMMANDS = {"lab": lab, "run": run, "report": report, "record": record}
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # it may quote file names that the shell filled in
+
+
 def main(argv: list[str] | None = None) -> int:
     ours, passed_on = _split(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="sync-widgets", allow_abbrev=False)
+    parser = _Parser(prog="sync-widgets", allow_abbrev=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, command in _COMMANDS.items():
         subparser = commands.add_parser(
@@ -22,12 +28,13 @@ def main(argv: list[str] | None = None) -> int:
         subparser.set_defaults(run=command.run)
     options = parser.parse_args(ours)
     options.passed_on = passed_on
+    stderr = sys.stderr  # a script may replace it
     try:
         return int(options.run(options))
     except (SyncWidgetsError, OSError) as error:
         # The message may quote a file that someone else wrote.
         lines = f"sync-widgets: {error}".split("\n")
-        print(*map(printable, lines), sep="\n", file=sys.stderr)
+        print(*map(printable, lines), sep="\n", file=stderr)
         return 1
     except KeyboardInterrupt:
         return 130

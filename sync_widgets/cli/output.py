@@ -3,11 +3,15 @@
 import os
 from typing import TextIO
 
+from sync_widgets.errors import SyncWidgetsError
+
 
 def write(text: str, stream: TextIO) -> None:
     encoding = stream.encoding or "utf-8"
     try:
         print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
-    except BrokenPipeError:
-        # The reader has seen enough. Python flushes again on exit, and would complain then.
+    except OSError as error:
+        # Python flushes again on exit, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        if not isinstance(error, BrokenPipeError):  # which only says that the reader has enough
+            raise SyncWidgetsError(f"The output is cut short: {error.strerror}.") from error

@@ -1,10 +1,13 @@
 """Run notebooks on this machine's GPU, and keep their experiments' results for replay."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from sync_widgets.capturing.control import check_capture_works
+from sync_widgets.cli.output import write
 from sync_widgets.course import locations
+from sync_widgets.readable import printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,8 +36,12 @@ def run(options: argparse.Namespace) -> int:
     for path in paths:
         if not options.outputs_only:
             files = notebooks.record(path)
-            print(f"{path.name}: {len(files)} recordings in {files[0].parent}", flush=True)
+            _say(f"{path.name}: {len(files)} recordings in {files[0].parent}")
         # Replaying proves that the recordings fit, and marks each picture as recorded.
         notebooks.write(path, notebooks.execute(path, "replay"))
-        print(f"{path.name}: outputs saved", flush=True)
+        _say(f"{path.name}: outputs saved")
     return 0
+
+
+def _say(line: str) -> None:
+    write(printable(line), sys.stdout)

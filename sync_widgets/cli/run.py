@@ -16,6 +16,7 @@ from sync_widgets.cli.script import Script
 from sync_widgets.errors import TraceFileError
 from sync_widgets.facade import Trace, capture
 from sync_widgets.readable import printable
+from sync_widgets.trace.replacing import expanded
 
 _OUR_OPTIONS = ("-o", "--fail-on")
 _DEFAULT_OUTPUT = "run.json.gz"
@@ -65,12 +66,18 @@ def run(options: argparse.Namespace) -> int:
     try:
         with capture(" ".join([options.script, *options.passed_on])) as trace:
             status = script.run(options.passed_on)
-    finally:
+    except BaseException:
         # Ctrl-C during the last wait for threads or the GPU still leaves a trace.
         if trace._finished_run:
             trace.save(output)
+        raise
     with contextlib.suppress(OSError, ValueError):  # the script may have closed it
         stdout.flush()
+    try:
+        trace.save(output)
+    except TraceFileError:
+        write(f"\n{as_text(trace)}\n", stderr)  # on a full disk, it is all that is left of the run
+        raise
     with contextlib.redirect_stderr(stderr):
         write(f"\n{as_text(trace)}\n\nSaved {printable(name)}", stderr)
         return status or failing.exit_status(trace.findings(), options.fail_on)
@@ -78,7 +85,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _writable_path(name: str, script: Path) -> Path:
     """Checked first, because the script may take hours."""
-    path = Path(os.path.realpath(Path(name).expanduser()))
+    path = Path(os.path.realpath(expanded(Path(name))))
     problem = None
     if name.endswith(os.sep) or (path.exists() and not path.is_file()):
         problem = f"it is not a plain file. Name one, such as {_DEFAULT_OUTPUT}."
@@ -92,7 +99,7 @@ def _writable_path(name: str, script: Path) -> Path:
         except OSError as error:
             problem = f"{error.strerror}."
     if problem:
-        raise TraceFileError(f"Cannot write {name}: {problem}")
+        raise TraceFileError(printable(f"Cannot write {name}: {problem}"))
     return path
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from sync_widgets.errors import SyncWidgetsError
+from sync_widgets.readable import printable
 
 _INTERRUPTED = 130
 _PACKAGE = Path(__file__).parents[1]
@@ -25,7 +26,7 @@ class Script:
         try:
             self._source = self.path.read_bytes()
         except OSError as error:
-            raise SyncWidgetsError(f"Cannot read {name}: {error.strerror}.") from error
+            raise SyncWidgetsError(printable(f"Cannot read {name}: {error.strerror}.")) from error
 
     def run(self, arguments: list[str]) -> int:
         """Returns the exit status once its threads have ended. The process stays the script's."""
