@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from sync_widgets.capturing.control import capturing
 from sync_widgets.capturing.raw_log import RawLog
+from sync_widgets.collector import without_full_collections
 from sync_widgets.errors import SyncWidgetsError
 from sync_widgets.findings.finding import Finding
 from sync_widgets.trace import file_format, storage
@@ -74,7 +75,8 @@ class Trace:
     def _review(self) -> "Review":
         from sync_widgets.findings.review import review  # imports NumPy
 
-        return (self._reviewer or review)(self._run)
+        with without_full_collections():
+            return (self._reviewer or review)(self._run)
 
     def findings(self) -> list[Finding]:
         """Races, wasted waits and other faults, with those that can change a result first."""
@@ -122,7 +124,7 @@ def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
         for listener in on_captured:
             listener(trace)
 
-    with capturing(owner, finish):
+    with without_full_collections(), capturing(owner, finish):
         yield trace
 
 

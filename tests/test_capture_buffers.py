@@ -37,3 +37,16 @@ def test_threads_lose_no_buffer():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(fill, range(1, 200)))
     assert sorted(taken()) == list(range(200))
+
+
+def test_no_buffer_is_given_past_the_limit(monkeypatch):
+    monkeypatch.setattr(activity_buffers, "MOST_BYTES", 100)
+    request, complete = activity_buffers.callbacks()
+    given = []
+    for _ in range(3):
+        buffer, size, most_records = WORD(1), WORD(1), WORD(1)
+        REQUEST(request)(buffer, size, most_records)
+        given.append((bool(buffer.value), bool(size.value)))
+        COMPLETE(complete)(0, 0, buffer, size, 60)
+    assert given == [(True, True), (True, True), (False, False)]
+    assert [used for _, used in activity_buffers.full_buffers()] == [60, 60]

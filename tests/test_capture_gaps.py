@@ -1,6 +1,7 @@
 """A trace owns up to what its capture missed. Real logs, with pieces taken away."""
 
-from support import ops_of, raw_log, real_trace, trace_from
+import pytest
+from support import CASE_LOGS, ops_of, raw_log, real_trace, trace_from
 
 from sync_widgets.capturing.gaps import gpu_side_is_missing
 
@@ -23,9 +24,48 @@ def test_a_log_without_gpu_records_is_refused():
 def test_dropped_and_unreadable_records_are_noted():
     log = raw_log("copies") | {"dropped": 3, "failures": ["KeyError('x')"]}
     assert trace_from(log).notes == (
-        "Incomplete: CUPTI dropped 3 records.",
+        "Incomplete: CUPTI dropped 3 records. Capture fewer rounds.",
         "Incomplete: 1 records could not be read (KeyError('x')).",
     )
+
+
+def judged(trace):
+    labels = {verdict.label for verdict in trace._review.verdicts.values()}
+    return labels - {"not judged", "built in"}
+
+
+@pytest.mark.parametrize("gap", [{"dropped": 1}, {"lost": 1, "failures": ["KeyError()"]}])
+@pytest.mark.parametrize("name", ["sync_after_every_sweep", "event_waited_before_recorded"])
+def test_a_trace_with_holes_gives_no_verdict(name, gap):
+    log = raw_log(f"{name}.broken", CASE_LOGS)
+    assert trace_from(log).findings()
+    trace = trace_from(log | gap)
+    assert (trace.findings(), judged(trace)) == ([], set())
+    assert "Incomplete" in trace.notes[0]
+    assert "not judged" in trace._review.coverage
+
+
+def test_no_missing_record_makes_a_false_race():
+    log = raw_log("pinned_buffer_refilled_too_early.fixed", CASE_LOGS)
+    work = [record for record in log["activities"] if record["start"] > log["start"]]
+    for lost in (record for record in work if record["kind"] != "overhead"):
+        trace = trace_from(log | {"activities": [one for one in work if one is not lost]})
+        assert trace.findings() == []
+        assert "left no record" in trace.notes[-1]
+
+
+@pytest.mark.parametrize("dropped_later", [0, 1000])
+@pytest.mark.parametrize(
+    ("name", "kinds"), [("sync_after_every_sweep", []), ("event_waited_before_recorded", ["race"])]
+)
+def test_a_trace_that_ends_early_keeps_its_races_and_judges_no_wait(name, kinds, dropped_later):
+    log = raw_log(f"{name}.broken", CASE_LOGS) | {"cut_short": True, "dropped": dropped_later}
+    trace = trace_from(log)
+    assert [finding.kind for finding in trace.findings()] == kinds
+    assert judged(trace) == set()
+    (note,) = trace.notes
+    assert "limit of 200,000 CUDA calls" in note
+    assert "ends early" in trace._review.coverage
 
 
 def test_a_call_that_had_not_returned_lasts_to_the_end():

@@ -1,5 +1,6 @@
 """Host accesses, clocks and handoffs, with NumPy arrays standing in for pinned memory."""
 
+import bdb
 import concurrent.futures
 import contextlib
 import datetime
@@ -21,10 +22,13 @@ import pytest
 
 from sync_widgets.capturing.call_sites import CallSites
 from sync_widgets.capturing.host_code.operations import host_operations
-from sync_widgets.capturing.host_code.untraced import pause_tracing, resume_tracing, untraced_method
+from sync_widgets.capturing.host_code.tracing import Tracer
 from sync_widgets.capturing.host_code.watch import HostWatch
 
 pytestmark = pytest.mark.skipif(sys.gettrace() is not None, reason="another tracer is running")
+MONITORING = sys.version_info >= (3, 12)
+by_settrace = pytest.mark.skipif(MONITORING, reason="from 3.12 on, sys.monitoring is used")
+by_monitoring = pytest.mark.skipif(not MONITORING, reason="needs sys.monitoring")
 _cells = itertools.count()
 
 FAKE_CUPY = """
@@ -98,7 +102,7 @@ class Program:
 
 
 # The pretend driver must count as a library, as the real recorder does.
-_recorder = {"__name__": "cupy", "threading": threading}
+_recorder = {"__name__": "cupy", "threading": threading, "sys": sys}
 exec(
     compile(
         """
@@ -106,7 +110,7 @@ def start(code, variables):
     exec(code, variables)
 
 def note(self, name, host=None):
-    self.steps.append(self.watch.note_call())
+    self.steps.append(self.watch.note_call(sys._getframe()).step)
     if host is not None:
         self.watch.watch_memory(host.ctypes.data, host.ctypes.data + host.nbytes, "pinned", 1)
     self.calls.append({"name": name, "start": self._now(), "thread": threading.get_native_id()})
@@ -383,9 +387,42 @@ def test_another_tracer_is_left_alone():
         assert sys.gettrace() is debugger
     finally:
         sys.settrace(None)
-    assert "debugger" in program.watch.blind_spot
+    if MONITORING:
+        assert (program.story, program.watch.blind_spot) == ("read 0:1", None)
+    else:
+        assert "debugger" in program.watch.blind_spot
 
 
+def test_a_debugger_that_starts_midway_works_and_nothing_is_lost_silently():
+    lines = []
+
+    class Debugger(bdb.Bdb):
+        def user_line(self, frame):
+            lines.append(frame.f_lineno)
+            self.set_continue() if len(lines) == 2 else self.set_next(frame)
+
+    program = Program("debugger.set_trace()\nh[0]\nh[1]\nh[2]", debugger=Debugger())
+    assert len(lines) == 2
+    if MONITORING:
+        assert (program.story, program.watch.blind_spot) == ("read 0:1, read 1:2, read 2:3", None)
+    else:
+        assert "switched off" in program.watch.blind_spot
+
+
+@by_monitoring
+def test_monitoring_is_given_back_and_a_lack_of_it_is_owned_up_to():
+    run("h[0]")
+    for tool in (3, 4):
+        sys.monitoring.use_tool_id(tool, "another tool")
+    try:
+        assert "debugger" in Program("h[0]").watch.blind_spot
+        assert [sys.monitoring.get_events(tool) for tool in (3, 4)] == [0, 0]
+    finally:
+        for tool in (3, 4):
+            sys.monitoring.free_tool_id(tool)
+
+
+@by_settrace
 def test_being_displaced_is_owned_up_to():
     assert "switched off" in Program("import sys\nsys.settrace(None)").watch.blind_spot
 
@@ -483,13 +520,14 @@ def test_an_event_can_be_set_by_a_thread_with_no_python_frames():
     assert run(source).story.endswith("sync")
 
 
+@by_settrace
 def test_a_hot_method_is_not_traced_and_what_follows_it_is():
     class Launcher:
         def __call__(self, h):
             return h[0] / len(h[1:])
 
     original = Launcher.__call__
-    with untraced_method(Launcher, "__call__"):
+    with Tracer.sparing(Launcher, "__call__"):
         program = run("launch(h)\nx = h[3]", launch=Launcher())
         with pytest.raises(TypeError):
             Launcher()(None)
@@ -500,9 +538,7 @@ def test_a_hot_method_is_not_traced_and_what_follows_it_is():
 
 
 def test_a_capture_that_python_will_not_trace_says_so():
-    paused = pause_tracing()
-    try:
-        program = Program("x = h[1]")
-    finally:
-        resume_tracing(paused)
-    assert "switched off" in program.watch.blind_spot
+    programs = []
+    sys.setprofile(lambda *_: programs or programs.append(Program("x = h[1]")))
+    sys.setprofile(None)
+    assert "switched off" in programs[0].watch.blind_spot

@@ -22,14 +22,14 @@ KINDS = {
 
 
 @functools.cache
-def _library() -> ctypes.CDLL:
+def library() -> ctypes.CDLL:
     """The one that cupti-python has loaded, which takes only Python callbacks itself."""
     return ctypes.CDLL("libcupti.so.13")
 
 
 def provide_buffers() -> None:
     addresses = map(ctypes.c_void_p, activity_buffers.callbacks())
-    if status := _library().cuptiActivityRegisterCallbacks(*addresses):
+    if status := library().cuptiActivityRegisterCallbacks(*addresses):
         raise cupti.cuptiError(status)
 
 
@@ -38,7 +38,7 @@ def delivered_records() -> Iterator[Any]:
     for buffer, used in activity_buffers.full_buffers():
         cursor = ctypes.c_void_p()
         arguments = (ctypes.c_void_p(buffer), ctypes.c_size_t(used), ctypes.byref(cursor))
-        while not _library().cuptiActivityGetNextRecord(*arguments) and cursor.value:
+        while not library().cuptiActivityGetNextRecord(*arguments) and cursor.value:
             if layout := KINDS.get(ctypes.c_uint32.from_address(cursor.value).value):
                 yield layout.from_ptr(cursor.value, True, cursor)
 

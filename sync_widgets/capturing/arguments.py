@@ -1,6 +1,7 @@
 """Reads a driver call's arguments. They are valid only while its callback runs."""
 
 import ctypes
+import functools
 import re
 import sys
 from typing import Any
@@ -58,6 +59,9 @@ class ArgumentReader:
         ]
         allocates = self.role == "alloc" and "Register" not in api
         self._output = "address" if allocates else "created"
+        self.needs_exit = self.role in ("alloc", "free", "code-load") or any(
+            name == "created" for name, _ in self._fields
+        )
 
     def at_entry(self, address: int, parameter_sizes: dict[int, list[int]]) -> dict[str, Any]:
         if self._layout is None or not address:
@@ -94,6 +98,16 @@ class ArgumentReader:
             return {}
         layout = cuda.CUDA_MEMCPY3D if "3D" in self.api else cuda.CUDA_MEMCPY2D
         return copy_shape(layout(_ptr=params.p_copy))
+
+
+@functools.cache
+def watched_calls() -> dict[int, ArgumentReader]:
+    """By CUPTI's callback id."""
+    return {
+        int(call): ArgumentReader(call.name)
+        for call in cupti.DriverApiTraceCbid
+        if apis.role_of(call.name)
+    }
 
 
 def copy_shape(copy: Any) -> dict[str, Any]:

@@ -16,6 +16,18 @@ class CallSites:
         self._own_package = None if package in ("sync_widgets", "__main__") else package
         self._is_users: dict[str, bool] = {}
 
+    def innermost(self, frame: FrameType | None) -> FrameType | None:
+        """The first of `user_frames`, found more quickly."""
+        known = self._is_users.get
+        while frame is not None:
+            is_users = known(frame.f_code.co_filename)
+            if is_users is None:
+                return next(self.user_frames(frame), None)
+            if is_users:
+                break
+            frame = frame.f_back
+        return frame
+
     def user_frames(self, frame: FrameType | None) -> Iterator[FrameType]:
         """The user's frames on a stack, innermost first."""
         while frame is not None:

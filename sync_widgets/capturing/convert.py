@@ -2,13 +2,14 @@
 
 import collections
 import itertools
+import operator
 from collections.abc import Iterator
 
 from sync_widgets.capturing import identities
 from sync_widgets.capturing.accesses.finder import UNREAD, AccessFinder
 from sync_widgets.capturing.apis import role_of
 from sync_widgets.capturing.descriptions import Fields, describe_call, describe_work
-from sync_widgets.capturing.gaps import notes_on
+from sync_widgets.capturing.gaps import missing_records, notes_on, watched_in
 from sync_widgets.capturing.graph_building import executed_calls
 from sync_widgets.capturing.graph_nodes import blind_spot_of, work_in_order
 from sync_widgets.capturing.host_code.operations import host_operations
@@ -16,7 +17,7 @@ from sync_widgets.capturing.intents import intents_of
 from sync_widgets.capturing.raw_log import OWN_KERNEL, RawActivity, RawCall, RawLog, RawSpan
 from sync_widgets.trace.records import DEVICE_WORK, Op, Provenance, Run, Source, Stream
 
-_WATCHED = ("cuda-calls", "gpu-work", "compiling", "accesses")
+_START = operator.itemgetter("start")
 _HOST_FUNCTIONS = ("cuLaunchHostFunc", "cuStreamAddCallback")
 _BOOKKEEPING = ("event-create", "event-destroy")
 # Retaining a context that exists takes microseconds; creating one takes a good part of a second.
@@ -38,12 +39,11 @@ def _numbered(in_order: list[Fields]) -> list[Op]:
     ids: dict[int, int] = {}
     ops: list[Op] = []
     for fields in in_order:
-        links: Fields = {
-            "parent": ids.get(id(fields.get("parent"))),
-            "after": tuple(ids[id(op)] for op in fields.get("after", ()) if id(op) in ids) or None,
-        }
-        ids[id(fields)] = len(ops)
-        ops.append(Op(id=len(ops), **fields | links))
+        if "after" in fields:
+            earlier = tuple(ids[id(op)] for op in fields["after"] if id(op) in ids)
+            fields["after"], fields["parent"] = earlier or None, ids.get(id(fields.get("parent")))
+        fields["id"] = ids[id(fields)] = len(ops)
+        ops.append(Op(**fields))
     return ops
 
 
@@ -58,7 +58,7 @@ class _Conversion:
         self._stream_by_cupti_id = {
             raw["cupti_id"]: self._streams[index] for index, raw in enumerate(log["streams"])
         }
-        self._calls = sorted(executed_calls(log["calls"]), key=lambda call: call["start"])
+        self._calls = sorted(executed_calls(log["calls"]), key=_START)
         self._intents = intents_of(log, self._calls)
         self._accesses = AccessFinder(log)
         self._executables: dict[int, int] = {}
@@ -86,6 +86,7 @@ class _Conversion:
             op.kind in DEVICE_WORK and op.device_start is None and not op.error and op.bytes != 0
             for op in ops
         )
+        missing = missing_records(log)
         return Run(
             title=title,
             provenance=Provenance(origin="live", **log["machine"]),
@@ -93,8 +94,8 @@ class _Conversion:
             ops=tuple(ops),
             threads=tuple(thread for thread in self._threads.values() if thread in used),
             streams=tuple(self._streams),
-            watched=_WATCHED if log["host_blind_spot"] else (*_WATCHED, "host-code"),
-            notes=notes_on(log, untimed),
+            watched=watched_in(log, missing),
+            notes=notes_on(log, untimed, missing),
             exit_error=log["exit_error"],
         )
 
@@ -116,7 +117,9 @@ class _Conversion:
 
     def _ops_of(self, call: RawCall) -> list[Fields]:
         args = call["args"]
-        fields = self._host_side(call) | describe_call(call)
+        fields = self._host_side(call)
+        fields |= describe_call(call)
+        fields["overhead"] = min(call.get("overhead", 0), fields["call_start"]) or None
         if "stream" in args:
             fields["stream"] = self._streams[args["stream"]]
         if "event" in args:
@@ -124,21 +127,28 @@ class _Conversion:
         if "start_event" in args:
             fields["start_event"] = self._events[args["start_event"]]
         if (index := call.get("invocation")) is not None:
-            library = self._log["invocations"][index]["library"]
-            fields |= {"invocation": index, "intent": self._intents[index], "library": library}
+            fields["library"] = self._log["invocations"][index]["library"]
+            fields["invocation"], fields["intent"] = index, self._intents[index]
         if fields["api"] in _HOST_FUNCTIONS:
             fields["unchecked"] = "it runs a function on the host"
         elif fields["kind"] == "graph-build":
             self._executables.pop(args.get("created", 0), None)  # the handle has a new owner
         records = []
-        if fields["kind"] in (*DEVICE_WORK, "graph-launch"):
-            records = sorted(self._work.pop(call["correlation"], []), key=lambda r: r["start"])
+        if fields["kind"] in DEVICE_WORK or fields["kind"] == "graph-launch":
+            records = self._work.pop(call["correlation"], [])
+            records.sort(key=_START)
         if fields["kind"] == "graph-launch":
             return self._graph_launch(call, fields, records)
-        # A record can bear the name of a kernel that was unloaded; the call's name is current.
-        name = {key: fields[key] for key in ("name", "symbol") if "symbol" in fields}
-        work = [fields | self._device_side(record) | name for record in records] or [fields]
-        return [op if op["error"] else op | self._accesses.of(call, args, op) for op in work]
+        work = [fields, *(fields | {"overhead": None} for _ in records[1:])]
+        for op, record in zip(work, records, strict=False):
+            op |= self._device_side(record)
+            if args.get("symbol"):
+                # A record can bear the name of a kernel that was unloaded; the call's is current.
+                op |= describe_call(call)
+        for op in work:
+            if not op["error"]:
+                op |= self._accesses.of(call, args, op)
+        return work
 
     def _graph_launch(
         self, call: RawCall, launch: Fields, records: list[RawActivity]
@@ -148,7 +158,7 @@ class _Conversion:
         nodes = self._log["graphs"][args["nodes"]] if "nodes" in args else []
         work: list[Fields] = []
         for record, node, after in work_in_order(records, nodes):
-            op = launch | self._device_side(record)
+            op = launch | self._device_side(record) | {"overhead": None}
             op |= self._accesses.of(call, node["args"] if node else {}, op)
             work.append(op | {"parent": launch, "after": [work[index] for index in after]})
         executable = args.get("graph", 0)
@@ -186,11 +196,11 @@ class _Conversion:
         return fields
 
     def _driver_delays(self) -> Iterator[Fields]:
-        calls = {call["correlation"]: call for call in self._log["calls"]}
-        for record in self._log["activities"]:
-            call = calls.get(record["correlation"])
-            delay = _DRIVER_DELAYS.get(record.get("reason", ""))
-            if not call or not delay or record["start"] < self._origin:
+        delays = [one for one in self._log["activities"] if one.get("reason") in _DRIVER_DELAYS]
+        calls = {call["correlation"]: call for call in self._log["calls"]} if delays else {}
+        for record in delays:
+            call, delay = calls.get(record["correlation"]), _DRIVER_DELAYS[record["reason"]]
+            if not call or record["start"] < self._origin:
                 continue
             if not self._while_compiling(call["thread"], record["start"]):
                 yield self._host_side(call) | {
@@ -202,7 +212,7 @@ class _Conversion:
 
     def _work_without_a_call(self) -> Iterator[Fields]:
         """Work that reached the GPU through an entry point that we do not watch."""
-        for records in self._work.values():
+        for records in () if self._log["cut_short"] else self._work.values():
             for record in records:
                 start = record["start"] - self._origin
                 if start >= 0 and record.get("symbol") != OWN_KERNEL:

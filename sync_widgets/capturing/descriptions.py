@@ -1,5 +1,6 @@
 """The kind, name and details of an operation, from its raw call and its activity record."""
 
+import functools
 from typing import Any
 
 from sync_widgets.capturing.apis import base_name, role_of
@@ -32,18 +33,25 @@ _RENAMED_ROLES = {
 
 
 def describe_call(call: RawCall) -> Fields:
-    api, args = base_name(call["api"]), call["args"]
+    """The caller must not change the result."""
+    args = call["args"]
+    return _described(call["api"], call.get("result"), args.get("symbol"), args.get("bytes"))
+
+
+@functools.lru_cache(maxsize=1024)
+def _described(entry_point: str, error: str | None, symbol: str | None, size: int | None) -> Fields:
+    api = base_name(entry_point)
     role = role_of(api) or "other"
     kind, name = _RENAMED_ROLES.get(role, (role, role.replace("-", " ")))
-    fields: Fields = {"kind": kind, "name": name, "api": api, "error": call.get("result")}
+    fields: Fields = {"kind": kind, "name": name, "api": api, "error": error}
     if role == "other":
         fields["name"] = api
-    elif role == "kernel" and args.get("symbol"):
-        fields |= {"name": readable_name(args["symbol"]), "symbol": args["symbol"]}
+    elif role == "kernel" and symbol:
+        fields |= {"name": readable_name(symbol), "symbol": symbol}
     elif role in ("stream-query", "event-query") and fields["error"] in (None, NOT_READY):
         fields |= {"ready": fields["error"] is None, "error": None}
     elif role in ("copy", "memset", "alloc", "free"):
-        fields |= {"bytes": args.get("bytes"), "asynchronous": "Async" in api}
+        fields |= {"bytes": size, "asynchronous": "Async" in api}
     if role in ("alloc", "free"):
         fields["memory"] = "pinned" if "Host" in api else "managed" if "Man" in api else "device"
     return fields

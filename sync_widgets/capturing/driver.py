@@ -21,6 +21,7 @@ _EMPTY_KERNEL = (
 _LIBRARIES = ("numba", "numba-cuda", "cupy-cuda13x", "cupti-python", "nvidia-cuda-cupti", "numpy")
 
 
+@functools.cache
 def result_name(code: int) -> str:
     status, name = cuda.cuGetErrorName(cuda.CUresult(code))
     return str(name.decode()) if status == _SUCCESS else f"CUDA error {code}"

@@ -6,6 +6,8 @@ from sync_widgets.capturing.raw_log import RawCall
 
 def executed_calls(calls: list[RawCall]) -> list[RawCall]:
     """Leaves out the captured calls. A begin-capture call is stretched to its end-capture."""
+    if "capture-begin" not in map(role_of, {call["api"] for call in calls}):
+        return calls
     origin_of_stream: dict[int, RawCall] = {}
     origin_of_event: dict[int, RawCall] = {}
     kept = []

@@ -1,12 +1,13 @@
 """What the user's line asked for, which can be less than what the library then did."""
 
 import collections
+import functools
 import re
 from collections.abc import Iterable
 
 from sync_widgets.capturing.apis import role_of
-from sync_widgets.capturing.raw_log import RawCall, RawInvocation, RawLog
-from sync_widgets.trace.records import QUERIES, SYNCS, Intent
+from sync_widgets.capturing.raw_log import RawCall, RawLog
+from sync_widgets.trace.records import QUERIES, SYNCS, Intent, Library
 
 _WAITS = re.compile(r"(?i).*synchroni[sz]e")
 # Asking for a value on the host is asking for its download.
@@ -23,13 +24,17 @@ def intents_of(log: RawLog, calls: Iterable[RawCall]) -> dict[int, Intent]:
     groups = collections.defaultdict(list)
     for call in calls:
         if "invocation" in call:
-            groups[call["invocation"]].append(call)
-    return {index: _intent(log["invocations"][index], group) for index, group in groups.items()}
+            groups[call["invocation"]].append(call["api"])
+    entries = log["invocations"]
+    return {
+        index: _intent(entries[index]["callee"] or "", entries[index]["library"], frozenset(apis))
+        for index, apis in groups.items()
+    }
 
 
-def _intent(invocation: RawInvocation, calls: list[RawCall]) -> Intent:
-    callee, is_numba = invocation["callee"] or "", invocation["library"] == "numba"
-    roles = {role_of(call["api"]) for call in calls}
+@functools.lru_cache(maxsize=1024)
+def _intent(callee: str, library: Library, apis: frozenset[str]) -> Intent:
+    is_numba, roles = library == "numba", set(map(role_of, apis))
     if _WAITS.fullmatch(callee) or roles <= QUERIES:
         return "wait"
     if is_numba and callee != "[]=" and "kernel" in roles:
@@ -39,6 +44,6 @@ def _intent(invocation: RawInvocation, calls: list[RawCall]) -> Intent:
         return "wait"
     is_plain_copy = roles == {"copy"} or (is_numba and callee == "[]")
     if _COPIES.fullmatch(callee) or is_plain_copy or (not callee and "kernel" not in roles):
-        queued = any(role_of(call["api"]) == "copy" and "Async" in call["api"] for call in calls)
+        queued = any(role_of(api) == "copy" and "Async" in api for api in apis)
         return "async-copy" if queued and roles.isdisjoint(SYNCS) else "copy"
     return "implicit"

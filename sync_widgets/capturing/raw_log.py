@@ -15,6 +15,7 @@ class RawCall(TypedDict):
     source: int | None
     start: int
     end: NotRequired[int]  # absent while the call has not returned
+    overhead: NotRequired[int]  # what our callback took, just before the start
     result: NotRequired[str]  # absent on success
     invocation: NotRequired[int]
     # Stream and event are indexes into the log's lists; kernel arguments are hex strings.
@@ -131,10 +132,13 @@ class RawLog(TypedDict):
     host: list[dict[str, Any]]
     host_blind_spot: str | None
     dropped: int
+    cut_short: bool  # it ended at the limit of calls, and the block went on
     exit_error: str | None
     failures: list[str]
+    lost: int  # failures that cost a whole call or record; the others leave one unchecked
 
 
+MOST_CALLS = 200_000
 LEGACY_HANDLE = 1
 PER_THREAD_HANDLE = 2
 OWN_KERNEL = "sync_widgets_warm_up"
@@ -161,6 +165,8 @@ def empty_log(machine: RawMachine) -> RawLog:
         host=[],
         host_blind_spot=None,
         dropped=0,
+        cut_short=False,
         exit_error=None,
         failures=[],
+        lost=0,
     )

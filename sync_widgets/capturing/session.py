@@ -8,11 +8,13 @@ from types import FrameType
 
 from cupti import cupti
 
-from sync_widgets.capturing import activities, driver, interrupts
+from sync_widgets.capturing import activities, callback, driver, interrupts
 from sync_widgets.capturing.adapters import installed_adapters
-from sync_widgets.capturing.host_code.untraced import untraced_method
+from sync_widgets.capturing.arguments import watched_calls
+from sync_widgets.capturing.call_recorder import CallRecorder
+from sync_widgets.capturing.host_code.tracing import Tracer
 from sync_widgets.capturing.raw_log import RawLog
-from sync_widgets.capturing.recorder import Recorder, watched_calls
+from sync_widgets.capturing.recorder import Recorder
 from sync_widgets.errors import CaptureUnavailableError
 
 _DRIVER_CALLS = cupti.CallbackDomain.DRIVER_API
@@ -26,13 +28,12 @@ def recording(log: RawLog, owner: FrameType) -> Iterator[Recorder]:
     recorder = Recorder(log, owner, adapters)
     with contextlib.ExitStack() as stack:
         stack.callback(recorder.finish)
-        stack.enter_context(interrupts.deferred_inside(recorder.on_call))
+        stack.enter_context(interrupts.deferred_inside(CallRecorder.on_entry, CallRecorder.on_exit))
         try:
-            subscriber = cupti.subscribe(recorder.on_call, None)
-            stack.callback(cupti.unsubscribe, subscriber)
+            subscriber = stack.enter_context(_subscribed(recorder.calls))
             # Our own waits and launch lie outside the callbacks, to stay out of the log.
             driver.wait_for_gpus()
-            stack.enter_context(_timing_the_gpu(log))
+            stack.enter_context(timing_the_gpu(log))
             driver.launch_empty_kernel()
             stack.callback(lambda: log.update({"exit_error": driver.wait_for_gpus()}))
             stack.callback(cupti.enable_domain, 0, subscriber, _DRIVER_CALLS)
@@ -42,13 +43,13 @@ def recording(log: RawLog, owner: FrameType) -> Iterator[Recorder]:
         for adapter in adapters:
             stack.enter_context(adapter.watch_compiler(functools.partial(recorder.span, "compile")))
             for cls, name in adapter.HOT_METHODS:
-                stack.enter_context(untraced_method(cls, name))
+                stack.enter_context(Tracer.sparing(cls, name))
         stack.enter_context(recorder.watching_python())
         log["start"] = cupti.get_timestamp()
         try:
             yield recorder
         finally:
-            log["end"] = cupti.get_timestamp()
+            log["end"] = log["end"] or cupti.get_timestamp()
 
 
 def check_attachable() -> None:
@@ -56,6 +57,25 @@ def check_attachable() -> None:
         cupti.unsubscribe(cupti.subscribe(lambda *_: None, None))
     except cupti.cuptiError as error:
         raise _explained(error) from error
+
+
+@contextlib.contextmanager
+def _subscribed(calls: CallRecorder) -> Iterator[int]:
+    library, subscriber = activities.library(), ctypes.c_void_p()
+    clock = ctypes.cast(library.cuptiGetTimestamp, ctypes.c_void_p).value or 0
+    launches = {key: one.api for key, one in watched_calls().items() if one.role == "kernel"}
+    try:
+        address = callback.connect(calls.on_entry, calls.on_exit, clock, launches)
+        if status := library.cuptiSubscribe(
+            ctypes.byref(subscriber), ctypes.c_void_p(address), None
+        ):
+            raise cupti.cuptiError(status)
+        try:
+            yield subscriber.value or 0
+        finally:
+            library.cuptiUnsubscribe(subscriber)
+    finally:
+        callback.disconnect()
 
 
 def _watch_calls(subscriber: int) -> None:
@@ -69,7 +89,7 @@ def _watch_calls(subscriber: int) -> None:
 
 
 @contextlib.contextmanager
-def _timing_the_gpu(log: RawLog) -> Iterator[None]:
+def timing_the_gpu(log: RawLog) -> Iterator[None]:
     activities.provide_buffers()
     with contextlib.ExitStack() as stack:
         stack.callback(_collect, log)
@@ -87,6 +107,7 @@ def _collect(log: RawLog) -> None:
             log["activities"].append(activities.read_activity(record))
         except ValueError as error:  # such as a kind of memory that these bindings lack
             log["failures"].append(repr(error))
+            log["lost"] += 1
     dropped = ctypes.c_size_t()
     cupti.activity_get_num_dropped_records(0, 0, ctypes.addressof(dropped))
     log["dropped"] = dropped.value

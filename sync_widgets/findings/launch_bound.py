@@ -4,14 +4,14 @@ import bisect
 import collections
 import itertools
 import statistics
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sync_widgets.findings.evidence import Evidence, gpu_time, grouped
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import in_numba, kernel_name, line, listed
 from sync_widgets.order.summary import time_covered
 from sync_widgets.readable import duration_text
-from sync_widgets.trace.records import Op
+from sync_widgets.trace.records import Op, Thread
 
 _LEAST_LAUNCHES = 100
 _LOOP_ROUNDS = 20
@@ -22,13 +22,33 @@ _LAUNCH_NS = {"numba": 25_000, "cupy": 8_000}
 _SLOWEST_LAUNCH_NS = 500_000  # with longer gaps, the host is busy with something else
 
 
+class _Overhead:
+    """The capture's own time, which is no fault of the loop's."""
+
+    def __init__(self, ops: Iterable[Op]) -> None:
+        totals: collections.Counter[Thread | None] = collections.Counter()
+        self._up_to: dict[int, int] = {}  # on its own thread, by operation
+        for op in ops:
+            totals[op.thread] += op.overhead or 0
+            self._up_to[op.id] = totals[op.thread]
+
+    def span_without(self, loop: list[Op]) -> int:
+        first, last = loop[0], loop[-1]
+        return last.end - first.start - (self._up_to[last.id] - self._up_to[first.id])
+
+
 def find(evidence: Evidence) -> Iterator[Finding]:
     by_end = sorted(filter(gpu_time, evidence.work), key=lambda op: op.end)
     longest = max(map(gpu_time, by_end), default=0)
-    starved = [loop for loop in _loops(evidence) if _starves_the_gpu(loop, by_end, longest)]
+    overhead = _Overhead(evidence.run.ops)
+    starved = [
+        loop
+        for loop in _loops(evidence)
+        if _starves_the_gpu(loop, overhead.span_without(loop), by_end, longest)
+    ]
     for loops in grouped(starved, lambda kernels: frozenset(op.source for op in kernels)):
         kernels = [op for loop in loops for op in loop]
-        span = sum(loop[-1].end - loop[0].start for loop in loops)
+        span = sum(map(overhead.span_without, loops))
         if len(kernels) < _LEAST_LAUNCHES or not evidence.matters(span, _LEAST_SHARE):
             continue
         busy = sum(map(gpu_time, kernels))
@@ -37,10 +57,18 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             f"{listed(map(kernel_name, kernels))}, run for "
             f"{duration_text(busy / len(kernels))} each, but the host took "
             f"{duration_text(span / len(kernels))} to queue each one. So the GPU was idle "
-            f"{int(100 * (1 - busy / span))}% of that time. Launches are faster without a "
-            "capture, but still slower than these kernels."
+            f"{int(100 * (1 - busy / span))}% of that time. {_allowance(kernels)}"
         )
         yield Finding("launch-bound", message, _fix(kernels[0]), tuple(kernels), len(kernels))
+
+
+def _allowance(kernels: list[Op]) -> str:
+    if any(op.overhead for op in kernels):
+        return (
+            "This leaves out the time that the capture is known to have taken. Launches are a "
+            "little faster still without one, but slower than these kernels."
+        )
+    return "Launches are faster without a capture, but still slower than these kernels."
 
 
 def _loops(evidence: Evidence) -> Iterator[list[Op]]:
@@ -56,7 +84,7 @@ def _loops(evidence: Evidence) -> Iterator[list[Op]]:
                 yield looped
 
 
-def _starves_the_gpu(kernels: list[Op], by_end: list[Op], longest: int) -> bool:
+def _starves_the_gpu(kernels: list[Op], span: int, by_end: list[Op], longest: int) -> bool:
     if any(op.device_start is None for op in kernels):
         return False
     start, end = kernels[0].start, kernels[-1].end
@@ -67,7 +95,7 @@ def _starves_the_gpu(kernels: list[Op], by_end: list[Op], longest: int) -> bool:
     first, last = (bisect.bisect(by_end, t, key=lambda op: op.end) for t in (start, end + longest))
     during = [op for op in by_end[first:last] if op.start < end]
     busy = time_covered(((max(op.start, start), min(op.end, end)) for op in during), 1)
-    return busy < _MOST_BUSY * (end - start)
+    return busy < _MOST_BUSY * span
 
 
 def _fix(kernel: Op) -> str:

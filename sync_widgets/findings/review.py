@@ -45,8 +45,12 @@ class Review:
     def coverage(self) -> str:
         """What the search for races could not look at. It never calls a program free of them."""
         work = self.evidence.work
+        if "gpu-work" not in self.evidence.run.watched:
+            return "Records are missing from this trace, so races and waits were not judged."
         if "accesses" not in self.evidence.run.watched:
             return "This trace does not say which bytes were used, so races were not looked for."
+        if not self.evidence.run.is_complete:
+            return "The trace ends early: its waits were not judged, and later races are not seen."
         if unchecked := [op for op in work if op.unchecked]:
             names = listed(map(kernel_name, unchecked))
             return f"{len(unchecked)} of {len(work)} GPU operations could not be checked: {names}."
@@ -61,7 +65,9 @@ class Review:
 def review(run: Run) -> Review:
     if not run.is_timed:
         return review_of_order(run)
-    return _review(Evidence(run), [rule.find for rule in _RULES], device_wide_sync.find, True)
+    # A copy whose record is missing has no known direction, and so seems to order too little.
+    rules = _RULES if "gpu-work" in run.watched else (late_error,)
+    return _review(Evidence(run), [rule.find for rule in rules], device_wide_sync.find, True)
 
 
 def review_of_order(run: Run) -> Review:
@@ -80,8 +86,9 @@ def _review(
     keeps_ends: bool,
 ) -> Review:
     findings = [finding for rule in rules for finding in rule(evidence)]
-    # Without the host's reads and clocks, any wait may be guarding one.
-    needed = NeededWaits(evidence, keeps_ends) if "host-code" in evidence.run.watched else None
+    # Any wait may be guarding a read, a clock or a call that the trace lacks.
+    saw_all = evidence.run.is_complete and "host-code" in evidence.run.watched
+    needed = NeededWaits(evidence, keeps_ends) if saw_all else None
     if needed:
         findings += needless_sync.find(evidence, needed)
         findings += too_wide(evidence, needed)

@@ -125,7 +125,7 @@ class _Recording:
         self._thread()
 
     def add_call(self, api: str, args: dict[str, Any], work: Any) -> None:
-        log, thread, step = self._log, self._thread(), self.host.note_call()
+        log, thread, step = self._log, self._thread(), self.host.note_call(sys._getframe()).step
         frames = list(self._sites.user_frames(sys._getframe()))
         self._identify(args, frames)
         self._watch_host_memory(api, args)

@@ -191,6 +191,10 @@ class Run:
         return self.provenance.origin != "simulated"
 
     @property
+    def is_complete(self) -> bool:
+        return "cuda-calls" in self.watched and "gpu-work" in self.watched
+
+    @property
     def end(self) -> int:
         """When both the captured block and the work it queued had finished."""
         spans = (span.end for span in self.device_spans)

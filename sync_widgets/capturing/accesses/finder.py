@@ -5,7 +5,7 @@ from typing import Any
 
 from sync_widgets.capturing.accesses.copies import copied_regions
 from sync_widgets.capturing.accesses.kernels import Launch, Use, kernel_uses
-from sync_widgets.capturing.accesses.pool_blocks import PoolBlocks
+from sync_widgets.capturing.accesses.pool_blocks import Block, PoolBlocks
 from sync_widgets.capturing.accesses.statement import NamedArray, Statement
 from sync_widgets.capturing.descriptions import Fields
 from sync_widgets.capturing.memory.views import region_of
@@ -35,42 +35,43 @@ class AccessFinder:
         if "pointers" not in args or (op["kind"] == "kernel" and "grid" not in op):
             return {"unchecked": UNREAD} if op["kind"] in DEVICE_WORK else {}
         self._blocks.advance_to(call["start"])
-        statement = self._statement(call)
-        pointers = tuple(map(tuple, args["pointers"]))
+        given = self._given_to(call)
         if op["kind"] == "kernel" and "uses" not in args:
-            key = (
-                args["kernel"],
-                *args["parameters"],
-                op["grid"],
-                op["block"],
-                pointers,
-                statement,
-            )
-            if key not in self._known:
-                self._known[key] = self._of_kernel(args, op, statement)
-            accesses, unchecked = self._known[key]
+            pointers = map(tuple, args["pointers"])
+            key = (args["kernel"], op["grid"], op["block"], given, *args["parameters"], *pointers)
+            if (known := self._known.get(key)) is None:
+                known = self._known[key] = self._of_kernel(args, op, self._statement(*given))
+            elif not self._log["blocks"]:
+                return {"accesses": known[0] or None, "unchecked": known[1]}
+            accesses, unchecked = known
         else:
             # The simulator has seen a kernel's uses happen.
             uses = args["uses"] if "uses" in args else self._memory_uses(args, op)
-            accesses = self._located(uses, {p[2]: p[3] for p in pointers}, statement)
+            allocations = {pointer[2]: pointer[3] for pointer in args["pointers"]}
+            accesses = self._located(uses, allocations, self._statement(*given))
             unchecked = None if uses or not op.get("bytes") else UNREAD
         return {"accesses": tuple(map(self._with_block, accesses)) or None, "unchecked": unchecked}
 
     def fill_in_names(self, ops: Iterable[Fields]) -> None:
         """A result gets its name only in a later statement, and a graph's arrays in any."""
         for op in ops:
-            if any(access.name is None for access in op.get("accesses") or ()):
-                op["accesses"] = tuple(
-                    access._replace(name=access.name or self._names.get(_identity(access)))
-                    for access in op["accesses"]
-                )
+            for place, access in enumerate(op.get("accesses") or ()):
+                if access.name is None and (name := self._names.get(_identity(access))):
+                    named = access._replace(name=name)
+                    op["accesses"] = (*op["accesses"][:place], named, *op["accesses"][place + 1 :])
 
-    def _statement(self, call: RawCall) -> Statement:
+    def _given_to(self, call: RawCall) -> tuple[tuple[int, ...], tuple[Block, ...]]:
+        """A Statement's contents, in a form that is quick to compare."""
         if "invocation" not in call:
-            return Statement()
+            return (), ()
         invocation = self._log["invocations"][call["invocation"]]
-        arrays = tuple(self._arrays[index] for index in invocation.get("arrays", ()))
-        return Statement(arrays, self._blocks.fresh(call["thread"], invocation["step"]))
+        fresh = self._blocks.fresh(call["thread"], invocation["step"])
+        return tuple(invocation.get("arrays", ())), fresh
+
+    def _statement(self, arrays: tuple[int, ...], fresh: tuple[Block, ...]) -> Statement:
+        return Statement(
+            tuple(self._arrays[index] for index in arrays), tuple(Region(*block) for block in fresh)
+        )
 
     def _of_kernel(
         self, args: dict[str, Any], op: Fields, statement: Statement
@@ -116,7 +117,7 @@ class AccessFinder:
 
     def _with_block(self, access: Access) -> Access:
         if (block := self._blocks.number_at(access.region.address)) is not None:
-            access = access._replace(block=block)
+            access = Access._make((*access[:-1], block))  # several times as quick as _replace
         if access.name and access.allocation is not None:
             self._names.setdefault(_identity(access), access.name)
         return access

@@ -4,7 +4,8 @@ import bisect
 from collections.abc import Iterable
 
 from sync_widgets.capturing.raw_log import RawBlock
-from sync_widgets.trace.regions import Region
+
+Block = tuple[int, int]  # address and size
 
 
 class PoolBlocks:
@@ -30,13 +31,14 @@ class PoolBlocks:
         end, number = self._live[self._starts[place - 1]] if place else (0, 0)
         return number if address < end else None
 
-    def fresh(self, thread: int, step: int) -> tuple[Region, ...]:
+    def fresh(self, thread: int, step: int) -> tuple[Block, ...]:
         """The results and temporaries of the statement that a thread is running."""
         latest, sizes = self._fresh.get(thread, (None, {}))
-        return tuple(Region(*block) for block in sizes.items()) if latest == step else ()
+        return tuple(sizes.items()) if latest == step else ()
 
     def _drop(self, start: int, end: int) -> None:
-        first, last = (bisect.bisect_left(self._starts, edge) for edge in (start, end))
+        first = bisect.bisect_left(self._starts, start)
+        last = bisect.bisect_left(self._starts, end, first)
         if first and self._live[self._starts[first - 1]][0] > start:
             first -= 1
         for address in self._starts[first:last]:

@@ -12,6 +12,7 @@ from sync_widgets.capturing.host_code.lookup import Scope
 from sync_widgets.capturing.host_code.statements import arrays_in
 from sync_widgets.capturing.host_code.syntax import listing_of
 from sync_widgets.capturing.host_code.timers import is_timer, timer_name
+from sync_widgets.capturing.host_code.tracing import trace_of
 from sync_widgets.capturing.host_code.units import Place, Unit, place_at
 
 _LOOPING = ("FOR_ITER", "JUMP_BACKWARD")  # where a line event reports a loop's next round
@@ -25,6 +26,7 @@ class FrameWatch:
         self.state = state
         self.listing = listing_of(frame)
         self._places = self.listing.places
+        self._watched = journal.watched.ranges
         self._offset = -1
         self._line: int | None = None
         self._unit: Unit | None = None
@@ -35,37 +37,45 @@ class FrameWatch:
         self._round_seen: Unit | None = None
 
     def trace(self, frame: FrameType, event: str, arg: Any) -> None:
+        journal, state = self.journal, self.state
         try:
-            if self.journal.closed:
-                frame.f_trace = None
+            if journal.closed:
+                if frame.f_trace == self.trace:  # on a thread that has outlived the capture
+                    frame.f_trace = None
+            elif state.suspensions:
+                return
             elif event == "line":
-                self.state.step += 1
+                state.step += 1
                 offset = frame.f_lasti
                 place = self._places.get(offset) or place_at(self.listing, offset)
-                again = offset <= self._offset or (
-                    place.opname in _LOOPING and place.line == self._line
-                )
-                self._offset, self._line = offset, place.line
-                if again and place.round:
-                    self._end_round(frame, place.round)
-                    self._round_seen = None
-                elif again or place.unit is not self._unit:
-                    if self._statement:
-                        self._statement.advance(END)
-                    self._statement = self._unit = None
-                    if place.begins and place.unit:
-                        self._unit = place.unit
-                        self._statement = execution.begin(
-                            place.unit, frame, self.journal, self.state
-                        )
-                if self.listing.tree is None:
-                    self._without_source(frame)
+                if place.is_plain and not self._statement and not self._watched:
+                    self._offset, self._line = offset, place.line
+                    if place.unit is not self._unit:
+                        self._unit = place.unit if place.begins else None
+                else:
+                    self._reach(frame, offset, place)
             elif event == "return":
                 self._leave(frame, arg)
             elif event == "exception" and self._statement:
                 self._statement.abandon(self._place(frame).point)
         except Exception as error:
-            self.journal.admit_error(error)
+            journal.admit_error(error)
+
+    def _reach(self, frame: FrameType, offset: int, place: Place) -> None:
+        again = offset <= self._offset or (place.opname in _LOOPING and place.line == self._line)
+        self._offset, self._line = offset, place.line
+        if again and place.round:
+            self._end_round(frame, place.round)
+            self._round_seen = None
+        elif again or place.unit is not self._unit:
+            if self._statement:
+                self._statement.advance(END)
+            self._statement = self._unit = None
+            if place.begins and place.unit:
+                self._unit = place.unit
+                self._statement = execution.begin(place.unit, frame, self.journal, self.state)
+        if self.listing.tree is None:
+            self._without_source(frame)
 
     def catch_up(self, frame: FrameType) -> None:
         """Writes down what the current line has done so far."""
@@ -76,6 +86,9 @@ class FrameWatch:
             self._begin_round(frame, place.round)
             if self._round:
                 self._round.advance(place.point)
+
+    def is_plain(self, frame: FrameType) -> bool:
+        return self._place(frame).is_plain
 
     def join_midway(self, frame: FrameType) -> None:
         """Looks at the rest of a line that began when there was nothing to look for."""
@@ -152,13 +165,13 @@ class FrameWatch:
 
 
 def watch_of(frame: FrameType) -> FrameWatch | None:
-    watch = getattr(frame.f_trace, "__self__", None)
+    watch = getattr(trace_of(frame), "__self__", None)
     return watch if type(watch) is FrameWatch and not watch.journal.closed else None
 
 
 def watched_frames(frame: FrameType | None) -> Iterator[tuple[FrameType, FrameWatch]]:
     """Innermost first."""
     while frame is not None:
-        if frame.f_trace is not None and (watch := watch_of(frame)):
+        if watch := watch_of(frame):
             yield frame, watch
         frame = frame.f_back

@@ -68,7 +68,8 @@ class Journal:
         return state
 
     def admit(self, blind_spot: str) -> None:
-        self.blind_spot = self.blind_spot or blind_spot
+        if not self.closed:
+            self.blind_spot = self.blind_spot or blind_spot
 
     def admit_error(self, error: Exception) -> None:
         self.admit(f"Some Python lines could not be watched ({error!r}).")

@@ -35,6 +35,7 @@ class Place(NamedTuple):
     begins: bool
     opname: str
     line: int | None
+    is_plain: bool = False  # of no interest while no memory is watched
 
 
 def place_at(listing: Listing, offset: int) -> Place:
@@ -85,7 +86,8 @@ def _locate(listing: Listing, instruction: dis.Instruction) -> Place:
         inner_loop = place_at(listing, loop.offset).round
     else:
         inner_loop = _round_unit(listing, path, looping=opname == "FOR_ITER")
-    return Place(unit, inner_loop, point, begins, opname, line or None)
+    is_plain = not inner_loop and not (unit and (unit.may_read_clock or unit.subtracts))
+    return Place(unit, inner_loop, point, begins, opname, line or None, is_plain)
 
 
 def _loop_closed_by(listing: Listing, instruction: dis.Instruction) -> dis.Instruction | None:

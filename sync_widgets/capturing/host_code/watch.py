@@ -3,7 +3,6 @@
 import contextlib
 import linecache
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from types import FrameType
 from typing import Any
@@ -14,6 +13,7 @@ from sync_widgets.capturing.host_code.frames import FrameWatch, watch_of, watche
 from sync_widgets.capturing.host_code.handoffs import FUTURES_FILE, Handoffs
 from sync_widgets.capturing.host_code.journal import Journal, ThreadState
 from sync_widgets.capturing.host_code.ranges import Range
+from sync_widgets.capturing.host_code.tracing import Tracer
 from sync_widgets.trace.records import Memory
 from sync_widgets.user_code import is_library
 
@@ -35,18 +35,12 @@ class HostWatch:
     ) -> None:
         self._sites = sites
         self._journal = Journal(events, now, thread, line_of)
+        self.state = self._journal.state
+        self.watched_ranges = self._journal.watched.ranges
         self._handoffs = Handoffs(self._journal, self._before_handoff)
         self._library_files: set[str] = set()
         self._tracing = False
-        library_files, enter = self._library_files, self._enter
-
-        def tracer(frame: FrameType, _event: str, _arg: Any) -> Any:
-            # This runs for every call inside every library.
-            if frame.f_code.co_filename not in library_files:
-                return enter(frame)
-            return None
-
-        self._tracer = tracer
+        self._tracer = Tracer(self._enter, self._library_files)
 
     @property
     def blind_spot(self) -> str | None:
@@ -58,9 +52,8 @@ class HostWatch:
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._handoffs.patched())
             stack.callback(self._stop)
-            if sys.gettrace() is None and threading.gettrace() is None:
+            if self._tracer.start():
                 self._tracing = True
-                threading.settrace(self._tracer)
                 self._adopt(self._journal.state())
                 if not self._is_called():
                     self._journal.admit(_DISPLACED)
@@ -68,25 +61,34 @@ class HostWatch:
                 self._journal.admit(_OTHER_TRACER)
             yield
 
-    def note_call(self) -> int:
-        """To be called as each CUDA call begins. Returns this thread's step number."""
+    def note_call(self, frame: FrameType | None) -> ThreadState:
+        """To be called as each CUDA call begins, with the user's innermost frame or one inside."""
         state = self._journal.state()
         try:
-            if sys.gettrace() is not self._tracer and not state.suspensions:
+            if not self._tracer.covers_thread(state.adopted) and not state.suspensions:
                 self._adopt(state)
                 state.step += 1  # no line events have told this call from the one before
-            for frame, watch in watched_frames(sys._getframe(1)):
-                watch.catch_up(frame)
-                if watch.listing.tree is None:
-                    self._journal.admit(_NO_SOURCE)
-                break
+            while frame is not None:
+                if watch := watch_of(frame):
+                    watch.catch_up(frame)
+                    if watch.listing.tree is None:
+                        self._journal.admit(_NO_SOURCE)
+                    break
+                frame = frame.f_back
         except Exception as error:
             self._journal.admit_error(error)
         state.end_stretch()
-        return state.step
+        return state
 
-    def step(self) -> int:
-        return self._journal.state().step
+    def is_plain(self, frame: FrameType) -> bool:
+        """Whether, while no memory is watched, this frame's line leaves `note_call` no work."""
+        watch = watch_of(frame)
+        return watch is not None and watch.is_plain(frame)
+
+    def give_up(self) -> None:
+        """Ends the watch early, from any thread."""
+        self._journal.closed = True
+        self._library_files.clear()  # so that each thread notices at its next call
 
     def watch_memory(self, start: int, end: int, memory: Memory, allocation: int | None) -> None:
         watched = self._journal.watched
@@ -105,27 +107,23 @@ class HostWatch:
     @contextlib.contextmanager
     def suspended(self) -> Iterator[None]:
         state = self._journal.state()
-        was_tracing = sys.gettrace() is self._tracer
         state.suspensions += 1
         try:
-            if was_tracing:
-                sys.settrace(None)
-            yield
+            with self._tracer.paused():
+                yield
         finally:
             state.suspensions -= 1
-            if was_tracing and not self._journal.closed:
-                sys.settrace(self._tracer)
 
     def _is_called(self) -> bool:
         """Python does not trace code that a trace function runs, such as a debugger's prompt."""
         self._library_files.discard(__file__)
-        self.step()
+        self.forget_memory(0, 0)  # any function of this file will do
         return __file__ in self._library_files
 
     def _enter(self, frame: FrameType) -> Any:
         journal = self._journal
         if journal.closed:
-            sys.settrace(None)
+            self._tracer.leave_thread()
             return None
         try:
             filename = frame.f_code.co_filename
@@ -138,10 +136,12 @@ class HostWatch:
                 if not anonymous and not filename.endswith(timers.BENCHMARK_FILE):
                     self._library_files.add(filename)
                 return None
+            state = journal.state()
+            if state.suspensions:
+                return None
             for caller, callers_watch in watched_frames(frame.f_back):
                 callers_watch.catch_up(caller)
                 break
-            state = journal.state()
             watch = watch_of(frame) or FrameWatch(frame, journal, state)
             watch.state = state  # a generator may be resumed on another thread
             return watch.trace
@@ -153,7 +153,7 @@ class HostWatch:
         """Starts to trace a thread in the middle of whatever it is doing."""
         if not self._tracing or self._journal.closed:
             return
-        if sys.gettrace() is not None:
+        if not self._tracer.join_thread():
             self._journal.admit(_OTHER_TRACER)
             return
         if state.adopted:
@@ -162,9 +162,8 @@ class HostWatch:
         for frame in self._sites.user_frames(sys._getframe()):
             if not watch_of(frame) and not _is_generated(frame):
                 watch = FrameWatch(frame, self._journal, state)
-                frame.f_trace = watch.trace
+                self._tracer.follow(frame, watch.trace)
                 watch.join_midway(frame)
-        sys.settrace(self._tracer)
 
     def _catch_up(self, frame: FrameType | None) -> int | None:
         for user_frame, watch in watched_frames(frame):
@@ -174,7 +173,7 @@ class HostWatch:
 
     def _before_handoff(self, adopt: bool) -> int | None:
         state, here = self._journal.state(), sys._getframe(1)
-        untraced = sys.gettrace() is not self._tracer and not state.suspensions
+        untraced = not self._tracer.covers_thread(state.adopted) and not state.suspensions
         if untraced and (adopt or next(self._sites.user_frames(here), None)):
             self._adopt(state)
         source = self._catch_up(here)
@@ -182,20 +181,15 @@ class HostWatch:
         return source
 
     def _stop(self) -> None:
-        if self._tracing:
-            if sys.gettrace() is self._tracer:
-                sys.settrace(None)
-            else:
-                self._journal.admit(_DISPLACED)
-            if threading.gettrace() is self._tracer:
-                threading.settrace(None)
         try:
+            if self._tracing and not self._tracer.covers_thread(True):
+                self._journal.admit(_DISPLACED)
             for frame, watch in list(watched_frames(sys._getframe(1))):
-                frame.f_trace = None
+                self._tracer.follow(frame, None)
                 watch.catch_up(frame)
         finally:
-            self._journal.closed = True
-            self._library_files.clear()  # so that other threads notice at their next call
+            self._tracer.stop()
+            self.give_up()
 
 
 def _is_generated(frame: FrameType) -> bool:

@@ -24,7 +24,7 @@ class Invocations:
         self._log = log
         self._readers = readers
         self._classes = tuple(readers)
-        self._latest: dict[int, tuple[Hashable, int]] = {}  # by thread
+        self._indexes: dict[Hashable, int] = {}  # by place, thread and step
         self._libraries: dict[Hashable, Library] = {}
         self._arrays: dict[RawArray, int] = {}
         self._searches: collections.Counter[Hashable] = collections.Counter()
@@ -32,17 +32,26 @@ class Invocations:
 
     def current(self, frame: FrameType, thread: int, step: int) -> int:
         place = (id(frame.f_code), frame.f_lasti)
-        key, index = self._latest.get(thread, (None, 0))
-        if key != (place, step):
+        index = self._indexes.get((place, thread, step))
+        if index is None:
             if place not in self._libraries:
                 self._libraries[place] = _library_called_by(frame)
             entry = RawInvocation(
                 callee=site_of(frame).callee, library=self._libraries[place], step=step
             )
             with self._lock:
-                index = len(self._log["invocations"])
+                index = self._indexes[place, thread, step] = len(self._log["invocations"])
                 self._log["invocations"].append(entry)
-            self._latest[thread] = ((place, step), index)
+        return index
+
+    def repeat(self, earlier: int, place: tuple[int, int], thread: int, step: int) -> int:
+        """Like `current`, after the capture, for a call with the arrays of an earlier one."""
+        entries = self._log["invocations"]
+        index = self._indexes.setdefault((place, thread, step), len(entries))
+        if index == len(entries):
+            entries.append({**entries[earlier], "step": step})
+        else:
+            entries[index].setdefault("arrays", entries[earlier]["arrays"])
         return index
 
     def name_arrays(

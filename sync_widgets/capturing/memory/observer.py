@@ -1,6 +1,6 @@
 """Adds to each call what it takes to know its bytes, and tells the host watch which to follow."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from types import FrameType
 from typing import Any
 
@@ -11,15 +11,13 @@ from sync_widgets.capturing.adapters import Adapter, ArrayReaders, GraphReaders
 from sync_widgets.capturing.apis import Role
 from sync_widgets.capturing.host_code.operands import visible_values
 from sync_widgets.capturing.host_code.watch import HostWatch
-from sync_widgets.capturing.memory.allocations import Allocations, Pointer, addresses_in
+from sync_widgets.capturing.memory.allocations import Allocations, addresses_in
 from sync_widgets.capturing.memory.graph_reading import GraphReader
 from sync_widgets.capturing.memory.invocations import Invocations
 from sync_widgets.capturing.memory.kernel_catalog import KernelCatalog
 from sync_widgets.capturing.memory.views import numpy_layout
 from sync_widgets.capturing.raw_log import RawCall, RawLog
 from sync_widgets.trace.regions import Region
-
-_MOST_LAUNCHES = 4096
 
 
 class MemoryObserver:
@@ -31,55 +29,23 @@ class MemoryObserver:
         for adapter in adapters:
             readers |= adapter.ARRAY_READERS
             self._graph_classes |= adapter.GRAPH_READERS
-        self._invocations = Invocations(log, readers)
+        self.invocations = Invocations(log, readers)
         self._allocations = Allocations(log["allocations"])
         self._kernels = KernelCatalog(log["kernels"], adapters)
         self._graphs = GraphReader(log["graphs"], self._allocations, self._kernels)
         self._graphs_changed = False
-        self._launches: dict[Hashable, tuple[int, list[Pointer], list[int]]] = {}
         self._pageable: dict[int, tuple[int | None, Region]] = {}  # each thread's latest copy
 
     def entering(
         self,
         call: RawCall,
         role: Role | None,
+        step: int,
         frame: FrameType | None,
         callers: Iterable[FrameType],
     ) -> None:
-        step = self._host.note_call()
         if frame:
-            call["invocation"] = self._invocations.current(frame, call["thread"], step)
-        if role == "kernel" and frame:
-            self._launching(call, frame)
-        else:
-            self._inspect(call, role, frame, callers)
-
-    def _launching(self, call: RawCall, frame: FrameType) -> None:
-        """A loop repeats its launches, and then the answers are those of the last round."""
-        args, invocation = call["args"], self._log["invocations"][call["invocation"]]
-        key = (
-            id(frame.f_code),
-            frame.f_lasti,
-            args["function"],
-            args["symbol"],
-            *args["parameters"],
-        )
-        if known := self._launches.get(key):
-            args["kernel"], args["pointers"], arrays = known
-            invocation.setdefault("arrays", arrays)
-            return
-        self._inspect(call, "kernel", frame, ())
-        if len(self._launches) >= _MOST_LAUNCHES:
-            self._launches.clear()
-        self._launches[key] = (args["kernel"], args["pointers"], invocation["arrays"])
-
-    def _inspect(
-        self,
-        call: RawCall,
-        role: Role | None,
-        frame: FrameType | None,
-        callers: Iterable[FrameType],
-    ) -> None:
+            call["invocation"] = self.invocations.current(frame, call["thread"], step)
         args = call["args"]
         users = [args]
         if role == "graph-launch":
@@ -93,7 +59,7 @@ class MemoryObserver:
             self._graphs_changed |= role == "graph-update"
             return
         if role == "kernel":
-            args["kernel"] = self._kernels.index_of(args["function"], args["symbol"] or "")
+            args["kernel"] = self._kernels.index_of(args["function"], args["symbol"])
         elif role == "copy" and "Async" in call["api"]:
             self._watch_pageable_side(call)
         pointers = [pointer for user in users for pointer in user["pointers"]]
@@ -102,14 +68,12 @@ class MemoryObserver:
                 self._watch_allocation(index)
         if frame and role != "free":
             addresses = [pointer[2] for pointer in pointers] + addresses_in(args)
-            self._invocations.name_arrays(
+            self.invocations.name_arrays(
                 call["invocation"], frame, callers, addresses, role == "graph-launch"
             )
 
     def returned(self, call: RawCall, role: Role | None) -> None:
         args = call["args"]
-        if role in ("alloc", "free"):
-            self._launches.clear()
         if role == "alloc":
             self._allocations.changed(args.get("address"))
             if "stream" in args:

@@ -33,13 +33,18 @@ class KernelAnalysis:
     def __init__(self, kernel: Kernel) -> None:
         flow = self._flow = Dataflow(kernel)
         self._control = ControlFlow(flow) if len(kernel.code) <= _MOST_INSTRUCTIONS else None
-        self._types = {
+        types = {
             slot: kernel.code[index].modifiers[-1]
             for index, slots in flow.parameter_loads.items()
             if self._control and index in self._control.needed
             for slot in slots.values()
         }
-        self._proofs: dict[object, Proof] = {}
+        self._integers = {  # where each ends in its parameter, and whether it has a sign
+            slot: (slot[1] + bits_of(kind) // 8, kind[0] == "s")
+            for slot, kind in types.items()
+            if kind[0] in "sub"
+        }
+        self._known: dict[object, Footprint] = {}
         self._steps = 0
 
     def footprint(
@@ -49,11 +54,23 @@ class KernelAnalysis:
         grid: Sequence[int],
         block: Sequence[int],
     ) -> Footprint:
+        slots, numbers = sorted(pointers), {}
+        for slot, (end, is_signed) in self._integers.items():
+            if slot not in pointers:
+                data = parameters[slot[0]][slot[1] : end]
+                numbers[slot] = int.from_bytes(data, "little", signed=is_signed)
+        key = (*numbers.values(), *slots, *grid, *block)
+        if (known := self._known.get(key)) is None:
+            known = self._footprint(self._proof(numbers, slots, grid, block), slots)
+            if self._steps < _MOST_STEPS or any(known.uses.values()):
+                self._known[key] = known
+        return known
+
+    def _footprint(self, proof: Proof, pointers: list[Slot]) -> Footprint:
         blind_spot = self._flow.blind_spot
-        proof = self._proof(parameters, sorted(pointers), grid, block)
         uses: Proof = {}
         for use in self._flow.uses.values():
-            through = [slot for slot in sorted(pointers) if slot in use.origins]
+            through = [slot for slot in pointers if slot in use.origins]
             uses |= {(slot, use.mode): proof.get((slot, use.mode), []) for slot in through}
             if "global" in use.origins and not through:
                 if use.mode != "read" and "__errcode__" not in str(self._flow.kernel.spaces):
@@ -64,24 +81,19 @@ class KernelAnalysis:
 
     def _proof(
         self,
-        parameters: list[bytes],
+        numbers: dict[Slot, int],
         pointers: list[Slot],
         grid: Sequence[int],
         block: Sequence[int],
     ) -> Proof:
-        numbers = {}
-        for (index, offset), kind in self._types.items():
-            data = parameters[index][offset : offset + bits_of(kind) // 8]
-            if kind[0] in "sub" and (index, offset) not in pointers:
-                numbers[index, offset] = int.from_bytes(data, "little", signed=kind[0] == "s")
-        key = (*numbers.values(), *pointers, *grid, *block)
-        if key not in self._proofs and self._control and self._steps < _MOST_STEPS:
-            bases = {slot: (i + 1) * _SPACING for i, slot in enumerate(pointers)}
-            sample = Sample(grid, block, numbers.values())
-            execution = Execution(self._flow, self._control, numbers | bases, sample.special)
-            self._proofs[key] = _collect(execution, sample, bases)
-            self._steps += execution.steps + 200  # even a short run has its set-up
-        return self._proofs.get(key, {})
+        if not self._control or self._steps >= _MOST_STEPS:
+            return {}
+        bases = {slot: (i + 1) * _SPACING for i, slot in enumerate(pointers)}
+        sample = Sample(grid, block, numbers.values())
+        execution = Execution(self._flow, self._control, numbers | bases, sample.special)
+        proof = _collect(execution, sample, bases)
+        self._steps += execution.steps + 200  # even a short run has its set-up
+        return proof
 
 
 def _collect(execution: Execution, sample: Sample, bases: dict[Slot, int]) -> Proof:

@@ -1,7 +1,4 @@
-"""Keeps the trace function from slowing down our own callbacks, and launches.
-
-sys.settrace(None) would do, but from 3.12 on each switch makes Python instrument all code again.
-"""
+"""Keeps a trace function from slowing down launches."""
 
 import contextlib
 import ctypes
@@ -12,14 +9,7 @@ from typing import Any
 _current_thread = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThreadState_Get", ctypes.pythonapi))
 _switch = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)
 _pause = _switch(("PyThreadState_EnterTracing", ctypes.pythonapi))
-resume_tracing = _switch(("PyThreadState_LeaveTracing", ctypes.pythonapi))
-
-
-def pause_tracing() -> int:
-    """Returns what `resume_tracing` takes. Pauses nest."""
-    thread: int = _current_thread()
-    _pause(thread)
-    return thread
+_resume = _switch(("PyThreadState_LeaveTracing", ctypes.pythonapi))
 
 
 @contextlib.contextmanager
@@ -29,11 +19,12 @@ def untraced_method(cls: type, name: str) -> Iterator[None]:
 
     @functools.wraps(original)
     def method(*args: Any, **kwargs: Any) -> Any:
-        paused = pause_tracing()
+        thread = _current_thread()
+        _pause(thread)
         try:
             return original(*args, **kwargs)
         finally:
-            resume_tracing(paused)
+            _resume(thread)
 
     setattr(cls, name, method)
     try:

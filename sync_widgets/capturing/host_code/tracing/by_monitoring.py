@@ -1,0 +1,163 @@
+"""For Python 3.12 and later. Libraries run at full speed, and a debugger can work alongside."""
+
+import contextlib
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from types import CodeType, FrameType
+from typing import Any
+
+assert sys.version_info >= (3, 12)
+
+Trace = Callable[[FrameType, str, Any], Any]
+_monitoring, _Event = sys.monitoring, sys.monitoring.events
+_UNRESERVED_TOOLS = (4, 3)
+_EVERYWHERE = _Event.PY_START | _Event.PY_RESUME | _Event.PY_THROW | _Event.RAISE | _Event.PY_UNWIND
+_WHERE_FOLLOWED = _Event.LINE | _Event.JUMP | _Event.PY_RETURN | _Event.PY_YIELD
+# By the frame's id, since holding a frame would keep its variables alive.
+_followed: dict[int, tuple[Trace, CodeType]] = {}
+
+
+def trace_of(frame: FrameType) -> Trace | None:
+    found = _followed.get(id(frame))
+    return found[0] if found and found[1] is frame.f_code else None  # a generator can just vanish
+
+
+class Tracer:
+    """Has the methods of `by_settrace.Tracer`."""
+
+    def __init__(self, enter: Callable[[FrameType], Trace | None], skipped_files: set[str]) -> None:
+        self._enter = enter
+        self._skipped_files = skipped_files
+        self._tool: int | None = None
+        self._lock = threading.RLock()
+        self._codes: dict[int, CodeType] = {}
+        self._loops_in_a_line: set[tuple[int, int]] = set()
+
+    @staticmethod
+    def sparing(cls: type, method: str) -> AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    def start(self) -> bool:
+        self._tool = next((t for t in _UNRESERVED_TOOLS if not _monitoring.get_tool(t)), None)
+        if self._tool is None:
+            return False
+        _monitoring.use_tool_id(self._tool, "sync-widgets")
+        for event, handler in self._handlers().items():
+            _monitoring.register_callback(self._tool, event, handler)
+        _monitoring.restart_events()  # what an earlier capture skipped may be this one's user
+        _monitoring.set_events(self._tool, _EVERYWHERE)
+        return True
+
+    def stop(self) -> None:
+        with self._lock:
+            tool, self._tool = self._tool, None
+        if tool is not None:
+            _monitoring.set_events(tool, 0)
+            for code in list(self._codes.values()):
+                _monitoring.set_local_events(tool, code, 0)
+            for event in self._handlers():
+                _monitoring.register_callback(tool, event, None)
+            _monitoring.free_tool_id(tool)
+            _followed.clear()
+
+    leave_thread = stop
+
+    def covers_thread(self, was_joined: bool) -> bool:
+        """Frames that were running before the start need following one by one."""
+        return was_joined
+
+    def join_thread(self) -> bool:
+        return True
+
+    def follow(self, frame: FrameType, trace: Trace | None) -> None:
+        if trace is None:
+            _followed.pop(id(frame), None)
+            return
+        code = frame.f_code
+        _followed[id(frame)] = (trace, code)
+        if id(code) not in self._codes:
+            with self._lock:  # another thread may be ending the capture
+                if self._tool is not None:
+                    self._codes[id(code)] = code
+                    _monitoring.set_local_events(self._tool, code, _WHERE_FOLLOWED)
+
+    def paused(self) -> AbstractContextManager[None]:
+        return contextlib.nullcontext()
+
+    def _handlers(self) -> dict[int, Callable[..., Any]]:
+        return {
+            _Event.PY_START: self._on_start,
+            _Event.PY_RESUME: self._on_resume,
+            _Event.PY_THROW: self._on_throw,
+            _Event.JUMP: self._on_jump,
+            _Event.LINE: _on_line,
+            _Event.RAISE: self._on_raise,
+            _Event.PY_YIELD: _on_yield,
+            _Event.PY_RETURN: _on_return,
+            _Event.PY_UNWIND: _on_unwind,
+        }
+
+    def _on_start(self, code: CodeType, _offset: int) -> Any:
+        frame = sys._getframe(1)
+        _followed.pop(id(frame), None)
+        return self._offer(code, frame)
+
+    def _on_resume(self, code: CodeType, _offset: int) -> Any:
+        return self._offer(code, sys._getframe(1))
+
+    def _on_throw(self, code: CodeType, _offset: int, _error: BaseException) -> None:
+        self._offer(code, sys._getframe(1))  # this event cannot be disabled
+
+    def _on_raise(self, code: CodeType, _offset: int, _error: BaseException) -> None:
+        if id(code) in self._codes:  # nor can this, and Numba raises one in every launch
+            _deliver(sys._getframe(1), "exception", None)
+
+    def _offer(self, code: CodeType, frame: FrameType) -> Any:
+        if code.co_filename in self._skipped_files:
+            return _monitoring.DISABLE
+        return self.follow(frame, self._enter(frame))
+
+    def _on_jump(self, code: CodeType, source: int, target: int) -> Any:
+        """A loop that stays within one line gives no line events of its own."""
+        if (id(code), source) not in self._loops_in_a_line:
+            if target > source or _line_at(code, source) != _line_at(code, target):
+                return _monitoring.DISABLE
+            self._loops_in_a_line.add((id(code), source))
+        return _deliver(sys._getframe(1), "line", None)
+
+
+def _line_at(code: CodeType, offset: int) -> int | None:
+    return next((line for start, end, line in code.co_lines() if start <= offset < end), None)
+
+
+def _deliver(frame: FrameType, event: str, value: Any) -> None:
+    if trace := trace_of(frame):
+        trace(frame, event, value)
+
+
+def _on_line(code: CodeType, _line: int) -> None:
+    frame = sys._getframe(1)
+    found = _followed.get(id(frame))
+    if found and found[1] is code:
+        found[0](frame, "line", None)
+
+
+def _on_yield(_code: CodeType, _offset: int, value: Any) -> None:
+    _deliver(sys._getframe(1), "return", value)
+
+
+def _on_return(_code: CodeType, _offset: int, value: Any) -> None:
+    _leave(sys._getframe(1), value)
+
+
+def _on_unwind(_code: CodeType, _offset: int, _error: BaseException) -> None:
+    _leave(sys._getframe(1), None)
+
+
+def _leave(frame: FrameType, value: Any) -> None:
+    try:
+        _deliver(frame, "return", value)
+    finally:
+        _followed.pop(id(frame), None)
