@@ -5,25 +5,34 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sync_widgets.findings.evidence import Evidence, gpu_time, grouped
+from sync_widgets.findings.evidence import Evidence, distinct, gpu_time, grouped
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import in_all, in_numba, line, named, sentence, stream_name
 from sync_widgets.order.guarantees import Order
-from sync_widgets.order.steps import Edge, is_queued, main_step, work_step
+from sync_widgets.order.steps import Edge, call_step, is_queued, work_step
 from sync_widgets.readable import duration_text
-from sync_widgets.trace.records import BLOCKING_STREAMS, DEVICE_WORK, Op, Stream
+from sync_widgets.trace.records import BLOCKING_STREAMS, DEVICE_WORK, Op
 
 _LEAST_NS = 200_000
 _LEAST_SHARE = 0.05
-_LEGACY_RULE = ("legacy-waits", "waits-for-legacy", "staged-upload", "seen")
+_LEGACY_RULE = {"legacy-waits", "waits-for-legacy", "staged-upload", "seen"}
 
 
 @dataclass
 class _Burst:
     """A blocking stream's work between two operations of the legacy stream."""
 
-    ops: list[Op]
+    first: Op
+    last: Op
+    longest: Op
+    ns: int = 0
     barrier: Op | None = None  # the one that ends it
+
+    def add(self, op: Op) -> None:
+        self.last = op
+        self.ns += (ns := gpu_time(op))
+        if op is not self.longest and ns > gpu_time(self.longest):
+            self.longest = op
 
 
 class _Delay(NamedTuple):
@@ -53,7 +62,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             f"waited for {named(ahead, barrier)} in {stream_name(ahead.stream)}, though they share "
             f"no data. Up to {duration_text(lost)} of overlap was lost{in_all(len(by_barrier))}."
         )
-        ops = tuple(dict.fromkeys(op for delay in delays for op in delay[:3]))
+        ops = distinct(op for delay in delays for op in delay[:3])
         yield Finding("default-stream-barrier", message, _fix(barrier), ops, len(by_barrier))
 
 
@@ -62,12 +71,11 @@ def _delays(evidence: Evidence) -> Iterator[_Delay]:
     needed: Order | None = None
     for earlier, later in _neighbours(evidence):
         barrier = earlier.barrier
-        ahead, behind = (max(burst.ops, key=gpu_time) for burst in (earlier, later))
+        ahead, behind = earlier.longest, later.longest
         if barrier is None or barrier.id in timed or not evidence.seen_order.before(ahead, behind):
             continue
-        issued = barrier.call_start if barrier.id in evidence.blocking else later.ops[0].call_start
-        durations = (sum(map(gpu_time, burst.ops)) for burst in (earlier, later))
-        if (ns := min(earlier.ops[-1].end - issued, *durations)) > 0:
+        issued = barrier.call_start if barrier.id in evidence.blocking else later.first.call_start
+        if (ns := min(earlier.last.end - issued, earlier.ns, later.ns)) > 0:
             needed = needed or _order_without_the_legacy_rule(evidence)
             if not needed.before(ahead, behind):
                 yield _Delay(barrier, ahead, behind, ns)
@@ -75,54 +83,67 @@ def _delays(evidence: Evidence) -> Iterator[_Delay]:
 
 def _neighbours(evidence: Evidence) -> list[tuple[_Burst, _Burst]]:
     """Each burst, after the one that finished last of those in other streams before it."""
-    pairs = []
-    open_bursts: dict[Stream, _Burst] = {}
-    closed: dict[Stream, _Burst] = {}
-    for op in evidence.run.ops:
-        if not op.stream or not is_queued(op):
-            continue
-        if op.stream.kind == "legacy":
-            for burst in open_bursts.values():
-                burst.barrier = op
-            closed, open_bursts = open_bursts or closed, {}
-        elif op.stream.kind in BLOCKING_STREAMS and op.kind in DEVICE_WORK:
-            if op.stream not in open_bursts:
-                open_bursts[op.stream] = _Burst([])
-                if others := [burst for stream, burst in closed.items() if stream != op.stream]:
-                    last = max(others, key=lambda burst: burst.ops[-1].end)
-                    pairs.append((last, open_bursts[op.stream]))
-            open_bursts[op.stream].ops.append(op)
+    pairs: list[tuple[_Burst, _Burst]] = []
+    open_bursts: dict[int, _Burst] = {}
+    closed: list[tuple[int, _Burst]] = []  # with their streams' ids, the last to finish first
+    in_streams = [(op, op.stream) for op in evidence.run.ops if op.stream]
+    if not any(stream.kind == "legacy" for _, stream in in_streams):
+        return pairs
+    for op, stream in in_streams:
+        if stream.kind == "legacy":
+            if open_bursts and is_queued(op):
+                for burst in open_bursts.values():
+                    burst.barrier = op
+                closed = sorted(open_bursts.items(), key=lambda item: -item[1].last.end)
+                open_bursts = {}
+        elif stream.kind in BLOCKING_STREAMS and op.kind in DEVICE_WORK and is_queued(op):
+            if stream.id not in open_bursts:
+                open_bursts[stream.id] = _Burst(op, op, op)
+                if others := [burst for other, burst in closed[:2] if other != stream.id]:
+                    pairs.append((others[0], open_bursts[stream.id]))
+            open_bursts[stream.id].add(op)
     return pairs
 
 
 def _order_without_the_legacy_rule(evidence: Evidence) -> Order:
     """What the data, the events and the host's waits ask for. Unchecked work keeps its place."""
     order, ops = evidence.seen_order, evidence.run.ops
-    for_data = collections.defaultdict(list)
-    for first, _, second, _, _ in evidence.conflicts:
-        if order.before(first, second):
-            for_data[main_step(second)].append(Edge(main_step(first), "stream"))
+    in_legacy = [op.stream is not None and op.stream.kind == "legacy" for op in ops]
+    for_data = _edges_for_data(evidence)
     last_in_legacy: dict[int | None, Op] = {}  # its lane's own order, as far as data needs it
     for op in ops:
-        if op.stream and op.stream.kind == "legacy" and is_queued(op):
+        if in_legacy[op.id] and is_queued(op):
             for key in {a.region.address for a in op.accesses or ()}:
                 if key in last_in_legacy:
                     for_data[work_step(op)].append(Edge(work_step(last_in_legacy[key]), "stream"))
                 last_in_legacy[key] = op
 
-    def stays(step: int, edge: Edge) -> bool:
-        op = ops[step // 2]
-        in_legacy = edge.reason == "stream" and op.stream is not None and op.stream.kind == "legacy"
-        is_implied = in_legacy or edge.reason in _LEGACY_RULE
-        is_join = op.kind == "event-record" and op.intent != "launch" and op.event in awaited
-        return not is_implied or is_join or bool(op.unchecked or ops[edge.earlier // 2].unchecked)
-
     awaited = {op.event for op in ops if op.kind in ("event-wait", "event-sync")}
-    edges = [
-        [edge for edge in incoming if stays(step, edge)] + for_data.get(step, [])
-        for step, incoming in enumerate(order.edges)
-    ]
-    return Order(edges, order.lanes)
+    is_unchecked = [bool(op.unchecked) for op in ops]
+    edges = list(order.edges)
+    for op in ops:
+        is_join = op.kind == "event-record" and op.intent != "launch" and op.event in awaited
+        implied = _LEGACY_RULE | {"stream"} if in_legacy[op.id] else _LEGACY_RULE
+        for step in () if is_join or op.unchecked else (work_step(op), call_step(op)):
+            edges[step] = [
+                e for e in edges[step] if e.reason not in implied or is_unchecked[e.earlier // 2]
+            ]
+    for step, incoming in for_data.items():
+        edges[step] = [*edges[step], *incoming]
+    broken = {order.lanes[work_step(op)] for op in ops if in_legacy[op.id]}
+    return Order(edges, order.lanes, broken)
+
+
+def _edges_for_data(evidence: Evidence) -> dict[int, list[Edge]]:
+    """By step, from the earlier users of its bytes."""
+    conflicts, steps = evidence.conflicts, evidence.conflicts.uses.step
+    from_use = [Edge(step, "stream") for step in steps.tolist()]
+    edges = collections.defaultdict(list)
+    for pairs in conflicts.batches():
+        first, second = pairs.only(conflicts.are_ordered(pairs, evidence.seen_order))
+        for use, step in zip(first.tolist(), steps[second].tolist(), strict=True):
+            edges[step].append(from_use[use])
+    return edges
 
 
 def _is_argument_handover(op: Op) -> bool:

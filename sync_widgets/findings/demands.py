@@ -1,12 +1,15 @@
 """The orderings that a program may rely on, and that removing a wait must therefore keep."""
 
-import bisect
-import collections
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from sync_widgets.findings.evidence import Evidence
+from sync_widgets.order.guarantees import Flags, GrowingOrder, Integers
 from sync_widgets.order.steps import call_step, is_queued, main_step, work_step
+from sync_widgets.order.threads import NO_THREAD
+from sync_widgets.order.uses import numbered
 from sync_widgets.trace.records import QUERIES, Op
 
 Purpose = Literal["data", "unchecked", "clock", "query", "end", "unseen"]
@@ -19,72 +22,114 @@ class Demand(NamedTuple):
     array: str | None = None
 
 
-def demands(evidence: Evidence) -> list[Demand]:
-    """Only those that hold with every wait in place, by their later step."""
-    found = [*_of_data(evidence), *_of_unchecked_work(evidence), *_of_clocks_and_ends(evidence)]
-    return sorted(found, key=lambda demand: (demand.later, -demand.earlier))
+class Demands:
+    """Only those that hold with every wait in place.
 
+    A lane is in order, so of one step's demands on a lane, the latest stands for all.
+    """
 
-def _of_data(evidence: Evidence) -> Iterator[Demand]:
-    order = evidence.order
-    for first, first_access, second, second_access, _ in evidence.conflicts:
-        earlier, later = main_step(first), main_step(second)
-        # If this pair is unordered, an earlier use in the lane may still rely on a wait.
-        earlier = min(earlier, int(order.clocks[later, order.lanes[earlier]]))
-        if earlier >= 0:
-            yield Demand(earlier, later, "data", second_access.name or first_access.name)
+    def __init__(self, evidence: Evidence, keeps_ends: bool) -> None:
+        self._evidence = evidence
+        self._order = evidence.order
+        self._earlier = np.full_like(evidence.order.clocks, -1)  # by later step and lane
+        self._why = np.zeros(self._earlier.shape, np.int32)  # places in the list below
+        self._reasons: list[tuple[Purpose, str | None]] = []
+        self._add_data()
+        self._add_unchecked_work()
+        self._add_clocks_and_ends(keeps_ends)
 
+    def later_steps(self) -> list[int]:
+        steps: list[int] = np.flatnonzero((self._earlier >= 0).any(axis=1)).tolist()
+        return steps
 
-def _of_unchecked_work(evidence: Evidence) -> Iterator[Demand]:
-    """What cannot be checked is taken to use everything."""
-    unchecked: dict[int, list[int]] = collections.defaultdict(list)  # steps, by lane
-    with_host_memory: dict[int, list[int]] = collections.defaultdict(list)
-    for op in evidence.run.ops:
-        step = main_step(op)
-        if op.unchecked and is_queued(op):
-            yield from (Demand(last, step, "unchecked") for last in _work_before(evidence, step))
-        elif op.unchecked:
-            yield from _after_latest(evidence, with_host_memory, step)
-        if op.accesses or op.unchecked:
-            yield from _after_latest(evidence, unchecked, step)
-        if is_queued(op):
-            lane = evidence.order.lanes[step]
-            if op.unchecked:
-                unchecked[lane].append(step)
-            if any(a.memory != "device" and a.mode != "read" for a in op.accesses or ()):
-                with_host_memory[lane].append(step)
+    def unmet(self, later: int, order: GrowingOrder) -> Iterator[Demand]:
+        """Latest first. Meeting one may meet the next, which is then left out."""
+        order.advance_to(later)
+        wanted = self._earlier[later]
+        for earlier in sorted(wanted[wanted > order.clocks[later]].tolist(), reverse=True):
+            if not order.reaches(earlier, later):
+                reason = self._reasons[self._why.item(later, order.lanes[earlier])]
+                yield Demand(earlier, later, *reason)
 
+    def _add_data(self) -> None:
+        conflicts, uses = self._evidence.conflicts, self._evidence.conflicts.uses
+        names = [None, *(name or None for name in uses.field("name"))]
+        self._reasons += [("data", name) for name in dict.fromkeys(names)]
+        name_of = numbered(names)[1:]
+        for pairs in conflicts.batches():
+            known = self._order.last_known(uses.lane[pairs.first], uses.step[pairs.second])
+            if not (holds := known >= 0).all():
+                pairs, known = pairs.only(holds), known[holds]
+            # If a pair is unordered, an earlier use in the lane may still rely on a wait.
+            earlier = np.minimum(uses.step[pairs.first], known)
+            places = conflicts.heaviest(pairs, earlier)
+            first, second = pairs.only(places)
+            cells = uses.step[second] * self._earlier.shape[1] + uses.lane[first]
+            self._earlier.put(cells, earlier[places])
+            self._why.put(cells, np.where(name_of[second], name_of[second], name_of[first]))
 
-def _after_latest(evidence: Evidence, steps: dict[int, list[int]], later: int) -> Iterator[Demand]:
-    for lane, in_lane in steps.items():
-        if count := bisect.bisect_right(in_lane, int(evidence.order.clocks[later, lane])):
-            yield Demand(in_lane[count - 1], later, "unchecked")
+    def _add_unchecked_work(self) -> None:
+        """What cannot be checked is taken to use everything."""
+        ops = self._evidence.run.ops
+        unchecked = [op for op in ops if op.unchecked]
+        if queued := [work_step(op) for op in unchecked if is_queued(op)]:
+            self._add(queued, self._work_before(queued), "unchecked")
+            self._add_latest(queued, [main_step(op) for op in ops if op.accesses or op.unchecked])
+        if on_host := [call_step(op) for op in unchecked if not is_queued(op)]:
+            self._add_latest([work_step(op) for op in ops if _changes_host_memory(op)], on_host)
 
+    def _add_latest(self, earlier: list[int], later: list[int]) -> None:
+        self._add(later, self._order.latest_among(earlier)[self._order.clocks[later]], "unchecked")
 
-def _of_clocks_and_ends(evidence: Evidence) -> Iterator[Demand]:
-    ops = evidence.run.ops
-    ends = {op.thread: call_step(op) for op in ops if op.thread and op.parent is None}
-    points: list[tuple[int, Purpose]] = [(step, "end") for step in ends.values()]
-    points += [(call_step(op), "clock") for op in ops if op.kind == "clock-read"]
-    points += [(call_step(op), "query") for op in ops if op.kind in QUERIES and _is_users(op)]
-    for start, stop, reading in evidence.timers:
-        if reading.kind == "event-time":
-            points += [(work_step(start), "clock"), (work_step(stop), "clock")]
-            points.append((call_step(reading), "clock"))
-    for step, purpose in points:
-        for last in _work_before(evidence, step):
-            owner = ops[last // 2].thread
+    def _add_clocks_and_ends(self, keeps_ends: bool) -> None:
+        evidence, ops = self._evidence, self._evidence.run.ops
+        ends = {thread: step for thread, step in evidence.last_calls.items() if thread != NO_THREAD}
+        by_events = [
+            step
+            for start, stop, reading in evidence.timers
+            if reading.kind == "event-time"
+            for step in (work_step(start), work_step(stop), call_step(reading))
+        ]
+        points: list[tuple[list[int], Purpose]] = [
+            (list(ends.values()) if keeps_ends else [], "end"),
+            ([call_step(op) for op in ops if op.kind == "clock-read"], "clock"),
+            ([call_step(op) for op in ops if op.kind in QUERIES and _is_users(op)], "query"),
+            (by_events, "clock"),
+        ]
+        threads, is_awaited = evidence.thread_ids.repeat(2), self._awaited_by_own_thread(ends)
+        for steps, purpose in points:
+            work = self._work_before(steps)
             # Another thread that waits for its own work is not this one's concern.
-            their_end = ends.get(owner) if owner and owner != ops[step // 2].thread else None
-            if not (their_end and evidence.order.reaches(last, their_end)):
-                yield Demand(last, step, purpose)
+            work[is_awaited[work] & (threads[work] != threads[steps][:, None])] = -1
+            self._add(steps, work, purpose)
+
+    def _awaited_by_own_thread(self, ends: dict[int, int]) -> Flags:
+        """By step."""
+        order, threads = self._order, self._evidence.thread_ids.repeat(2)
+        found = np.zeros(len(threads), bool)
+        for thread, end in ends.items():
+            steps = np.flatnonzero(threads == thread)
+            found[steps] = order.clocks[end][order.lane_array[steps]] >= steps
+        return found
+
+    def _work_before(self, steps: Sequence[int]) -> Integers:
+        known = self._order.clocks[steps]
+        known[known & 1 == 1] = -1
+        return known
+
+    def _add(self, later: Sequence[int], earlier: Integers, purpose: Purpose) -> None:
+        """`earlier` has a row for each later step. Of two equal demands, the first stays."""
+        steps = np.array(later, np.intp)
+        before = self._earlier[steps]
+        self._why[steps] = np.where(earlier > before, len(self._reasons), self._why[steps])
+        self._earlier[steps] = np.maximum(earlier, before)
+        self._reasons.append((purpose, None))
 
 
 def _is_users(query: Op) -> bool:
     return query.intent == "wait" and bool(query.ready)
 
 
-def _work_before(evidence: Evidence, step: int) -> Iterator[int]:
-    for last in evidence.order.clocks[step].tolist():
-        if last >= 0 and last % 2 == 0 and last != step:
-            yield last
+def _changes_host_memory(op: Op) -> bool:
+    accesses = op.accesses or ()
+    return is_queued(op) and any(a.memory != "device" and a.mode != "read" for a in accesses)

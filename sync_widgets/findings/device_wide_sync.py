@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sync_widgets.findings.evidence import Evidence, call_time, grouped
+from sync_widgets.findings.evidence import Evidence, call_time, distinct, grouped, stream_id
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.needed_waits import NeededWaits
 from sync_widgets.findings.wording import (
@@ -49,12 +49,13 @@ def narrowable_lines(evidence: Evidence, needed: NeededWaits) -> list[list[Op]]:
     return [waits for waits in lines if _can_be_narrowed(waits, evidence, needed)]
 
 
-def covered_anyway(wait: Op, evidence: Evidence, needed: NeededWaits) -> set[Stream | None]:
-    """The streams that the narrowest wait in its place would cover too."""
-    streams = set(_needed_streams(wait, evidence, needed))
-    if any(stream and stream.kind == "legacy" for stream in streams):
-        streams |= {stream for stream in evidence.run.streams if stream.kind in BLOCKING_STREAMS}
-    return streams
+def covered_anyway(wait: Op, evidence: Evidence, needed: NeededWaits) -> set[int | None]:
+    """The ids of the streams that the narrowest wait in its place would cover too."""
+    work = [evidence.run.ops[step // 2] for step in needed.needed_steps[wait.id]]
+    ids = set(map(stream_id, work))
+    if any(op.stream and op.stream.kind == "legacy" for op in work):
+        ids |= {stream.id for stream in evidence.run.streams if stream.kind in BLOCKING_STREAMS}
+    return ids
 
 
 def finding(
@@ -74,7 +75,7 @@ def finding(
         f"also waited for unrelated work in {stream_name(unrelated.stream)}{whose}, such as "
         f"{named(unrelated, wait)}.{cost}"
     )
-    ops = tuple(dict.fromkeys(op for excess in excesses for op in excess))
+    ops = distinct(op for excess in excesses for op in excess)
     fix = _fix(wait, [_needed_streams(one, evidence, needed) for one in waits])
     return Finding("device-wide-sync", message, fix, ops, len(excesses))
 
@@ -86,19 +87,23 @@ def _needed_streams(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[S
 
 def _can_be_narrowed(waits: list[Op], evidence: Evidence, needed: NeededWaits) -> bool:
     """No code can name the per-thread stream of another thread."""
+    ops = evidence.run.ops
+    work = ((wait, ops[step // 2]) for wait in waits for step in needed.needed_steps[wait.id])
     return not any(
         op.stream and op.stream.kind == "per-thread" and op.thread != wait.thread
-        for wait in waits
-        for op in (evidence.run.ops[step // 2] for step in needed.needed_steps[wait.id])
+        for wait, op in work
     )
 
 
 def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None:
     times, ops = evidence.finish_times, evidence.run.ops
-    covered = covered_anyway(wait, evidence, needed)
     could_end, others = wait.call_start, []
-    for step in needed.awaited(wait, evidence.seen_order):
-        if ops[step // 2].stream in covered:
+    pending = [s for s in needed.awaited(wait, evidence.seen_order) if times[s] > could_end]
+    if needed.needed_steps[wait.id].issuperset(pending):
+        return None
+    covered = covered_anyway(wait, evidence, needed)
+    for step in pending:
+        if stream_id(ops[step // 2]) in covered:
             could_end = max(could_end, times[step])
         else:
             others.append(step)
@@ -106,7 +111,8 @@ def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None
     if last is None or (ns := min(times[last], wait.call_end) - could_end) <= 0:
         return None
     nearby = ops[max(0, last // 2 - _LOOK_BACK) : last // 2 + 1]
-    recent = [op for op in nearby if op.stream == ops[last // 2].stream and op.end > could_end]
+    stream = stream_id(ops[last // 2])
+    recent = [op for op in nearby if op.stream and op.stream.id == stream and op.end > could_end]
     longest = max(recent, key=lambda op: op.end - op.start, default=ops[last // 2])
     return _Excess(wait, longest, ns)
 

@@ -5,12 +5,15 @@ import functools
 from collections.abc import Callable, Hashable, Iterable
 from typing import NamedTuple, TypeVar
 
+import numpy as np
+
 from sync_widgets.order.blocking import blocking_calls
 from sync_widgets.order.causes import finish_times
-from sync_widgets.order.conflicts import Conflict, conflicts
-from sync_widgets.order.guarantees import Order, guaranteed_order, order_as_threads_ran
-from sync_widgets.order.steps import call_step, work_step
+from sync_widgets.order.conflicts import Conflicts
+from sync_widgets.order.guarantees import Integers, Order, guaranteed_order, order_as_threads_ran
+from sync_widgets.order.steps import work_step
 from sync_widgets.order.summary import time_covered
+from sync_widgets.order.threads import thread_id
 from sync_widgets.trace.records import DEVICE_WORK, Op, Run
 
 T = TypeVar("T")
@@ -40,8 +43,24 @@ class Evidence:
 
     def left_running(self, order: Order) -> list[Op]:
         """The work that no thread is sure to have outlasted."""
-        ends = {op.thread: call_step(op) for op in self.run.ops if op.parent is None}.values()
-        return [op for op in self.work if not any(order.reaches(work_step(op), e) for e in ends)]
+        known = order.clocks[list(self.last_calls.values())].max(axis=0, initial=-1).tolist()
+        return [op for op in self.work if known[order.lanes[work_step(op)]] < work_step(op)]
+
+    @functools.cached_property
+    def thread_ids(self) -> Integers:
+        """By operation."""
+        return np.array([*map(thread_id, self.run.ops)], np.intp)
+
+    @functools.cached_property
+    def last_calls(self) -> dict[int, int]:
+        """Each thread's last step."""
+        calls = zip(self.thread_ids.tolist(), self.run.ops, strict=True)
+        return {thread: 2 * op.id + 1 for thread, op in calls if op.parent is None}
+
+    @functools.cached_property
+    def latest_work(self) -> Integers:
+        """By step, the last kernel, copy or memset in its lane so far."""
+        return self.order.latest_among(map(work_step, self.work))
 
     @functools.cached_property
     def _time_scales(self) -> tuple[int, int]:
@@ -54,8 +73,8 @@ class Evidence:
         return order_as_threads_ran(self.run) if len(self.run.threads) > 1 else self.order
 
     @functools.cached_property
-    def conflicts(self) -> list[Conflict]:
-        return conflicts(self.run, self.order.lanes)
+    def conflicts(self) -> Conflicts:
+        return Conflicts(self.run, self.order)
 
     @functools.cached_property
     def finish_times(self) -> list[int]:
@@ -81,9 +100,18 @@ def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> list[list[T]]:
     return list(groups.values())
 
 
+def distinct(ops: Iterable[Op]) -> tuple[Op, ...]:
+    """Goes by id, because hashing an operation visits all its fields."""
+    return tuple({op.id: op for op in ops}.values())
+
+
+def stream_id(op: Op) -> int | None:
+    return op.stream.id if op.stream else None
+
+
 def call_time(op: Op) -> int:
     return op.call_end - op.call_start
 
 
 def gpu_time(op: Op) -> int:
-    return 0 if op.device_start is None else op.end - op.start
+    return 0 if op.device_start is None else op.end - op.device_start

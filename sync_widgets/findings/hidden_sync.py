@@ -1,5 +1,6 @@
 """`hidden-sync`: the host stalled in a line that does not look like a wait."""
 
+import bisect
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
@@ -22,6 +23,27 @@ class _Stall(NamedTuple):
     cause: _Cause
     behind: Op | None  # the last of the earlier work that it waited for
     behind_ns: int
+
+
+class _Running:
+    """The unfinished work, for calls that are asked about in their order."""
+
+    def __init__(self, work: list[Op]) -> None:
+        self._work = work
+        self._queued = self._now = 0
+        self._by_end: list[tuple[int, int]] = []
+
+    def ending_during(self, first: Op, last: Op) -> Iterator[Op]:
+        """Of the work that was queued before the calls, latest first."""
+        work, by_end = self._work, self._by_end
+        self._now = max(self._now, first.call_start)
+        while self._queued < len(work) and work[self._queued].id < first.id:
+            if (end := work[self._queued].end) > self._now:
+                bisect.insort(by_end, (end, -self._queued))  # of equals, the earliest comes first
+            self._queued += 1
+        del by_end[: bisect.bisect(by_end, (self._now, 0))]
+        ended = bisect.bisect(by_end, (last.call_end, 0))
+        return (work[-by_end[place][1]] for place in reversed(range(ended)))
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -57,20 +79,15 @@ def _stalls(evidence: Evidence) -> Iterator[_Stall]:
         if op.direction == "host-to-device"
         for access in op.accesses or ()
     }
-    work, position, running = evidence.work, 0, []
+    running = _Running(evidence.work)
     for ops in grouped(blocked, lambda op: op.invocation):
-        while position < len(work) and work[position].id < ops[0].id:
-            running.append(work[position])
-            position += 1
-        running = [op for op in running if op.end > ops[0].call_start]
-        earlier = [
+        earlier = (
             op
-            for op in running
-            if op.end <= ops[-1].call_end
-            and op.source != ops[0].source
+            for op in running.ending_during(ops[0], ops[-1])
+            if op.source != ops[0].source
             and any(w.kind == "free" or evidence.seen_order.before(op, w) for w in ops)
-        ]
-        behind = max(earlier, key=lambda op: op.end, default=None)
+        )
+        behind = next(earlier, None)
         waited = (min(op.call_end, behind.end) - op.call_start for op in ops if behind)
         if cause := _cause(ops, uploaded):
             yield _Stall(ops, cause, behind, sum(ns for ns in waited if ns > 0))

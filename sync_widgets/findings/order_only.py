@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from sync_widgets.findings import device_wide_sync, pageable_copy
-from sync_widgets.findings.evidence import Evidence, grouped
+from sync_widgets.findings.evidence import Evidence, grouped, stream_id
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.needed_waits import NeededWaits
 from sync_widgets.findings.wording import line, named, sentence, sync_code
-from sync_widgets.order.steps import call_step, work_step
+from sync_widgets.order.steps import call_step
 from sync_widgets.trace.records import Op
 
 
@@ -22,12 +22,10 @@ def _unrelated(wait: Op, evidence: Evidence, needed: NeededWaits) -> Op | None:
     """Work that the wait covers, and that one for only the streams that it needs would not."""
     order, call = evidence.order, call_step(wait)
     covered, ops = device_wide_sync.covered_anyway(wait, evidence, needed), evidence.run.ops
-    anyway = [step for step, _ in order.edges[call] if step % 2 or ops[step // 2].stream in covered]
-    for op in reversed(evidence.work):
-        step = work_step(op)
-        if order.reaches(step, call) and not any(order.reaches(step, other) for other in anyway):
-            return op
-    return None
+    anyway = [s for s, _ in order.edges[call] if s % 2 or stream_id(ops[s // 2]) in covered]
+    latest = evidence.latest_work[order.clocks[call]]
+    beyond = latest[latest > order.clocks[anyway].max(axis=0, initial=-1)]
+    return ops[beyond.max() // 2] if len(beyond) else None
 
 
 def early_reads_of_pageable_memory(evidence: Evidence) -> Iterator[Finding]:
@@ -40,4 +38,4 @@ def early_reads_of_pageable_memory(evidence: Evidence) -> Iterator[Finding]:
             "the driver happens to wait, but CUDA does not promise that."
         )
         fix = f"Call {sync_code(copy)} before {line(read)}."
-        yield Finding("race", message, fix, (copy, read), len({copy for copy, _ in pairs}))
+        yield Finding("race", message, fix, (copy, read), len({copy.id for copy, _ in pairs}))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sync_widgets.findings.evidence import Evidence, call_time, grouped
+from sync_widgets.findings.evidence import Evidence, call_time, distinct, grouped
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import array_name, in_all, in_numba, line, named, sentence
 from sync_widgets.readable import duration_text, size_text
@@ -13,8 +13,9 @@ _LARGE_BYTES = 1 << 20
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    copies = [op for op in evidence.work if _could_not_be_asynchronous(op, evidence)]
-    read_of = {copy.id: read for copy, read in early_reads(evidence)}
+    pageable = (op for op in evidence.work if op.memory == "pageable")
+    copies = [op for op in pageable if _could_not_be_asynchronous(op, evidence)]
+    read_of = {copy.id: read for copy, read in early_reads(evidence)} if copies else {}
     for group in grouped(copies, lambda op: op.source):
         copy = group[0]
         name = array_name(*group, on_host=True)
@@ -32,24 +33,24 @@ def find(evidence: Evidence) -> Iterator[Finding]:
                 "because of that."
             )
             fix += f" Then wait for the stream before {line(reads[0], copy)}."
-        yield Finding("pageable-copy", message, fix, (*group, *dict.fromkeys(reads)), len(group))
+        yield Finding("pageable-copy", message, fix, (*group, *distinct(reads)), len(group))
 
 
 def early_reads(evidence: Evidence) -> list[tuple[Op, Op]]:
     """Downloads into pageable memory, each with a host read that nothing orders after it."""
-    return [
-        (first, second)
-        for first, access, second, other, _ in evidence.conflicts
-        if access.memory == "pageable"
-        and access.mode == "write"
-        and other.mode == "read"
-        and second.kind == "host-access"
-        and not evidence.order.before(first, second)
-    ]
+    conflicts, uses = evidence.conflicts, evidence.conflicts.uses
+    is_download = uses.in_mode("write") & uses.pageable
+    is_read = uses.in_mode("read")
+    found = []
+    for pairs in conflicts.batches() if is_download.any() else ():
+        pairs = pairs.only(is_download[pairs.first] & is_read[pairs.second])
+        unordered = conflicts.listed(pairs.only(~conflicts.are_ordered(pairs, evidence.order)))
+        found += [(c.first, c.second) for c in unordered if c.second.kind == "host-access"]
+    return found
 
 
 def _could_not_be_asynchronous(op: Op, evidence: Evidence) -> bool:
-    if (op.kind, op.intent, op.memory, op.parent) != ("copy", "async-copy", "pageable", None):
+    if (op.kind, op.intent, op.parent) != ("copy", "async-copy", None):
         return False
     if op.direction == "device-to-host":
         return True

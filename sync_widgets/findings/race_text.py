@@ -1,5 +1,6 @@
 """Says what a race is about, why nothing orders it, and how to mend it."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from sync_widgets.findings.wording import (
@@ -127,12 +128,12 @@ def _why_unordered(first: Op, second: Op, run: Run) -> str:
 
 def _failed_attempt(first: Op, second: Op, run: Run) -> str | None:
     """The user may believe that an event orders the two."""
-    for wait in reversed(run.ops[: second.id]):
+    for wait in _before(second, run, first.id):
         is_hosts = wait.kind == "event-sync" and wait.thread == second.thread
         if is_hosts or (wait.kind == "event-wait" and wait.stream == second.stream):
-            if wait.id < first.id or wait.intent == "launch":
+            if wait.intent == "launch":
                 return None
-            earlier = reversed(run.ops[: wait.id])
+            earlier = _before(wait, run)
             record = next((o for o in earlier if (o.kind, o.event) == _record_of(wait)), None)
             start = f"The wait on {line(wait, second)} does not help:"
             if record is None:
@@ -140,6 +141,11 @@ def _failed_attempt(first: Op, second: Op, run: Run) -> str | None:
             why = "before that work" if record.id < first.id else f"in {stream_name(record.stream)}"
             return f"{start} its event was last recorded {why}, on {line(record, second)}."
     return None
+
+
+def _before(op: Op, run: Run, earliest: int = 0) -> Iterator[Op]:
+    """Latest first."""
+    return (run.ops[index] for index in reversed(range(earliest, op.id)))
 
 
 def _record_of(wait: Op) -> tuple[str, object]:

@@ -1,138 +1,124 @@
 """`race` and `possible-race`: conflicting accesses that nothing orders."""
 
-import collections
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from sync_widgets.findings import race_text
-from sync_widgets.findings.evidence import Evidence, grouped
+from sync_widgets.findings.evidence import Evidence
 from sync_widgets.findings.finding import Finding
-from sync_widgets.order.conflicts import Conflict
-from sync_widgets.order.steps import main_step
-from sync_widgets.trace.records import Access, Op
-from sync_widgets.trace.regions import Region
-
-_WRITES = ("write", "atomic")
-_MOST_OF_AN_ARRAY = 0.75
-_LARGEST_RECORD = 128
+from sync_widgets.findings.suspects import Suspects
+from sync_widgets.order.conflicts import Pairs
+from sync_widgets.order.guarantees import Flags, Integers
+from sync_widgets.order.uses import numbered
 
 
-class _Suspect(NamedTuple):
-    conflict: Conflict
-    doubt: race_text.Doubt | None
+class _Fault(NamedTuple):
+    """The races between two lines, in batches."""
+
+    sure: list[Pairs]
+    doubted: list[Pairs]
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
-    suspects = [
-        _Suspect(conflict, _doubt(conflict, evidence))
-        for conflict in evidence.conflicts
-        if _can_race(conflict)
-        and not evidence.order.before(conflict.first, conflict.second)
-        and not _is_signalled(conflict, evidence)
-        and not _is_ordered_by_the_pool(conflict, evidence)
-    ]
-    # Ordering an operation after the last one in a lane orders it after the others there.
-    lanes = evidence.order.lanes
-    rivals = grouped(suspects, lambda s: (s.conflict.second.id, lanes[main_step(s.conflict.first)]))
-    worst = [max(group, key=_weight) for group in rivals]
-    told: dict[int, list[_Suspect]] = collections.defaultdict(list)
-    for group in grouped(worst, lambda s: frozenset(op.source for op in _ops(s.conflict))):
-        group = [suspect for suspect in group if suspect.doubt is None] or group
-        if all(_repeats(suspect, told, evidence) for suspect in group):
-            continue
-        for suspect in group:
-            told[suspect.conflict.first.id].append(suspect)
-        conflict, doubt = group[0]
-        seconds = (suspect.conflict.second for suspect in group)
+    conflicts, ops = evidence.conflicts, evidence.run.ops
+    suspects = Suspects(evidence)
+    faults = _by_lines(evidence, suspects)
+    told = _Told(evidence) if len(faults) > 1 else None
+    for sure, doubted in faults:
+        batches = sure or doubted
+        if told:
+            if all(told.mends_all(pairs, not sure) for pairs in batches):
+                continue
+            for pairs in batches:
+                told.add(pairs, not sure)
+        (conflict,) = conflicts.listed(batches[0].only(slice(1)))
+        doubt = suspects.doubt_of_first(batches[0])
+        ids = dict.fromkeys(index for pairs in batches for index in conflicts.op_ids(pairs))
+        seconds = (ops[index] for pairs in batches for index in _second_ids(pairs, evidence))
         yield Finding(
             "possible-race" if doubt else "race",
             race_text.message(conflict, doubt, evidence.run),
             race_text.fix(conflict, doubt),
-            tuple(dict.fromkeys(op for suspect in group for op in _ops(suspect.conflict))),
+            tuple(ops[index] for index in ids),
             len({(op.invocation, op.id if op.invocation is None else 0) for op in seconds}),
         )
 
 
-def _repeats(suspect: _Suspect, told: dict[int, list[_Suspect]], evidence: Evidence) -> bool:
-    """Whether the fix for a race that is already reported, on the same array, mends this too."""
-    first, access, second, _, _ = suspect.conflict
-    return any(
-        evidence.order.before(other.second, second)
-        and other.first_access.region.overlaps(access.region)
-        and (doubt is None or suspect.doubt is not None)
-        for other, doubt in told[first.id]
-    )
+def _by_lines(evidence: Evidence, suspects: Suspects) -> list[_Fault]:
+    faults: dict[int, _Fault] = {}
+    lines = None
+    for pairs, is_doubted in _worst(evidence, suspects):
+        if lines is None:
+            lines = _lines(evidence)[evidence.conflicts.uses.op_id]
+        first, second = lines[pairs.first], lines[pairs.second]
+        keys = np.minimum(first, second) << 32 | np.maximum(first, second)
+        stored = pairs.stored_as(np.int32)
+        for places in _places_of_equals(keys << 1 | is_doubted):
+            fault = faults.setdefault(int(keys[places[0]]), _Fault([], []))
+            (fault.doubted if is_doubted[places[0]] else fault.sure).append(stored.only(places))
+    return list(faults.values())
 
 
-def _ops(conflict: Conflict) -> tuple[Op, Op]:
-    return conflict.first, conflict.second
+def _lines(evidence: Evidence) -> Integers:
+    """By operation."""
+    sources = (op.source for op in evidence.run.ops)
+    return numbered(each and (each.file, each.line, each.text) for each in sources)
 
 
-def _weight(suspect: _Suspect) -> tuple[bool, int, bool]:
-    conflict = suspect.conflict
-    is_read_after_write = conflict.second_access.mode == "read"
-    return suspect.doubt is None, conflict.first.id, is_read_after_write
+def _worst(evidence: Evidence, suspects: Suspects) -> Iterator[tuple[Pairs, Flags]]:
+    """Ordering an operation after the last one in a lane orders it after the others there."""
+    conflicts, uses = evidence.conflicts, evidence.conflicts.uses
+    lateness, is_read = 2 * uses.op_id, uses.in_mode("read")
+    for pairs in map(suspects.among, conflicts.batches()):
+        if len(pairs.first):
+            is_doubted = suspects.are_doubted(pairs)
+            weights = lateness[pairs.first] + is_read[pairs.second]
+            np.add(weights, 2 * len(evidence.run.ops), out=weights, where=~is_doubted)
+            places = conflicts.heaviest(pairs, weights)
+            yield pairs.only(places), is_doubted[places]
 
 
-def _can_race(conflict: Conflict) -> bool:
-    accesses = conflict.first_access, conflict.second_access
-    # The driver copies pageable memory during the call, which is reported as `pageable-copy`.
-    if any(access.mode == "keep" or access.memory == "pageable" for access in accesses):
-        return False
-    return any(access.mode in _WRITES for access in accesses)
+def _places_of_equals(keys: Integers) -> list[Integers]:
+    """For each key, in the order that they first appear."""
+    places = np.argsort(keys, kind="stable")
+    groups = np.split(places, np.flatnonzero(np.diff(keys[places])) + 1)
+    return sorted(groups, key=lambda group: int(group[0]))
 
 
-def _is_ordered_by_the_pool(conflict: Conflict, evidence: Evidence) -> bool:
-    """One thread gives a block back before another can get it, which puts their calls in order."""
-    is_reuse = conflict.first_access.block != conflict.second_access.block
-    return is_reuse and evidence.seen_order.before(conflict.first, conflict.second)
+def _second_ids(pairs: Pairs, evidence: Evidence) -> list[int]:
+    ids = evidence.conflicts.uses.op_id[pairs.second]
+    found: list[int] = ids[np.diff(ids, prepend=-1) != 0].tolist()
+    return found
 
 
-def _is_signalled(conflict: Conflict, evidence: Evidence) -> bool:
-    """A host function that follows the first may be the second, or may have let it go on."""
-    first, second = _ops(conflict)
-    return any(
-        second.thread != function.thread
-        or any(
-            op.kind == "thread-resume" and op.thread == second.thread
-            for op in evidence.run.ops[function.id : second.id]
-        )
-        for function in _host_functions_between(first, second, evidence)
-    )
+class _Told:
+    """The races reported so far: for each first use, its earliest second step in each lane."""
 
+    def __init__(self, evidence: Evidence) -> None:
+        self._uses, self._clocks = evidence.conflicts.uses, evidence.order.clocks
+        steps, lanes = self._clocks.shape
+        self._sure, self._any = np.full((2, len(self._uses.step), lanes), steps, np.int32)
 
-def _host_functions_between(first: Op, second: Op, evidence: Evidence) -> list[Op]:
-    earlier = (op for op in evidence.host_functions if op.id < second.id)
-    return [op for op in earlier if evidence.order.before(first, op)]
+    def add(self, pairs: Pairs, are_doubted: bool) -> None:
+        cells = pairs.first.astype(np.intp) * self._clocks.shape[1] + self._uses.lane[pairs.second]
+        steps = self._uses.step[pairs.second].astype(np.int32)
+        for table in [self._any] if are_doubted else [self._any, self._sure]:
+            np.minimum.at(table.reshape(-1), cells, steps)
 
+    def mends_all(self, pairs: Pairs, are_doubted: bool) -> bool:
+        """Whether the fixes for races that are reported, on the same arrays, mend these too."""
+        table = self._any if are_doubted else self._sure
+        steps = self._uses.step[pairs.second].astype(np.int32)
+        known = np.minimum(self._clocks[steps], steps[:, None] - 1)
+        left = np.flatnonzero((table[pairs.first] > known).all(axis=1))
+        return all((table[self._aliases(pairs.first[i])] <= known[i]).any() for i in left)
 
-def _doubt(conflict: Conflict, evidence: Evidence) -> race_text.Doubt | None:
-    first, first_access, second, second_access, overlap_is_sure = conflict
-    if evidence.seen_order.before(first, second):
-        return "threads"
-    if _host_functions_between(first, second, evidence):
-        return "host-function"
-    if any(op.unchecked and not access.certain for op, access in (conflict[:2], conflict[2:4])):
-        return "code"
-    if "unknown" in (first_access.mode, second_access.mode):
-        return "function"
-    if not (overlap_is_sure and first_access.certain and second_access.certain):
-        return "extent"
-    if first.kind == second.kind == "kernel" and (whole := _picks_part_of(first, first_access)):
-        return "extent" if whole == _picks_part_of(second, second_access) else None
-    return None
-
-
-def _picks_part_of(op: Op, part: Access) -> Region | None:
-    """The array that a kernel got whole, if it is known to use only the lesser part of it."""
-    same = [a for a in op.accesses or () if a.mode == part.mode]
-    for whole in (access.region for access in same if not access.certain):
-        inside = [a.region for a in same if a.certain and whole.covers(a.region)]
-        share = max((region.size for region in inside), default=0) / whole.size
-        steps = part.region.steps
-        is_a_field = len(steps) == 1 and steps[0][1] <= _LARGEST_RECORD  # of every record
-        if is_a_field:
-            share = (part.region.end - part.region.address) / whole.size
-        if part.region in inside and share < _MOST_OF_AN_ARRAY:
-            return whole
-    return None
+    def _aliases(self, use: int) -> list[int]:
+        """The uses by the same operation that share bytes with this one."""
+        uses = self._uses
+        region = uses.accesses[use].region
+        return [
+            own for own in uses.of(uses.op_id[use]) if uses.accesses[own].region.overlaps(region)
+        ]

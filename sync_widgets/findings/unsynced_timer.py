@@ -3,7 +3,7 @@
 import bisect
 from collections.abc import Iterator
 
-from sync_widgets.findings.evidence import Evidence, Timer, gpu_time, grouped
+from sync_widgets.findings.evidence import Evidence, Timer, distinct, gpu_time, grouped
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import (
     in_numba,
@@ -23,23 +23,23 @@ _AT_ONCE_NS = 200_000
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     ids = [op.id for op in evidence.work]
-    inside: dict[tuple[Op, Op], list[Op]] = {}
+    inside: dict[tuple[int, int], tuple[Op, Op, list[Op]]] = {}
     read_until: dict[int, int] = {}  # a stopwatch that is read again is judged on the new work
     for timer in evidence.timers:
         start, stop, _ = timer
-        if (start, stop) not in inside:
+        if (start.id, stop.id) not in inside:
             since = read_until.get(start.id, start.id)
             work = evidence.work[bisect.bisect(ids, since) : bisect.bisect(ids, stop.id)]
-            inside[start, stop] = _queued_by_its_thread(work, timer, evidence)
+            inside[start.id, stop.id] = start, stop, _queued_by_its_thread(work, timer, evidence)
             read_until[start.id] = stop.id
     by_events = {
         op.id
-        for (_, stop), work in inside.items()
+        for _, stop, work in inside.values()
         for op in work
         if stop.kind == "event-record" and evidence.order.before(op, stop)
     }
     faults = []
-    for (start, stop), work in inside.items():
+    for start, stop, work in inside.values():
         missed = [op for op in work if not evidence.seen_order.before(op, stop)]
         if stop.kind == "event-record":
             missed = [op for op in missed if op.id not in by_events]
@@ -54,7 +54,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         explain = _of_events if stop.kind == "event-record" else _of_clock
         ops = (op for start, stop, missed in group for op in (stop, start, *missed))
         message, fix = explain(start, stop, missed)
-        yield Finding("unsynced-timer", message, fix, tuple(dict.fromkeys(ops)), len(group))
+        yield Finding("unsynced-timer", message, fix, distinct(ops), len(group))
 
 
 def _queued_by_its_thread(between: list[Op], timer: Timer, evidence: Evidence) -> list[Op]:

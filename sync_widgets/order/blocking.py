@@ -12,9 +12,11 @@ def blocking_calls(run: Run) -> set[int]:
     for op in run.ops:
         # Freeing may wait for the whole device. It did if it spans the end of all queued work.
         outlasted_queue = op.kind == "free" and op.call_start < queued_until <= op.call_end
-        if op.kind in SYNCS or op.kind == "stall" or _copy_blocked(op) or outlasted_queue:
+        copy_blocked = op.kind == "copy" and _copy_blocked(op)
+        if op.kind in SYNCS or op.kind == "stall" or copy_blocked or outlasted_queue:
             blocking.add(op.id)
-        queued_until = max(queued_until, op.device_end or 0)
+        if op.device_end and op.device_end > queued_until:
+            queued_until = op.device_end
     return blocking
 
 
@@ -26,7 +28,7 @@ def as_promised_wait(op: Op) -> Op:
 
 
 def _copy_blocked(op: Op) -> bool:
-    if op.kind != "copy" or op.parent is not None or op.direction in (None, "device-to-device"):
+    if op.parent is not None or op.direction in (None, "device-to-device"):
         return False
     if not op.asynchronous:
         return True

@@ -19,8 +19,12 @@ def finish_times(run: Run, order: Order) -> list[int]:
     """By step. A record or a stream's wait is not timed, and ends with what it follows."""
     times: list[int] = []
     for op in run.ops:
-        ahead = (times[e.earlier] for e in order.edges[len(times)] if e.reason != "launch")
-        times += [op.device_end or max([op.call_start, *ahead]), op.call_end]
+        if not (finish := op.device_end):
+            finish = op.call_start
+            for earlier, reason in order.edges[len(times)]:
+                if reason != "launch" and times[earlier] > finish:
+                    finish = times[earlier]
+        times += (finish, op.call_end)
     return times
 
 

@@ -1,15 +1,17 @@
-"""Pairs of operations that use the same bytes in ways whose order may matter."""
+"""Pairs of operations that use the same bytes in ways whose order may matter.
 
-import bisect
-import collections
-from collections.abc import Hashable, Iterator, Sequence
+Where many streams share their buffers there are millions, so rules take them as arrays.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from sync_widgets.order.steps import is_queued, main_step
-from sync_widgets.trace.records import Access, Op, Run
-from sync_widgets.trace.regions import Region
+import numpy as np
 
-_HARMLESS = (("read", "read"), ("atomic", "atomic"))
+from sync_widgets.order.guarantees import Flags, Integers, Order
+from sync_widgets.order.latest_uses import latest_uses
+from sync_widgets.order.uses import Uses, combined, first_places
+from sync_widgets.trace.records import Access, Op, Run
 
 
 class Conflict(NamedTuple):
@@ -20,47 +22,118 @@ class Conflict(NamedTuple):
     overlap_is_sure: bool
 
 
-class _History:
-    """One lane's latest use of each region of one allocation."""
+class Pairs(NamedTuple):
+    """Conflicts, each as the numbers of its two uses."""
 
-    def __init__(self) -> None:
-        self._uses: dict[Region, dict[Hashable, tuple[Op, Access]]] = {}
-        # Regions of like length, by address, so that a search looks only at its neighbours.
-        self._by_length: dict[int, list[Region]] = collections.defaultdict(list)
+    first: Integers
+    second: Integers
 
-    def add(self, op: Op, access: Access) -> None:
-        region = access.region
-        if region not in self._uses:
-            self._uses[region] = {}
-            bisect.insort(self._by_length[(region.end - region.address).bit_length()], region)
-        self._uses[region][access.mode, access.certain] = (op, access)
+    def only(self, chosen: Flags | Integers | slice) -> "Pairs":
+        return Pairs(self.first[chosen], self.second[chosen])
 
-    def near(self, region: Region) -> Iterator[tuple[Op, Access]]:
-        for bits, regions in self._by_length.items():
-            first = bisect.bisect_left(regions, (region.address - (1 << bits),))
-            for other in regions[first : bisect.bisect_left(regions, (region.end,))]:
-                yield from self._uses[other].values()
+    def stored_as(self, integer: type) -> "Pairs":
+        return Pairs(self.first.astype(integer), self.second.astype(integer))
 
 
-def conflicts(run: Run, lanes: Sequence[int]) -> list[Conflict]:
-    """In the order of their second operations.
+class Conflicts:
+    """In the order of their second operations."""
 
-    A lane is in order, so its latest use of a region stands for its earlier ones.
+    def __init__(self, run: Run, order: Order) -> None:
+        uses = self.uses = Uses(run, order)
+        self._lane_count = order.clocks.shape[1]
+        overlaps = list(uses.overlapping_regions())
+        unsure = np.array([pair for *pair, is_sure in overlaps if not is_sure], np.intp)
+        self._unsure = self._region_keys(*unsure.reshape(-1, 2).T)
+        self._batches = list(_in_conflict(uses, [overlap[:2] for overlap in overlaps]))
+
+    def __iter__(self) -> Iterator[Conflict]:
+        return (conflict for pairs in self._batches for conflict in self.listed(pairs))
+
+    def of(self, second: Op) -> list[Conflict]:
+        """Those with earlier operations."""
+        own = self.uses.of(second.id)
+        places = (
+            (pairs, pairs.second.searchsorted([own.start, own.stop])) for pairs in self._batches
+        )
+        return [each for pairs, ends in places for each in self.listed(pairs.only(slice(*ends)))]
+
+    def batches(self) -> Iterator[Pairs]:
+        """All the conflicts of one second operation are in the same batch."""
+        return (pairs.stored_as(np.intp) for pairs in self._batches)
+
+    def listed(self, pairs: Pairs) -> list[Conflict]:
+        op, accesses = self.uses.op, self.uses.accesses
+        rows = zip(*(column.tolist() for column in (*pairs, self.are_sure(pairs))), strict=True)
+        return [Conflict(op(a), accesses[a], op(b), accesses[b], sure) for a, b, sure in rows]
+
+    def are_sure(self, pairs: Pairs) -> Flags:
+        """Whether the regions are known to overlap, and were not just too hard to tell apart."""
+        if not len(self._unsure):
+            return np.ones(len(pairs.first), bool)
+        regions = (self.uses.region[side] for side in pairs)
+        return np.isin(self._region_keys(*regions), self._unsure, invert=True)
+
+    def are_ordered(self, pairs: Pairs, order: Order) -> Flags:
+        step = self.uses.step
+        return (
+            order.last_known(self.uses.lane[pairs.first], step[pairs.second]) >= step[pairs.first]
+        )
+
+    def heaviest(self, pairs: Pairs, weights: Integers) -> Integers:
+        """The place of the heaviest pair that each second operation has with each lane.
+
+        The earlier of two equals wins, and the winners come in the order that their lanes do.
+        """
+        if not (count := len(weights)):
+            return np.zeros(0, np.intp)
+        seconds, places = self.uses.op_id[pairs.second], np.arange(count)
+        groups = (seconds - seconds[0]) * self._lane_count + self.uses.lane[pairs.first]
+        starts = first_places(groups)
+        best, bits = np.zeros(len(starts), np.int64), count.bit_length()
+        np.maximum.at(best, groups, weights.astype(np.int64) << bits | count - places)
+        winners: Integers = count - (best[groups[starts[groups] == places]] & (1 << bits) - 1)
+        return winners
+
+    def op_ids(self, pairs: Pairs) -> list[int]:
+        """Each once, in the order that the pairs name them."""
+        if not len(pairs.first):
+            return []
+        ids = self.uses.op_id[np.column_stack(pairs).ravel()]
+        lowest = ids.min()
+        places = first_places(ids - lowest)
+        found: list[int] = ids[np.sort(places[places < len(ids)])].tolist()
+        return found
+
+    def _region_keys(self, one: Integers, other: Integers) -> Integers:
+        keys: Integers = np.minimum(one, other) * len(self.uses.regions) + np.maximum(one, other)
+        return keys
+
+
+def _in_conflict(uses: Uses, overlaps: list[tuple[int, int]]) -> Iterator[Pairs]:
+    by_rank = _ranked(uses)
+    ranks, bits = np.argsort(by_rank), len(by_rank).bit_length()
+    # Two uses that have any of these in common are harmless to each other.
+    is_empty = np.array([not region.width for region in uses.regions], bool)[uses.region]
+    traits = (uses.in_mode("read"), uses.in_mode("atomic"), uses.step % 2 == 1, is_empty)
+    harmless = np.packbits(traits, axis=0)[0]
+    for first, second in latest_uses(uses, overlaps):
+        matter = (uses.lane[first] != uses.lane[second]) & (harmless[first] & harmless[second] == 0)
+        keys = (second << bits | ranks[first])[matter]
+        keys.sort()
+        keys = keys[np.diff(keys, prepend=-1) != 0]
+        if len(keys):
+            yield Pairs(by_rank[keys & (1 << bits) - 1], keys >> bits).stored_as(np.int32)
+
+
+def _ranked(uses: Uses) -> Integers:
+    """The order in which one use meets its rivals, which picks the example that a finding gives.
+
+    It goes by lane, by the region's scale, by its address, and by the kind of access.
     """
-    found = []
-    histories: dict[int | None, dict[int, _History]] = collections.defaultdict(dict)
-    for op in run.ops:
-        lane = lanes[main_step(op)]
-        for access in op.accesses or ():
-            by_lane = histories[access.allocation]
-            for other_lane, history in by_lane.items():
-                for earlier, use in history.near(access.region) if other_lane != lane else ():
-                    if (use.mode, access.mode) in _HARMLESS:
-                        continue
-                    on_gpu = is_queued(earlier) or is_queued(op)
-                    if on_gpu and (overlap := use.region.overlaps(access.region)) is not False:
-                        found.append(Conflict(earlier, use, op, access, bool(overlap)))
-            if lane not in by_lane:
-                by_lane[lane] = _History()
-            by_lane[lane].add(op, access)
-    return found
+    regions = uses.regions
+    scales = np.array([(region.end - region.address).bit_length() for region in regions], np.intp)
+    addresses = np.argsort(sorted(range(len(regions)), key=regions.__getitem__))
+    lanes = combined(uses.allocation, uses.lane)
+    return np.lexsort(
+        (uses.slot, addresses[uses.region], combined(lanes, scales[uses.region]), lanes)
+    )

@@ -10,45 +10,57 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sync_widgets.order.steps import is_queued
-from sync_widgets.order.threads import GuaranteedCalls
-from sync_widgets.trace.records import Event, Op, Run, Thread
+from sync_widgets.order.threads import GuaranteedCalls, thread_id
+from sync_widgets.trace.records import Op, Run
 
 _WAITS = ("event-wait", "event-sync", "event-query")
 
 
 class _Use(NamedTuple):
     op: Op
-    known: dict[Thread | None, int]  # each thread's last call that is certain to precede it
+    known: dict[int, int]  # each thread's last call that is certain to precede it
     stream_changes: int = 0  # among its thread's records of the event, up to this one
 
     def knows(self, other: "_Use") -> bool:
-        return other.op.id <= self.known[other.op.thread]
+        return other.op.id <= self.known[thread_id(other.op)]
 
 
 def event_bindings(run: Run, calls: GuaranteedCalls) -> dict[int, Op]:
     """By the wait's id. A wait that is certain of no record is absent."""
-    users: dict[Event | None, set[Thread | None]] = collections.defaultdict(set)
-    for op in run.ops:
-        if op.event:
-            users[op.event].add(op.thread)
-    records: dict[Event | None, dict[Thread | None, list[_Use]]] = collections.defaultdict(dict)
+    with_events = [(op, op.event.id) for op in run.ops if op.event]
+    users: dict[int, set[int]] = collections.defaultdict(set)
+    for op, event in with_events:
+        users[event].add(thread_id(op))
+    shared = {event: threads for event, threads in users.items() if len(threads) > 1}
+    bindings = _between_threads(run, calls, shared) if shared else {}
+    latest: dict[int, Op] = {}
+    for op, event in with_events:
+        if op.kind in _WAITS and event in latest:
+            bindings[op.id] = latest[event]
+        elif op.kind == "event-record" and is_queued(op) and event not in shared:
+            latest[event] = op
+    return bindings
+
+
+def _between_threads(run: Run, calls: GuaranteedCalls, users: dict[int, set[int]]) -> dict[int, Op]:
+    records: dict[int, dict[int, list[_Use]]] = collections.defaultdict(dict)
     waits = []
-    for op in run.ops if users else ():
+    for op in run.ops:
         if op.parent is None:
-            calls.begin(op)
-        if not op.event:
+            calls.begin(op, thread_id(op))
+        if not op.event or op.event.id not in users:
             continue
-        use = _Use(op, {thread: calls.last_known(op, thread) for thread in users[op.event]})
+        use = _Use(op, {thread: calls.last_known(op, thread) for thread in users[op.event.id]})
         if op.kind in _WAITS:
-            waits.append(use)
+            waits.append((use, records[op.event.id]))
         elif op.kind == "event-record" and is_queued(op):
-            own = records[op.event].setdefault(op.thread, [])
+            own = records[op.event.id].setdefault(thread_id(op), [])
             changes = own[-1].stream_changes + (own[-1].op.stream != op.stream) if own else 0
-            own.append(use._replace(stream_changes=changes))
+            own.append(_Use(op, use.known, changes))
     return {
         wait.op.id: record.op
-        for wait in waits
-        if (record := _certain_record(wait, list(records[wait.op.event].values())))
+        for wait, by_thread in waits
+        if (record := _certain_record(wait, list(by_thread.values())))
     }
 
 
@@ -74,4 +86,4 @@ def _rivals(record: _Use, wait: _Use, by_thread: list[list[_Use]]) -> Iterator[t
 
 
 def _count_known(use: _Use, own: list[_Use]) -> int:
-    return bisect.bisect_right(own, use.known[own[0].op.thread], key=lambda other: other.op.id)
+    return bisect.bisect_right(own, use.known[thread_id(own[0].op)], key=lambda other: other.op.id)

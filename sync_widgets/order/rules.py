@@ -2,32 +2,46 @@
 
 import bisect
 import collections
-from collections.abc import Hashable, Iterable, Iterator
+import functools
+from collections.abc import Callable, Hashable, Iterable
 
 from sync_widgets.order.event_bindings import event_bindings
-from sync_widgets.order.steps import Edge, Reason, call_step, is_queued, work_step
-from sync_widgets.order.threads import GuaranteedCalls
-from sync_widgets.trace.records import BLOCKING_STREAMS, Op, Run, Stream, Thread
+from sync_widgets.order.steps import Edge, Reason, is_queued, work_step
+from sync_widgets.order.threads import GuaranteedCalls, thread_id
+from sync_widgets.trace.records import BLOCKING_STREAMS, QUERIES, SYNCS, Op, Run, Stream
 
-_Queue = tuple[Stream, Thread | None]  # what one thread has put into one stream
+# Twice as quick as Edge's own constructor, which is written in Python.
+_edge: Callable[[tuple[int, Reason]], Edge] = functools.partial(tuple.__new__, Edge)
+
+
+class _Queue:
+    """What one thread has put into one stream."""
+
+    def __init__(self, thread: int, lane: int) -> None:
+        self.thread, self.lane = thread, lane
+        self.ids: list[int] = []
+        self.linked: set[int] = set()  # the steps of other streams that its work already follows
+        self.from_last: dict[Reason, list[Edge]] = {}  # shared by all that wait for its last work
 
 
 class Rules:
     """Fills in the edges into each step, and its lane: a chain of steps that is always in order."""
 
     def __init__(self, run: Run, calls: type[GuaranteedCalls]) -> None:
-        self.edges: list[list[Edge]] = [[] for _ in range(2 * len(run.ops))]
-        self.lanes = [0] * len(self.edges)  # lane 0 holds the steps that never happen
+        self.edges: list[list[Edge]] = [[]] * (2 * len(run.ops))  # replaced, and never changed
+        self.lanes = [0] * len(self.edges)  # lane 0 holds the steps that nothing waits for
         self._calls = calls()
         self._lane_numbers: dict[Hashable, int] = {}
-        self._last_call: dict[Thread | None, int] = {}
-        self._queued: dict[_Queue, list[int]] = collections.defaultdict(list)
-        self._queues_by_stream: dict[Stream, list[_Queue]] = collections.defaultdict(list)
+        self._last_call: dict[int, int] = {}
+        self._queues: dict[tuple[int, int], _Queue] = {}
+        self._queues_by_stream: dict[int, list[_Queue]] = collections.defaultdict(list)
         self._queues_by_kind: dict[str, list[_Queue]] = collections.defaultdict(list)
-        self._last_steps: dict[int, list[int]] = {}  # of each queued operation; a graph has many
-        self._linked: dict[_Queue, set[int]] = collections.defaultdict(set)
+        self._has_barriers = False  # work in both the legacy stream and a blocking one
+        self._graph_ends: dict[int, list[int]] = {}  # by launch, the nodes that no other follows
         self._bindings = event_bindings(run, calls())
         self._graph_launches: dict[int, Op] = {}
+        # A thread's last call comes before the next launches of all the others.
+        self._launch_after = functools.lru_cache(256)(lambda edge: _edge((edge[0], "launch")))
         for op in run.ops:
             if op.parent is None:
                 self._add_call(op)
@@ -35,106 +49,134 @@ class Rules:
                 self._add_graph_node(op, run.ops[op.parent])
 
     def _add_call(self, op: Op) -> None:
-        before = self._calls.begin(op)
-        if op.thread in self._last_call and op.thread:
-            before.append(Edge(self._last_call[op.thread], "program"))
-        call = self._last_call[op.thread] = call_step(op)
-        self.lanes[call] = self._lane(op.thread or call)
-        self.edges[call] = before
-        if op.stream and is_queued(op):
-            in_stream = list(self._stream_order(op, op.stream))
-            launch = [Edge(edge.earlier, "launch") for edge in before]
-            self.edges[work_step(op)] = launch + in_stream
-            self.edges[call] += self._copy_holds_host(op, op.stream)
-            self._enqueue(op, op.stream)
-        elif not op.error:
-            self.edges[call] += self._host_wait(op)
+        thread, call, queued = thread_id(op), 2 * op.id + 1, is_queued(op)
+        before = self.edges[call] = self._calls.begin(op, thread)
+        launch = [*map(self._launch_after, before)] if before and queued else []
+        if op.thread:
+            if previous := self._last_call.get(thread):
+                before.append(_edge((previous, "program")))
+                if queued:
+                    launch.append(_edge((previous, "launch")))
+            self._last_call[thread] = call
+            self.lanes[call] = self.lanes[previous] if previous else self._lane(call)
+        elif not queued:
+            self.lanes[call] = self._lane(call)
+        if queued and op.stream:
+            queue = self._queues.get((op.stream.id, thread)) or self._new_queue(op.stream, thread)
+            self.edges[call - 1] = launch + self._stream_order(op, op.stream, queue)
+            self.lanes[call - 1] = queue.lane
+            if op.kind in ("copy", "memset"):
+                before += self._copy_holds_host(op, op.stream)
+            queue.ids.append(op.id)
+            queue.from_last.clear()
+        elif not op.error and (op.kind in SYNCS or (op.kind in QUERIES and op.ready)):
+            before += self._host_wait(op)
 
-    def _stream_order(self, op: Op, stream: Stream) -> Iterator[Edge]:
-        # What an earlier operation of this queue follows, this one follows through it.
-        linked = self._linked[stream, op.thread]
-        for edge in self._work_ahead(op, stream):
-            if edge.reason == "stream" or edge.earlier not in linked:
-                linked.add(edge.earlier)
-                yield edge
+    def _stream_order(self, op: Op, stream: Stream, queue: _Queue) -> list[Edge]:
+        in_stream = self._queues_by_stream[stream.id]
+        if len(in_stream) == 1 and queue.ids:
+            edges = self._edges_from(queue.ids[-1], "stream")
+        else:
+            edges = self._ends_of(op, in_stream, "stream")
+        for edge in self._across_the_legacy_stream(op, stream) if self._has_barriers else ():
+            # What an earlier operation of this queue follows, this one follows through it.
+            if edge[0] not in queue.linked:
+                queue.linked.add(edge[0])
+                edges.append(edge)
         if op.kind == "event-wait":
-            yield from self._bound_record(op, "event")
+            edges += self._bound_record(op, "event")
         if op.graph is not None:
             earlier = self._graph_launches.get(op.graph)
             if earlier and earlier.stream != stream and self._knows(op, earlier):
-                yield from (Edge(step, "same-graph") for step in self._last_steps[earlier.id])
+                edges += self._edges_from(earlier.id, "same-graph")
             self._graph_launches[op.graph] = op
+        return edges
 
-    def _work_ahead(self, op: Op, stream: Stream) -> Iterator[Edge]:
-        yield from self._ends_of(op, self._queues_by_stream[stream], "stream")
+    def _across_the_legacy_stream(self, op: Op, stream: Stream) -> Iterable[Edge]:
         if stream.kind == "legacy":
-            yield from self._ends_of(op, self._blocking_queues(), "legacy-waits")
-        elif stream.kind in BLOCKING_STREAMS:
-            yield from self._ends_of(op, self._queues_by_kind["legacy"], "waits-for-legacy")
+            return self._ends_of(op, self._blocking_queues(), "legacy-waits")
+        if stream.kind in BLOCKING_STREAMS:
+            return self._ends_of(op, self._queues_by_kind["legacy"], "waits-for-legacy")
+        return ()
 
     def _copy_holds_host(self, op: Op, stream: Stream) -> list[Edge]:
         if op.kind == "copy" and op.direction == "host-to-host":
             return [Edge(work_step(op), "blocking-copy")]
-        if op.asynchronous or op.kind not in ("copy", "memset"):
+        if op.asynchronous:
             return []
         if op.direction == "device-to-host" or op.memory == "pinned":
             return [Edge(work_step(op), "blocking-copy")]
         if op.direction == "host-to-device" and op.memory == "pageable":
-            return list(self._stream_sync(op, stream, "staged-upload"))
+            return self._stream_sync(op, stream, "staged-upload")
         return []
 
-    def _host_wait(self, op: Op) -> Iterable[Edge]:
+    def _host_wait(self, op: Op) -> list[Edge]:
         reason: Reason = "query" if op.ready else "sync"
         if op.kind == "device-sync":
-            return self._ends_of(op, self._queued, reason)
-        if op.kind == "event-sync" or (op.kind == "event-query" and op.ready):
+            return self._ends_of(op, self._queues.values(), reason)
+        if op.kind in ("event-sync", "event-query"):
             return self._bound_record(op, reason)
-        if op.stream and (op.kind == "stream-sync" or (op.kind == "stream-query" and op.ready)):
-            return self._stream_sync(op, op.stream, reason)
-        return ()
+        return self._stream_sync(op, op.stream, reason) if op.stream else []
 
-    def _stream_sync(self, op: Op, stream: Stream, reason: Reason) -> Iterator[Edge]:
+    def _stream_sync(self, op: Op, stream: Stream, reason: Reason) -> list[Edge]:
         also = self._blocking_queues() if stream.kind == "legacy" else []
-        return self._ends_of(op, self._queues_by_stream[stream] + also, reason)
+        return self._ends_of(op, self._queues_by_stream[stream.id] + also, reason)
 
-    def _bound_record(self, op: Op, reason: Reason) -> Iterator[Edge]:
-        if record := self._bindings.get(op.id):
-            yield Edge(work_step(record), reason)
+    def _bound_record(self, op: Op, reason: Reason) -> list[Edge]:
+        record = self._bindings.get(op.id)
+        return [Edge(work_step(record), reason)] if record else []
 
     def _add_graph_node(self, op: Op, launch: Op) -> None:
-        ends = self._last_steps.get(launch.id)
-        if ends is None:
+        if launch.parent is not None or not (launch.stream and is_queued(launch)):
             return  # the launch failed
+        queue = self._queues[launch.stream.id, thread_id(launch)]
+        ends = self._graph_ends.setdefault(launch.id, [work_step(launch)])
         step = work_step(op)
         earlier = [2 * index for index in op.after or (launch.id,)]
         self.edges[step] = [Edge(before, "graph") for before in earlier]
         # A node continues the lane of a node that it follows, unless a sibling already has.
         free = next((before for before in earlier if before in ends), None)
-        branch = (launch.stream, launch.thread, op.id - launch.id)
+        branch = (queue, op.id - launch.id)
         self.lanes[step] = self._lane(branch) if free is None else self.lanes[free]
         ends[:] = [end for end in ends if end not in earlier] + [step]
+        queue.from_last.clear()
 
-    def _enqueue(self, op: Op, stream: Stream) -> None:
-        queue = (stream, op.thread)
-        if queue not in self._queued:
-            self._queues_by_stream[stream].append(queue)
-            self._queues_by_kind[stream.kind].append(queue)
-        self._queued[queue].append(op.id)
-        self._last_steps[op.id] = [work_step(op)]
-        self.lanes[work_step(op)] = self._lane(queue)
+    def _new_queue(self, stream: Stream, thread: int) -> _Queue:
+        key = (stream.id, thread)
+        queue = self._queues[key] = _Queue(thread, self._lane(key))
+        self._queues_by_stream[stream.id].append(queue)
+        self._queues_by_kind[stream.kind].append(queue)
+        self._has_barriers = bool(self._queues_by_kind["legacy"] and self._blocking_queues())
+        return queue
 
-    def _ends_of(self, op: Op, queues: Iterable[_Queue], reason: Reason) -> Iterator[Edge]:
+    def _ends_of(self, op: Op, queues: Iterable[_Queue], reason: Reason) -> list[Edge]:
         """The last work in each queue that is certain to have been there at the call."""
+        edges: list[Edge] = []
+        thread = thread_id(op)
         for queue in queues:
-            ids = self._queued[queue]
-            if count := bisect.bisect_right(ids, self._calls.last_known(op, queue[1])):
-                yield from (Edge(step, reason) for step in self._last_steps[ids[count - 1]])
+            if queue.thread != thread:
+                ids = queue.ids
+                count = bisect.bisect_right(ids, self._calls.last_known(op, queue.thread))
+                if count < len(ids):
+                    edges += self._edges_from(ids[count - 1], reason) if count else ()
+                    continue
+            if last := queue.from_last.get(reason):
+                edges += last
+            elif queue.ids:
+                last = queue.from_last[reason] = self._edges_from(queue.ids[-1], reason)
+                edges += last
+        return edges
+
+    def _edges_from(self, queued: int, reason: Reason) -> list[Edge]:
+        if queued in self._graph_ends:
+            return [Edge(step, reason) for step in self._graph_ends[queued]]
+        return [_edge((2 * queued, reason))]
 
     def _blocking_queues(self) -> list[_Queue]:
         return self._queues_by_kind["blocking"] + self._queues_by_kind["per-thread"]
 
     def _knows(self, op: Op, earlier: Op) -> bool:
-        return earlier.id <= self._calls.last_known(op, earlier.thread)
+        return earlier.id <= self._calls.last_known(op, thread_id(earlier))
 
     def _lane(self, key: Hashable) -> int:
         return self._lane_numbers.setdefault(key, len(self._lane_numbers) + 1)

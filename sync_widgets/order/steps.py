@@ -46,4 +46,4 @@ def is_queued(op: Op) -> bool:
 
 def main_step(op: Op) -> int:
     """The step in which the operation has its effect."""
-    return work_step(op) if is_queued(op) else call_step(op)
+    return 2 * op.id + (not is_queued(op))

@@ -26,11 +26,12 @@ def summarise(run: Run) -> Summary:
 
 def time_covered(spans: Iterable[tuple[int, int]], depth: int) -> int:
     """How long at least `depth` of the spans are open at once."""
-    edges = sorted(edge for start, end in spans for edge in ((start, 1), (end, -1)))
-    total = open_spans = previous = 0
-    for time, change in edges:
-        if open_spans >= depth:
-            total += time - previous
-        open_spans += change
-        previous = time
+    listed = list(spans)
+    starts, ends = sorted(start for start, _ in listed), sorted(end for _, end in listed)
+    total, previous = 0, min(starts[:1] + ends[:1], default=0)
+    # Between the ends of the first n spans and of the next, n + depth must have started.
+    for start, end in zip(starts[depth - 1 :], ends, strict=False):
+        if start < end:
+            total += end - (start if start > previous else previous)
+        previous = end
     return total

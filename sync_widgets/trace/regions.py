@@ -38,7 +38,10 @@ class Region(NamedTuple):
 
     @property
     def end(self) -> int:
-        return self.address + self.width + sum((n - 1) * stride for n, stride in self.steps)
+        end = self.address + self.width
+        for count, stride in self.steps:
+            end += (count - 1) * stride
+        return end
 
     @property
     def size(self) -> int:
