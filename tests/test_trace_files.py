@@ -15,6 +15,14 @@ from benchmarks.files import densest, launches, repeated
 from sync_widgets.trace import file_format, records, storage
 
 OP_SCHEMA = SCHEMA["properties"]["ops"]["items"]["properties"]
+NO_BYTES = {
+    "mode": "read",
+    "address": 8,
+    "width": 0,
+    "steps": [],
+    "certain": False,
+    "memory": "device",
+}
 BEFORE_THE_START = {"kind": "device-sync", "name": "wait", "call_start": -9, "call_end": 0}
 
 
@@ -99,6 +107,8 @@ def with_op(**changes):
         (with_top(threads=[{"id": 0, "name": name} for name in "ab"]), "threads have the same id"),
         (with_op(call_end=10**30), "call_end must be smaller"),
         (with_op(accesses=99), "accesses 99, which is missing"),
+        (with_top(accesses=[[NO_BYTES]] * 99), "an access of no bytes"),
+        (with_top(accesses=[[NO_BYTES | {"steps": [[2, 2]] * 65}]]), "steps must contain less"),
         (with_op(after=[0]), "an operation that it follows"),
         (b'{"traceEvents": []}', "not a sync-widgets trace"),
         (gzip.compress(json.dumps(document()).encode())[:200], "cut short"),

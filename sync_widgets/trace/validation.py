@@ -34,9 +34,18 @@ def check(document: dict[str, Any]) -> None:
     for index, op in enumerate(ops):
         if fault := _fault_of(op, index, lengths):
             raise ValueError(f"ops[{index}] {fault}")
+    _check_kernels_use_bytes(ops, document.get("accesses", []))
     for index, span in enumerate(document.get("device_spans", ())):
         if span["op"] >= len(ops) or span["end"] < span["start"]:
             raise ValueError(f"device_spans[{index}] has no operation, or ends before it starts")
+
+
+def _check_kernels_use_bytes(ops: list[dict[str, Any]], lists: list[list[dict[str, Any]]]) -> None:
+    """The search for races divides by an array's size. Only the host can touch an empty slice."""
+    empty = {n for n, accesses in enumerate(lists) for access in accesses if not access["width"]}
+    for index, op in enumerate(ops if empty else ()):
+        if op["kind"] == "kernel" and op.get("accesses") in empty:
+            raise ValueError(f"ops[{index}] is a kernel with an access of no bytes")
 
 
 def _earliest(op: dict[str, int]) -> int:
