@@ -15,15 +15,15 @@ from support import LOG_NAMES, ops_of, raw_log, real_trace, trace_from
 
 import sync_widgets as sw
 from sync_widgets.widgets import palette
-from sync_widgets.widgets.bars import Bar, flattened, stacked
+from sync_widgets.widgets.bars import bars_of, flattened, stacked
 
 BARS = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)).map(sorted), max_size=8).map(
-    lambda spans: [Bar(start, end, "", (), op) for op, (start, end) in enumerate(spans)]
+    lambda spans: bars_of(np.arange(len(spans)), *np.array(spans, float).reshape(-1, 2).T, 0, 0)
 )
 
 
 def in_order(row):
-    return all(left.end <= right.start for left, right in itertools.pairwise(row))
+    return all(left["end"] <= right["start"] for left, right in itertools.pairwise(row))
 
 
 def panel_of(trace):
@@ -41,14 +41,14 @@ def pixels_of(still, style):
 @given(BARS)
 def test_stacking_keeps_every_bar_and_overlaps_none(bars):
     rows = stacked(bars)
-    assert sorted(bar for row in rows for bar in row) == sorted(bars)
+    assert sorted(bar for row in rows for bar in row.tolist()) == sorted(bars.tolist())
     assert all(map(in_order, rows))
 
 
 @given(BARS)
 def test_flattening_covers_the_same_time_and_overlaps_none(bars):
     def covered(some):
-        return {time for bar in some for time in range(bar.start, bar.end)}
+        return {time for bar in some for time in range(int(bar["start"]), int(bar["end"]))}
 
     assert in_order(flattened(bars))
     assert covered(flattened(bars)) == covered(bars)

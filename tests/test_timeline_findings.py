@@ -17,7 +17,9 @@ CASES = sorted(path.name.removesuffix(".json.gz") for path in CASE_LOGS.glob("*.
 
 
 def panel_of(trace):
-    return sw.Timeline(trace)._view["panels"][0]
+    timeline = sw.Timeline(trace)
+    timeline._send_the_rest()
+    return timeline._view["panels"][0] | timeline._details["panels"][0]
 
 
 def edited(trace, ops, **changes):
@@ -25,7 +27,7 @@ def edited(trace, ops, **changes):
 
 
 def description(panel, op):
-    return panel["descriptions"][panel["ops"][op.id][0]]
+    return {part: each["values"][each["index"][op.id]] for part, each in panel["words"].items()}
 
 
 def rows_of(panel, kind):
@@ -169,7 +171,7 @@ def test_details_name_the_arrays_and_own_up_to_doubt():
     def facts(**changes):
         changed = dataclasses.replace(op, **changes)
         panel = panel_of(edited(trace, [*trace.ops[: op.id], changed]))
-        listed = dict(description(panel, op)["facts"])
+        listed = dict(description(panel, op)["uses"] + description(panel, op)["facts"])
         return {k: v for k, v in listed.items() if k.startswith(("Reads", "Writes", "May", "Not"))}
 
     assert facts() == {"Reads": "field", "Writes": "result"}
@@ -219,7 +221,7 @@ def test_hundreds_of_timers_take_few_rows():
     laps = panel_of(clock_reads([None, *range(300)]))
     assert [len(row["op"]) for row in rows_of(laps, "timers")] == [300]
     progress = panel_of(clock_reads([None, *[0] * 300]))
-    assert captions_of(progress, "timers") == {1: ("1 ms",), 300: ("300 ms",)}
+    assert [row["end"].tolist() for row in rows_of(progress, "timers")] == [[300 * MS], [MS]]
     nested = panel_of(clock_reads([*[None] * 150, *reversed(range(150))]))
     assert (len(rows_of(nested, "timers")), len(nested["timers"])) == (3, 150)
 
@@ -227,7 +229,8 @@ def test_hundreds_of_timers_take_few_rows():
 def test_a_loop_shares_its_words():
     trace = case_trace("ManyTinyLaunches.broken")
     panel = panel_of(trace)
-    shared = (panel["descriptions"], panel["captions"], panel["chains"]["sentences"])
+    words = (part["values"] for part in panel["words"].values())
+    shared = (*words, panel["captions"], panel["chains"]["sentences"])
     assert max(map(len, shared)) < 20 < len(trace.ops) / 10
 
 

@@ -83,7 +83,7 @@ def test_it_shows_from_a_twentieth_of_a_measured_run(origin, overhead, is_shown)
     assert signs_of(trace_of(call(50, 60, overhead), origin=origin)) == {is_shown}
 
 
-@pytest.mark.parametrize(("origin", "told"), [("live", MS), ("predicted", None)])
+@pytest.mark.parametrize(("origin", "told"), [("live", MS), ("predicted", 0)])
 def test_the_details_of_a_measured_call_give_even_a_small_overhead(origin, told):
     panel = sw.Timeline(trace_of(call(50, 60, 1), origin=origin))._view["panels"][0]
-    assert panel["ops"][0][-1] == told
+    assert panel["ops"]["overhead"][0] == told

@@ -1,59 +1,94 @@
 """Arranges bars so that no two in a row overlap."""
 
 import heapq
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sync_widgets.widgets.columns import Column, Table, table
 
 
-class Bar(NamedTuple):
-    start: int
-    end: int
-    style: str
-    caption: tuple[str, ...]  # the first of these that fits is drawn
-    op: int
+def bars_of(op: Column, start: Column, end: Column, style: ArrayLike, caption: ArrayLike) -> Table:
+    """`style` is an index into the palette, and `caption` one into the panel's captions."""
+    return table(start=start, end=end, style=style, caption=caption, op=op)
 
 
-def _outermost_first(bars: Iterable[Bar]) -> list[Bar]:
-    return sorted(bars, key=lambda bar: (bar.start, -bar.end))
-
-
-def stacked(bars: Iterable[Bar]) -> list[list[Bar]]:
+def stacked(bars: Table) -> list[Table]:
     """Puts each bar in the first row that is free: a graph's branches, or nested labels."""
-    rows: list[list[Bar]] = []
-    free: list[int] = []
-    busy: list[tuple[int, int]] = []
-    for bar in _outermost_first(bars):
-        while busy and busy[0][0] <= bar.start:
-            heapq.heappush(free, heapq.heappop(busy)[1])
-        row = heapq.heappop(free) if free else len(rows)
-        if row == len(rows):
-            rows.append([])
-        rows[row].append(bar)
-        heapq.heappush(busy, (bar.end, row))
-    return rows
+    bars = _outermost_first(bars)
+    rows = np.zeros(len(bars), int)
+    tangled = _is_tangled(bars)
+    rows[tangled] = list(_free_rows(bars[tangled]))
+    by_row = np.take(bars, np.argsort(rows, kind="stable"))
+    return np.split(by_row, np.cumsum(np.bincount(rows)))[:-1]
 
 
-def flattened(bars: Iterable[Bar]) -> list[Bar]:
+def flattened(bars: Table) -> Table:
     """A thread does one thing at a time, so a bar inside another cuts a piece out of it."""
-    row: list[Bar] = []
-    open_bars: list[Bar] = []
-    cursor = 0
+    bars = _outermost_first(bars)
+    tangled = _is_tangled(bars)
+    if not tangled.any():
+        return bars
+    pieces = np.array(list(_pieces(bars[tangled])))
+    cut = bars[tangled][pieces[:, 0].astype(int)]
+    cut["start"], cut["end"] = pieces[:, 1], pieces[:, 2]
+    return in_time_order(np.concatenate([bars[~tangled], cut]))
 
-    def draw_until(time: float) -> None:
-        nonlocal cursor
+
+def in_time_order(bars: Table) -> Table:
+    return np.take(bars, np.lexsort((bars["end"], bars["start"])))
+
+
+def without_slight_overlaps(bars: Table) -> Table:
+    """Neighbours in a stream can be timed a hair into each other; that is not worth a new row."""
+    bars = in_time_order(bars)
+    start, end = bars["start"][1:], bars["end"][1:]
+    overlap = bars["end"][:-1] - start
+    start += np.where((overlap > 0) & (overlap < np.minimum(1000, (end - start) / 2)), overlap, 0)
+    return bars
+
+
+def _outermost_first(bars: Table) -> Table:
+    return np.take(bars, np.lexsort((-bars["end"], bars["start"])))
+
+
+def _is_tangled(bars: Table) -> Column:
+    """Most bars overlap no other, and can skip the loops below."""
+    begins_early = bars["start"][1:] < np.maximum.accumulate(bars["end"])[:-1]
+    tangled = np.zeros(len(bars), bool)
+    tangled[1:] |= begins_early
+    tangled[:-1] |= begins_early
+    return tangled
+
+
+def _spans(bars: Table) -> Iterator[tuple[float, float]]:
+    return zip(bars["start"].tolist(), bars["end"].tolist(), strict=True)
+
+
+def _free_rows(bars: Table) -> Iterator[int]:
+    free: list[int] = []
+    busy: list[tuple[float, int]] = []
+    for start, end in _spans(bars):
+        while busy and busy[0][0] <= start:
+            heapq.heappush(free, heapq.heappop(busy)[1])
+        row = heapq.heappop(free) if free else len(busy)
+        heapq.heappush(busy, (end, row))
+        yield row
+
+
+def _pieces(bars: Table) -> Iterator[tuple[int, float, float]]:
+    """The index of a bar, and the start and end of a part of it that stays in sight."""
+    open_bars: list[tuple[int, float, float]] = []
+    cursor = 0.0
+    for index, (time, until) in enumerate([*_spans(bars), (np.inf, np.inf)]):
         while open_bars:
-            bar = open_bars[-1]
-            end = int(min(bar.end, time))
-            if end > cursor or bar.start == bar.end:
-                row.append(bar._replace(start=cursor, end=end))
-                cursor = end
-            if bar.end > time:
-                return
+            bar, start, end = open_bars[-1]
+            if min(end, time) > cursor or start == end:
+                yield bar, cursor, min(end, time)
+                cursor = min(end, time)
+            if end > time:
+                break
             open_bars.pop()
-
-    for bar in _outermost_first(bars):
-        draw_until(bar.start)
-        cursor = bar.start
-        open_bars.append(bar)
-    draw_until(float("inf"))
-    return row
+        cursor = time
+        open_bars.append((index, time, until))

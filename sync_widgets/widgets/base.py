@@ -3,12 +3,13 @@
 import re
 from abc import abstractmethod
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import anywidget
 from IPython.display import display
 
-from sync_widgets.widgets.sheet import Sheet
+if TYPE_CHECKING:
+    from sync_widgets.widgets.sheet import Sheet
 
 _FRONT_END = Path(__file__).with_name("js")
 _STYLE_SHEETS = ("widgets", "findings", "what_if", "question")  # a later one overrides
@@ -36,18 +37,22 @@ class WidgetWithFallback(anywidget.AnyWidget):
     def _fallback(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The data and the metadata of an output that needs no kernel."""
 
+    def _send_the_rest(self) -> None:
+        """Sends whatever was held back so that the widget could appear sooner."""
+
     def _ipython_display_(self) -> None:
         # A reopened widget shows an error even if its own output holds a picture. So the fallback
         # is a second output, which widgets.css hides for as long as the widget is alive.
         widget, metadata = self._repr_mimebundle_() or ({}, {})
         display(widget, metadata=metadata, raw=True)
+        self._send_the_rest()
         data, metadata = self._fallback()
         display(data, metadata=metadata, raw=True)
 
 
 class WidgetWithStill(WidgetWithFallback):
     @abstractmethod
-    def _still(self) -> Sheet: ...
+    def _still(self) -> "Sheet": ...
 
     def _fallback(self) -> tuple[dict[str, Any], dict[str, Any]]:
         still = self._still()

@@ -1,9 +1,14 @@
-"""Keeps a view model small."""
+"""Keeps a view model small, and quick to make."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 View = dict[str, Any]
+Column = NDArray[Any]
+Table = NDArray[np.void]  # its columns have names
 T = TypeVar("T", bound=Hashable)
 
 
@@ -18,3 +23,22 @@ class Shared(Generic[T]):
 
     def values(self) -> list[T]:
         return list(self._indexes)
+
+
+def table(**columns: ArrayLike) -> Table:
+    """The first column gives the length. A single number fills its column."""
+    arrays = {name: np.asarray(column) for name, column in columns.items()}
+    rows = np.empty(len(next(iter(arrays.values()))), [(n, a.dtype) for n, a in arrays.items()])
+    for name, array in arrays.items():
+        rows[name] = array
+    return rows
+
+
+def groups(keys: Iterable[Hashable]) -> tuple[list[int], Column]:
+    """Where each distinct key first stands, and for every key, its index in that list."""
+    seen: dict[Hashable, int] = {}
+    first_place = np.array([seen.setdefault(key, place) for place, key in enumerate(keys)], int)
+    firsts = list(seen.values())
+    numbers = np.zeros(len(first_place), int)
+    numbers[firsts] = np.arange(len(firsts))
+    return firsts, numbers[first_place]

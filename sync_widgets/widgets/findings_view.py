@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from sync_widgets.findings.finding import RACES, Finding
 from sync_widgets.findings.review import Review
 from sync_widgets.findings.wording import line
-from sync_widgets.order.steps import call_step
 from sync_widgets.trace.records import Op
-from sync_widgets.widgets.columns import View
+from sync_widgets.widgets.columns import View, groups
 from sync_widgets.widgets.layout import BAR, Layout
 
 _WRONG_RESULTS = (
@@ -30,17 +31,17 @@ def findings_view(review: Review, layout: Layout, gives_fixes: bool) -> list[Vie
 
 
 def _finding(finding: Finding, review: Review, layout: Layout) -> View:
-    def step_of(op: Op) -> int:
-        is_the_wait = finding.kind in _ABOUT_WAITS and op.id in review.verdicts
-        step = layout.step_of(op)
-        return call_step(op) if is_the_wait or step not in layout.middles else step
-
-    drawn = [op for op in finding.ops if step_of(op) in layout.middles]
-    steps = [step_of(op) for op in drawn]
-    at_fault = [op for op in drawn if op.source == drawn[0].source]
+    ops = finding.ops
+    ids = np.array([op.id for op in ops], int)
+    steps = 2 * ids + layout.main_offsets[ids]
+    is_the_wait = finding.kind in _ABOUT_WAITS and np.isin(ids, list(review.verdicts))
+    steps = np.where(is_the_wait | (layout.middles[steps] == 0), 2 * ids + 1, steps)
+    drawn = np.flatnonzero(layout.middles[steps])
+    firsts, lines = groups([(s := op.source) and (s.file, s.line, s.text) for op in ops])
+    at_fault = drawn[lines[drawn] == lines[drawn[:1]]]
     spread = at_fault[:: len(at_fault) // _MOST_SPOTS + 1]
-    first = [time for step in steps[:_MOST_IN_FOCUS] for time in layout.extent(step)]
-    is_linked = finding.kind in RACES and len(drawn) > 1 and tuple(drawn[:2]) == finding.ops[:2]
+    first = [time for step in steps[drawn[:_MOST_IN_FOCUS]] for time in layout.extent(step)]
+    is_linked = finding.kind in RACES and drawn[:2].tolist() == [0, 1]
     return {
         "kind": finding.kind,
         "tone": "alarm" if finding.kind in _WRONG_RESULTS else "caution",
@@ -48,18 +49,18 @@ def _finding(finding: Finding, review: Review, layout: Layout) -> View:
         "times": f"{finding.count:,} times" if finding.count > 1 else "",
         "message": finding.message,
         "fix": finding.fix,
-        "lines": _lines(finding),
-        "steps": steps,
+        "lines": _lines([ops[i] for i in firsts]),
+        "steps": steps[drawn],
         "focus": (min(first), max(first)) if first else None,
-        "spots": [_spot(op, step_of(op), layout) for op in spread],
+        "spots": [_spot(ops[i], steps[i], layout) for i in spread],
         "link": _link(steps[0], steps[1], layout) if is_linked else None,
     }
 
 
-def _lines(finding: Finding) -> list[tuple[str, str]]:
-    by_source = {op.source: op for op in finding.ops if op.source}
+def _lines(ops: list[Op]) -> list[tuple[str, str]]:
+    by_source = {op.source: op for op in ops if op.source}
     shown = sorted(list(by_source)[:_MOST_LINES], key=lambda source: (source.file, source.line))
-    lines = [(line(by_source[source], finding.ops[0]), source.text) for source in shown]
+    lines = [(line(by_source[source], ops[0]), source.text) for source in shown]
     if more := len(by_source) - len(shown):
         lines.append((f"and {more} more", ""))
     return lines

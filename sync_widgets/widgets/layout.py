@@ -1,19 +1,26 @@
 """Puts a run's operations into lanes and rows."""
 
-import collections
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Literal
 
+import numpy as np
+
 from sync_widgets.findings.review import Review
-from sync_widgets.order.event_positions import event_positions
-from sync_widgets.order.steps import call_step, main_step, work_step
+from sync_widgets.order.steps import main_step
 from sync_widgets.readable import duration_text
 from sync_widgets.trace.records import DEVICE_WORK, DeviceSpan, Op, Stream, Thread
-from sync_widgets.widgets import op_text
-from sync_widgets.widgets.bars import Bar, flattened, stacked
-from sync_widgets.widgets.columns import Shared, View
-from sync_widgets.widgets.overhead import notable_overhead
-from sync_widgets.widgets.timers import intervals, timer_rows
+from sync_widgets.widgets import op_text, timers
+from sync_widgets.widgets.bars import (
+    bars_of,
+    flattened,
+    in_time_order,
+    stacked,
+    without_slight_overlaps,
+)
+from sync_widgets.widgets.columns import Column, Shared, Table, View
+from sync_widgets.widgets.op_table import OpTable, StreamTimes
+from sync_widgets.widgets.overhead import Overhead
+from sync_widgets.widgets.palette import STYLE_NAMES
 
 _RowKind = Literal["labels", "timers", "marks", "overhead", "calls", "events", "work", "spans"]
 
@@ -39,37 +46,38 @@ _WAIT_STYLES = {
 }
 # What to add to twice an operation's id, to get the step that a bar in such a row stands for.
 _STEP_OFFSETS = {"marks": 1, "calls": 1, "events": 0, "work": 0}
+_ROWS = (None, "labels", "marks", "calls", "events", "work")
+_STYLES = {name: index for index, name in enumerate(STYLE_NAMES)}
+_NO_IDS = np.empty(0, int)
+
+_Look = tuple[str | None, str, tuple[str, ...]]  # the kind of row, the style and the captions
+_UNDRAWN: _Look = (None, "call", ())
 
 
 class Layout:
-    def __init__(self, review: Review) -> None:
-        run = self._run = review.evidence.run
-        self._verdicts = review.verdicts
-        self.overhead = notable_overhead(run)
-        self._positions = event_positions(run)
-        self._intervals = intervals(review.evidence.timers if run.is_timed else (), self._positions)
-        self._timer_rows = timer_rows(self._intervals)
+    def __init__(self, review: Review, end: int) -> None:
+        ops = self.ops = OpTable(review)
+        run = ops.run
+        self.times = StreamTimes(ops)
+        self.overhead = Overhead(ops, end)
+        self.intervals = timers.intervals(
+            review.evidence.timers if run.is_timed else (), ops, self.times
+        )
+        self.middles = np.zeros(2 * len(run.ops))  # the height of each step, or 0 if not drawn
+        self.host_y = np.zeros(len(run.ops))  # that of the calls of each operation's thread
         self._captions: Shared[tuple[str, ...]] = Shared()
         self._lanes: list[View] = []
         self._rows: list[View] = []
         self._height = 0
-        self._host_y: dict[Thread, float] = {}
-        self.middles: dict[int, float] = {}  # the height of each step that is drawn
-
-        by_thread: dict[Thread | None, list[Op]] = collections.defaultdict(list)
-        by_stream: dict[Stream | None, list[Op]] = collections.defaultdict(list)
-        for op in run.ops:
-            by_thread[op.thread].append(op)
-            by_stream[op.stream].append(op)
-        # A thread that only starts and joins the workers would be an empty lane.
-        busy = [thread for thread in run.threads if any(map(op_text.is_drawn, by_thread[thread]))]
-        for thread in busy or run.threads[:1]:
-            self._add_thread(thread, by_thread[thread])
+        self._add_threads()
         self._height += _SIDE_GAP
-        for stream in sorted(run.streams, key=lambda stream: stream.kind != "legacy"):
-            self._add_stream(stream, by_stream[stream])
+        self._add_streams()
         for span in run.device_spans:
             self._add_device_span(span)
+        is_work = ops.each(lambda op: op.kind in DEVICE_WORK or op.kind == "graph-launch", bool)
+        # As an offset, the step that stands for a whole operation: its turn, if that matters.
+        main = ops.each(lambda op: main_step(op) % 2)
+        self.main_offsets = np.where(is_work | (self.middles[::2] > 0), main, 1)
 
     def view(self) -> View:
         return {
@@ -77,103 +85,146 @@ class Layout:
             "lanes": self._lanes,
             "rows": self._rows,
             "captions": self._captions.values(),
-            "launches": list(self._launches()),
-            "arrows": list(self._arrows()),
-            "timers": [(t.reading.id, t.start, t.end, t.is_estimate) for t in self._intervals],
+            "timers": self.intervals,
         }
 
-    def step_of(self, op: Op) -> int:
-        """The step that stands for the whole operation: its turn in a stream, if that matters."""
-        is_work = op.kind in DEVICE_WORK or op.kind == "graph-launch"
-        return main_step(op) if is_work or work_step(op) in self.middles else call_step(op)
-
     def extent(self, step: int) -> tuple[int, int]:
-        op = self._run.ops[step // 2]
-        if step == call_step(op):
-            return op.call_start, op.call_end
-        if (reached := self._positions.reached.get(op.id)) is not None:
-            return reached, self._positions.released.get(op.id, reached)
-        return op.start, op.end
+        op, times = step // 2, self.times
+        if step % 2:
+            return int(self.ops.call_start[op]), int(self.ops.call_end[op])
+        if not np.isnan(reached := times.reached[op]):
+            return int(reached), int(np.fmax(reached, times.released[op]))
+        return int(times.start[op]), int(times.end[op])
 
-    def _add_thread(self, thread: Thread, ops: list[Op]) -> None:
-        labels, marks, calls = [], [], []
-        for op in filter(op_text.is_drawn, ops):
-            if op.kind == "label":
-                labels.append(Bar(op.start, op.end, "label", (op.name,), op.id))
-            elif style := _MARK_STYLES.get(op.kind):
-                marks.append(Bar(op.start, op.start, style, (op_text.mark_caption(op),), op.id))
-            elif op.parent is None:
-                calls.append(self._host_bar(op))
-        top = self._height
-        self._height += _MARK_PAD if marks and not labels else _LANE_PAD
+    def _bars(
+        self, look_of: Callable[[Op], _Look], start: Column, end: Column
+    ) -> tuple[Table, Column]:
+        """A bar for every operation, and its row's index in `_ROWS`."""
+
+        def numbered(op: Op) -> tuple[int, int, int]:
+            row, style, captions = look_of(op)
+            return _ROWS.index(row), _STYLES[style], self._captions.index(captions)
+
+        rows, styles, captions = self.ops.each(numbered).reshape(-1, 3).T
+        return bars_of(np.arange(len(rows)), start, end, styles, captions), rows
+
+    def _add_threads(self) -> None:
+        ops, threads = self.ops, self.ops.run.threads
+        bars, rows = self._bars(self._host_look, ops.call_start, ops.call_end)
+        by_thread, is_drawn = ops.ids_by(lambda op: op.thread), ops.each(op_text.is_drawn, bool)
+        # A thread that only starts and joins the workers would be an empty lane.
+        busy = [thread for thread in threads if is_drawn[by_thread.get(thread, _NO_IDS)].any()]
+        for thread in busy or threads[:1]:
+            ids = by_thread.get(thread, _NO_IDS)
+            self._add_thread(thread, ids, *_by_row(bars, rows, ids, "labels", "marks", "calls"))
+
+    def _add_thread(
+        self, thread: Thread, ids: Column, labels: Table, marks: Table, calls: Table
+    ) -> None:
+        ops, top = self.ops, self._height
+        self._height += _MARK_PAD if len(marks) and not len(labels) else _LANE_PAD
         for row in stacked(labels):
             self._add_row("labels", row, _LABEL_BAR)
-        self._add_marks("marks", marks, thread)
-        if self.overhead:
-            strips = self.overhead.strips.get(thread, [])
-            self._place_row("overhead", strips, self._height + (BAR - _STRIP) // 2, _STRIP)
-        y = self._host_y[thread] = self._add_row("calls", flattened(calls), BAR)
-        active = (0, self._run.host_end)
-        if thread != self._run.threads[0] and ops:
-            active = (ops[0].call_start, max(op.call_end for op in ops))
+        self._add_timers(ids, are_events=False)
+        self._add_marks("marks", marks)
+        if (strips := self.overhead.strips.get(thread)) is not None:
+            look = _STYLES["overhead"], self._captions.index(("capture overhead",))
+            row = bars_of(strips["op"], strips["start"], strips["end"], *look)
+            self._place_row("overhead", row, self._height + (BAR - _STRIP) // 2, _STRIP)
+        y = self.host_y[ids] = self._add_row("calls", flattened(calls), BAR)
+        active = (0, ops.run.host_end)
+        if thread != ops.run.threads[0] and len(ids):
+            active = (int(ops.call_start[ids[0]]), int(ops.call_end[ids].max()))
         self._close_lane(top, name=thread.name, note="host thread", side="CPU", active=(*active, y))
 
-    def _host_bar(self, op: Op) -> Bar:
-        verdict = self._verdicts.get(op.id)
+    def _host_look(self, op: Op) -> _Look:
+        if not op_text.is_drawn(op):
+            return _UNDRAWN
+        if op.kind == "label":
+            return "labels", "label", (op.name,)
+        if style := _MARK_STYLES.get(op.kind):
+            return "marks", style, (op_text.mark_caption(op),)
+        if op.parent is not None:
+            return _UNDRAWN
+        verdict = self.ops.verdicts.get(op.id)
         style = "compile" if op.kind == "compile" else "call"
         if verdict:
             style = _WAIT_STYLES.get(verdict.label, "wait")
-        return Bar(op.call_start, op.call_end, style, op_text.host_captions(op, verdict), op.id)
+        return "calls", style, op_text.host_captions(op, verdict)
 
-    def _add_stream(self, stream: Stream, ops: list[Op]) -> None:
-        reached, released = self._positions.reached, self._positions.released
-        work, events = [], []
-        for op in ops:
-            if op.device_start is not None:
-                caption = op_text.device_caption(op)
-                work.append(Bar(op.start, op.end, _work_style(op), (caption,), op.id))
-            elif op.id in released:
-                caption = f"waits for {op.event}"
-                work.append(Bar(reached[op.id], released[op.id], "held", (caption,), op.id))
-            elif op.id in reached:
-                events.append(Bar(reached[op.id], reached[op.id], "event", (str(op.event),), op.id))
-        if all(op.kind in ("other", "graph-build") for op in ops) and not work:
-            return  # nothing was ever queued in it
+    def _add_streams(self) -> None:
+        ops, times = self.ops, self.times
+        start = np.where(times.on_gpu, times.start, times.reached)
+        end = np.where(times.on_gpu, times.end, np.fmax(times.reached, times.released))
+        bars, rows = self._bars(self._stream_look, start, end)
+        by_stream = ops.ids_by(lambda op: op.stream)
+        is_queued = times.on_gpu | ops.each(
+            lambda op: op.kind not in ("other", "graph-build"), bool
+        )
+        for stream in sorted(ops.run.streams, key=lambda stream: stream.kind != "legacy"):
+            ids = by_stream.get(stream, _NO_IDS)
+            if is_queued[ids].any():
+                self._add_stream(stream, ids, *_by_row(bars, rows, ids, "events", "work"))
+
+    def _add_stream(self, stream: Stream, ids: Column, events: Table, work: Table) -> None:
         top = self._height
-        self._height += _MARK_PAD if events else _LANE_PAD
-        self._add_marks("events", events, stream)
-        for row in stacked(_without_slight_overlaps(work)) or [[]]:
+        self._height += _MARK_PAD if len(events) else _LANE_PAD
+        self._add_timers(ids, are_events=True)
+        self._add_marks("events", events)
+        for row in stacked(without_slight_overlaps(work)) or [work]:
             self._add_row("work", row, BAR)
         self._close_lane(top, name=stream.name, note=_STREAM_NOTES[stream.kind], side="GPU")
 
+    def _stream_look(self, op: Op) -> _Look:
+        if op.device_start is not None:
+            return "work", _work_style(op), (op_text.device_caption(op),)
+        if np.isnan(self.times.reached[op.id]):
+            return _UNDRAWN
+        if op.kind == "event-wait":
+            return "work", "held", (f"waits for {op.event}",)
+        return "events", "event", (str(op.event),)
+
     def _add_device_span(self, span: DeviceSpan) -> None:
         captions = (f"{span.name}: {duration_text(span.end - span.start)}", span.name)
+        start, end = np.array([[span.start], [span.end]], float)
+        look = _STYLES["device-timed"], self._captions.index(captions)
         top = self._height
         self._height += _LANE_PAD
-        self._add_row("spans", [Bar(span.start, span.end, "device-timed", captions, span.op)], BAR)
+        self._add_row("spans", bars_of(np.array([span.op]), start, end, *look), BAR)
         self._close_lane(top, name=span.name, note="timed on the device", side="GPU")
 
-    def _add_marks(self, kind: _RowKind, marks: list[Bar], owner: Thread | Stream) -> None:
-        """Timers stand right above the marks that start and stop them."""
-        for row in self._timer_rows.get(owner, ()):
+    def _add_timers(self, ids: Column, are_events: bool) -> None:
+        """They stand right above the marks that start and stop them."""
+        found = self.intervals[self.intervals["is_estimate"] == are_events]
+        if not len(found):
+            return
+        found = timers.first_and_last(found[np.isin(found["stop"], ids)])
+        # Each duration differs, so it is put into words only if its bracket has room for them.
+        look = _STYLES["timer"], self._captions.index(("≈ " * are_events,))
+        bars = bars_of(found["reading"], found["start"], found["end"], *look)
+        for row in stacked(bars)[: timers.MOST_ROWS]:
             self._add_row("timers", row, _TIMER_BAR)
-        if marks:
-            self._add_row(kind, sorted(marks), _MARK)
+
+    def _add_marks(self, kind: _RowKind, marks: Table) -> None:
+        if len(marks):
+            marks["end"] = marks["start"]
+            self._add_row(kind, in_time_order(marks), _MARK)
             self._height -= _ROW_GAP
 
-    def _add_row(self, kind: _RowKind, bars: list[Bar], height: int) -> float:
+    def _add_row(self, kind: _RowKind, bars: Table, height: int) -> float:
         top = self._height
         self._height += height + _ROW_GAP
         return self._place_row(kind, bars, top, height)
 
-    def _place_row(self, kind: _RowKind, bars: list[Bar], top: int, height: int) -> float:
+    def _place_row(self, kind: _RowKind, bars: Table, top: int, height: int) -> float:
         offset = _STEP_OFFSETS.get(kind)
-        if bars:
-            row = dict(zip(Bar._fields, map(list, zip(*bars, strict=True)), strict=True))
-            row["caption"] = list(map(self._captions.index, row["caption"]))
-            self._rows.append({"kind": kind, "step": offset, "top": top, "height": height, **row})
+        if len(bars):
+            columns = {name: bars[name] for name in bars.dtype.names or ()}
+            self._rows.append(
+                {"kind": kind, "step": offset, "top": top, "height": height, **columns}
+            )
         if offset is not None:
-            self.middles |= dict.fromkeys((2 * bar.op + offset for bar in bars), top + height / 2)
+            self.middles[2 * bars["op"] + offset] = top + height / 2
         return top + height / 2
 
     def _close_lane(self, top: int, **lane: object) -> None:
@@ -181,41 +232,12 @@ class Layout:
         self._lanes.append({"top": top, "height": self._height - top, **lane})
         self._height += _LANE_GAP
 
-    def _launches(self) -> Iterator[tuple[int, int, float, int, float]]:
-        """From the bottom of a host call to the top of its work; a graph's leads to its first."""
-        for op in self._run.ops:
-            if op.device_start is None or op.parent not in (None, op.id - 1):
-                continue
-            if op.thread in self._host_y and (stream_y := self.middles.get(work_step(op))):
-                issued = max(op.call_start, min(op.call_end, op.start))
-                yield op.id, issued, self._host_y[op.thread] + BAR / 2, op.start, stream_y - BAR / 2
 
-    def _arrows(self) -> Iterator[tuple[int, int, float, int, float]]:
-        """From an event to the end of each wait for it."""
-        for wait_id, record in self._positions.record_of.items():
-            wait = self._run.ops[wait_id]
-            if wait_id in self._positions.released:
-                time, y = self._positions.released[wait_id], self.middles[work_step(wait)]
-            elif wait.thread:
-                time, y = wait.call_end, self._host_y[wait.thread]
-            else:
-                continue
-            record_y = self.middles[work_step(record)]
-            edge = y - BAR / 2 if y > record_y else y + BAR / 2
-            yield wait_id, self._positions.reached[record.id], record_y, time, edge
+def _by_row(bars: Table, rows: Column, ids: Column, *kinds: _RowKind) -> list[Table]:
+    return [np.take(bars, ids[rows[ids] == _ROWS.index(kind)]) for kind in kinds]
 
 
 def _work_style(op: Op) -> str:
     if op.kind == "copy":
         return _COPY_STYLES.get(op.direction or "", "other-copy")
     return "memset" if op.kind == "memset" else "kernel"
-
-
-def _without_slight_overlaps(bars: list[Bar]) -> Iterator[Bar]:
-    """Neighbours in a stream can be timed a hair into each other; that is not worth a new row."""
-    previous = None
-    for bar in sorted(bars):
-        if previous and 0 < previous.end - bar.start < min(1000, (bar.end - bar.start) / 2):
-            bar = bar._replace(start=previous.end)
-        previous = bar
-        yield bar

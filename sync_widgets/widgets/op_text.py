@@ -1,10 +1,10 @@
 """What the timeline says about an operation, in a beginner's words."""
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from sync_widgets.findings.verdicts import Verdict
 from sync_widgets.findings.wording import listed, named
-from sync_widgets.order.steps import call_step
 from sync_widgets.readable import counted, size_text
 from sync_widgets.trace.records import HANDOFFS, Access, Op
 
@@ -41,23 +41,46 @@ class Description(NamedTuple):
     facts: tuple[tuple[str, str], ...]
     place: str | None
     code: str | None
-    verdict: Verdict | None
     # As offsets from twice the id: the step that shading compares with, and the step whose
     # chain of reasons is told. A label is no part of the order, so it has neither.
     steps: tuple[int, int] | None
 
 
-def describe(op: Op, verdict: Verdict | None, step: int) -> Description:
-    asked = call_step(op) if verdict else step
+def look(op: Op, verdict_label: str | None) -> Hashable:
+    """All that an operation's lanes, styles and captions depend on."""
+    return (
+        op.kind,
+        op.name,
+        op.error,
+        op.bytes,
+        op.direction,
+        op.memory,
+        op.parent is None,
+        op.device_start is None,
+        id(op.thread),  # a run's operations share these objects, whose own hash is slow
+        id(op.stream),
+        op.event and op.event.name,
+        op.kind == "host-access" and uses_key(op),
+        verdict_label,
+    )
+
+
+def description_key(op: Op, is_blocking: bool, main_offset: int) -> Hashable:
+    """All that `describe` depends on."""
+    source = op.source and (op.source.file, op.source.line, op.source.text)
+    call = (op.api, op.grid, op.block, op.asynchronous, op.ready, op.unchecked)
+    return look(op, None), source, call, is_blocking, main_offset
+
+
+def describe(op: Op, is_blocking: bool, main_offset: int) -> Description:
     return Description(
         heading(op),
         named(op),
-        meaning(op, verdict is not None),
-        (*_uses(op).items(), *facts(op)),
+        meaning(op, is_blocking),
+        facts(op),
         str(op.source) if op.source else None,
         op.source.text if op.source else None,
-        verdict,
-        None if op.kind == "label" else (step % 2, asked % 2),
+        None if op.kind == "label" else (main_offset, 1 if is_blocking else main_offset),
     )
 
 
@@ -92,7 +115,12 @@ def meaning(op: Op, is_blocking: bool) -> str:
     return _MEANINGS.get(op.kind, "")
 
 
-def _uses(op: Op) -> dict[str, str]:
+def uses_key(op: Op) -> Hashable:
+    """All that `uses` depends on. Addresses are left out, since a loop may never repeat them."""
+    return op.accesses and tuple([(a.mode, a.certain, a.memory, a.name) for a in op.accesses])
+
+
+def uses(op: Op) -> tuple[tuple[str, str], ...]:
     names: dict[str, list[str]] = {}
     for access in op.accesses or ():
         if access.mode != "keep":
@@ -100,7 +128,7 @@ def _uses(op: Op) -> dict[str, str]:
     for sure, unsure in (("Reads", "May read"), ("Writes", "May write")):
         if sure in names and unsure in names:
             names[unsure] = [name for name in names[unsure] if name not in names[sure]]
-    return {use: listed(names[use]) for use in _USES if names.get(use)}
+    return tuple((use, listed(names[use])) for use in _USES if names.get(use))
 
 
 def _use(access: Access) -> str:
@@ -116,7 +144,7 @@ def _array(access: Access) -> str:
     return f"{name} (atomically)" if access.mode == "atomic" else name
 
 
-def facts(op: Op) -> list[tuple[str, str]]:
+def facts(op: Op) -> tuple[tuple[str, str], ...]:
     rows = {
         "Not checked": op.unchecked,
         "Error": op.error,
@@ -131,11 +159,11 @@ def facts(op: Op) -> list[tuple[str, str]]:
         "Answer": None if op.ready is None else "finished" if op.ready else "not finished",
         "Driver call": op.api,
     }
-    return [(label, str(value)) for label, value in rows.items() if value]
+    return tuple((label, str(value)) for label, value in rows.items() if value)
 
 
 def mark_caption(op: Op) -> str:
-    return ", ".join(f"{use.lower()} {names}" for use, names in _uses(op).items())
+    return ", ".join(f"{use.lower()} {names}" for use, names in uses(op))
 
 
 def host_captions(op: Op, verdict: Verdict | None) -> tuple[str, ...]:

@@ -1,44 +1,52 @@
 """Where the capture's own work held the host, in runs where that changes the picture."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import numpy as np
 
-from sync_widgets.order.summary import time_covered
-from sync_widgets.trace.records import Op, Run, Thread
-from sync_widgets.widgets.bars import Bar
+from sync_widgets.readable import duration_text
+from sync_widgets.trace.records import Thread
+from sync_widgets.widgets.columns import Column, Table, table
+from sync_widgets.widgets.op_table import OpTable
 
 _LEAST_SHARE = 0.05
 
 
-class Overhead(NamedTuple):
-    total: int  # how long it held at least one thread
-    strips: dict[Thread, list[Bar]]
+class Overhead:
+    """`by_op` is all that was measured. `strips` and `sentence` are empty unless it matters."""
+
+    def __init__(self, ops: OpTable, wall: int) -> None:
+        # A prediction's operations may still carry the overhead of the run that it came from.
+        is_measured = ops.run.provenance.origin in ("live", "recorded")
+        self.by_op = np.nan_to_num(ops.numbers("overhead")) if is_measured else 0 * ops.call_start
+        self.strips: dict[Thread, Table] = {}
+        self.sentence = ""
+        if self.by_op.sum() < _LEAST_SHARE * wall:
+            return
+        callers = ops.ids_by(lambda op: op.thread if op.parent is None else None)
+        is_bar = (ops.call_end > ops.call_start) & ops.each(lambda op: op.kind != "label", bool)
+        strips = {t: _strips(ops, ids, self.by_op, is_bar) for t, ids in callers.items() if t}
+        total = int(_time_covered(np.concatenate(list(strips.values())))) if strips else 0
+        if total and total >= _LEAST_SHARE * wall:
+            self.strips = strips
+            self.sentence = (
+                f"The capture itself took at least {duration_text(total)} on the host "
+                f"({total * 100 // wall}% of the wall time). Without it, calls come sooner."
+            )
 
 
-def is_measured(run: Run) -> bool:
-    """A prediction's operations may still carry the overhead of the run that it came from."""
-    return run.provenance.origin in ("live", "recorded")
-
-
-def notable_overhead(run: Run) -> Overhead | None:
-    if not is_measured(run) or not any(op.overhead for op in run.ops):
-        return None
-    by_thread: dict[Thread, list[Op]] = {}
-    for op in run.ops:
-        if op.thread and op.parent is None:
-            by_thread.setdefault(op.thread, []).append(op)
-    strips = {thread: list(_strips(ops)) for thread, ops in by_thread.items()}
-    total = time_covered((bar[:2] for bars in strips.values() for bar in bars), 1)
-    return Overhead(total, strips) if total and total >= _LEAST_SHARE * run.end else None
-
-
-def _strips(ops: list[Op]) -> Iterator[Bar]:
+def _strips(ops: OpTable, ids: Column, overhead: Column, is_bar: Column) -> Table:
     """Only its length is known, so each ends at its call and takes no more room than is free."""
-    free_from = 0
-    for op in sorted(ops, key=lambda op: op.call_start):
-        start = max(op.call_start - (op.overhead or 0), free_from)
-        if start < op.call_start:
-            yield Bar(start, op.call_start, "overhead", ("capture overhead",), op.id)
-            free_from = op.call_start
-        if op.call_end > op.call_start and op.kind != "label":
-            free_from = max(free_from, op.call_end)
+    ids = ids[np.argsort(ops.call_start[ids], kind="stable")]
+    end, length = ops.call_start[ids], overhead[ids]
+    taken_until = np.where(is_bar[ids], ops.call_end[ids], np.where(length > 0, end, 0))
+    start = np.maximum(end - length, _latest_before(taken_until))
+    return np.compress(start < end, table(op=ids, start=start, end=end))
+
+
+def _time_covered(strips: Table) -> float:
+    order = np.argsort(strips["start"], kind="stable")
+    start, end = strips["start"][order], strips["end"][order]
+    return float(np.maximum(end - np.maximum(start, _latest_before(end)), 0).sum())
+
+
+def _latest_before(times: Column) -> Column:
+    return np.maximum.accumulate(np.append(0, times))[:-1]

@@ -52,6 +52,7 @@ _LIGHT = {
     "after": Style("guaranteed after", _PAPER, "#7f8a97", _INK, inset=4),
     "unordered": Style("unordered: either may come first", "#f9c6e2", "#b0186f", _INK, "dashes"),
 }
+STYLE_NAMES = tuple(_LIGHT)  # a bar gives its style as an index into these
 _DARK_INK, _DARK_PAPER = "#e8ebef", "#16191d"
 _DARK = _LIGHT | {
     "call": _LIGHT["call"]._replace(fill="#6b7582", edge="#b4bcc7", text=_PAPER),

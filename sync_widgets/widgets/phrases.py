@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 from sync_widgets.order.summary import summarise
 from sync_widgets.readable import counted, duration_text, printable
 from sync_widgets.trace.records import Provenance, Run
-from sync_widgets.widgets.overhead import Overhead, notable_overhead
 
 if TYPE_CHECKING:
     from sync_widgets.findings.review import Review
@@ -33,24 +32,10 @@ def summary_items(run: Run) -> list[tuple[str, str, str]]:
     ]
 
 
-def overhead_text(run: Run, overhead: Overhead | None) -> str:
-    if overhead is None:
-        return ""
-    return (
-        f"The capture itself took at least {duration_text(overhead.total)} on the host "
-        f"({overhead.total * 100 // run.end}% of the wall time). Without it, calls come sooner."
-    )
-
-
-def summary_text(run: Run) -> str:
-    figures = ", ".join(f"{label} {value}" for label, value, _ in summary_items(run))
-    parts = [
-        run.title,
-        f"{counted(len(run.ops), 'operation')}, {run.provenance}",
-        figures,
-        overhead_text(run, notable_overhead(run)),
-        *run.notes,
-    ]
+def summary_text(run: Run, items: list[tuple[str, str, str]], overhead: str) -> str:
+    figures = ", ".join(f"{label} {value}" for label, value, _ in items)
+    count = f"{counted(len(run.ops), 'operation')}, {run.provenance}"
+    parts = [run.title, count, figures, overhead, *run.notes]
     # A title must not be able to steer the terminal that prints it.
     return printable(". ".join(part.removesuffix(".") for part in parts if part))
 
@@ -63,15 +48,22 @@ def more_findings_text(count: int) -> str:
     return f"And {count} more: `trace.findings()` lists them all."
 
 
-def text_form(review: "Review", gives_fixes: bool = True) -> str:
+def text_form(review: "Review") -> str:
     """All that the timeline says in words, for where no picture can be shown."""
+    from sync_widgets.widgets.op_table import OpTable  # imports NumPy
+    from sync_widgets.widgets.overhead import Overhead
+
+    run = review.evidence.run
+    overhead = Overhead(OpTable(review), run.end).sentence
+    return with_findings(summary_text(run, summary_items(run), overhead), review)
+
+
+def with_findings(summary: str, review: "Review", gives_fixes: bool = True) -> str:
     findings = [each if gives_fixes else replace(each, fix="") for each in review.findings]
     lines = [f"{n}. {finding!r}" for n, finding in enumerate(findings[:_MOST_FINDINGS], 1)]
     if len(findings) > _MOST_FINDINGS:
         lines.append(more_findings_text(len(findings) - _MOST_FINDINGS))
-    return "\n  ".join(
-        [summary_text(review.evidence.run), *lines, printable(coverage_text(review))]
-    )
+    return "\n  ".join([summary, *lines, printable(coverage_text(review))])
 
 
 def provenance_text(provenance: Provenance) -> str:

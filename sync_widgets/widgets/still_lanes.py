@@ -2,16 +2,16 @@
 
 import collections
 import math
-from collections.abc import Iterator
 
+import numpy as np
 from matplotlib.collections import LineCollection
 from matplotlib.patches import FancyArrowPatch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from sync_widgets.readable import TIME_UNITS
-from sync_widgets.widgets.columns import View
-from sync_widgets.widgets.palette import LIGHT
+from sync_widgets.readable import TIME_UNITS, duration_text
+from sync_widgets.widgets.columns import Column, Table, View
+from sync_widgets.widgets.palette import LIGHT, STYLE_NAMES, Style
 from sync_widgets.widgets.sheet import Sheet
 from sync_widgets.widgets.still_shapes import (
     CROWDED,
@@ -22,13 +22,16 @@ from sync_widgets.widgets.still_shapes import (
     draw_bracket,
     draw_mark,
     draw_marker,
+    draw_stripes,
+    tick_colour,
 )
 
 WIDTH, RIGHT = 920, 904
 _SIDE, _GUTTER = 22, 160
-# As in js/draw_bars.js, draw_timers.js and draw_findings.js.
+# As in js/draw_bars.js, draw_links.js, draw_timers.js and draw_findings.js.
 _BUCKET, _LEAST_SHADE, _LINK_SPACING, _LEAST_BAND, _MOST_BANDS, _BOW = 4, 0.3, 7, 6, 12, 30
-_MARK_ROOM = 20
+_LEAST_WIDTH, _MARK_ROOM, _MOST_LINKS, _UNSEEN_GAP = 2, 20, 300, 0.5
+_STYLES = [LIGHT.styles[name] for name in STYLE_NAMES]
 _UNTIMED = "One possible order, from left to right. The lengths mean nothing."
 
 
@@ -43,7 +46,7 @@ class Lanes:
         for row in self._panel["rows"]:
             painters.get(row["kind"], self._bars)(row)
         self._findings()
-        lines = list(self._spaced(self._panel["launches"]))
+        lines = self._spaced(self._panel["launches"])
         colour = LIGHT.styles["link"].edge
         for zorder in (2, 4.5):  # under the bars and over them, as in js/draw_panel.js
             self._sheet.axes.add_collection(
@@ -55,7 +58,10 @@ class Lanes:
             self._sheet.axes.add_artist(arrow)
 
     def _x(self, time: float) -> float:
-        return _GUTTER + 4 + max(time, 0) / self._end * (RIGHT - _GUTTER - 12)
+        return float(self._xs(np.asarray(time)))
+
+    def _xs(self, times: Column) -> Column:
+        return _GUTTER + 4 + np.maximum(times, 0) / self._end * (RIGHT - _GUTTER - 12)
 
     def _backdrop(self) -> None:
         sheet = self._sheet
@@ -96,27 +102,28 @@ class Lanes:
 
     def _bars(self, row: View) -> None:
         top, height = self._top + row["top"], row["height"]
-        lefts, rights = ([self._x(time) for time in row[edge]] for edge in ("start", "end"))
-        shares: dict[int, dict[str, float]] = collections.defaultdict(
-            lambda: collections.defaultdict(float)
-        )
-        for index, (left, right) in enumerate(zip(lefts, rights, strict=True)):
-            neighbours = [*lefts[max(index - 2, 0) : index][:1], *lefts[index + 2 : index + 3]]
-            name = row["style"][index]
-            if right - left < CROWDED and any(abs(left - x) < 2 * CROWDED for x in neighbours):
-                shares[int(left // _BUCKET)][name] += (right - left) / _BUCKET
-            else:
-                draw_bar(self._sheet, LIGHT.styles[name], left, top, right - left, height)
-                self._caption(row["caption"][index], name, left, right, top + height / 2)
-        for bucket, by_style in shares.items():
-            colour = LIGHT.styles[max(by_style, key=by_style.__getitem__)].edge
-            alpha = _LEAST_SHADE + (1 - _LEAST_SHADE) * min(1, sum(by_style.values()))
-            self._sheet.box(
-                bucket * _BUCKET, top, _BUCKET, height, fc=colour, alpha=alpha, zorder=2.5
-            )
+        lefts, rights, styles = self._xs(row["start"]), self._xs(row["end"]), row["style"]
+        widths = rights - lefts
+        is_near = lefts[2:] - lefts[:-2] < 2 * CROWDED
+        has_company = np.zeros(len(lefts), bool)
+        has_company[2:] |= is_near
+        has_company[:-2] |= is_near
+        for bar in np.flatnonzero(widths >= CROWDED):
+            style = _STYLES[styles[bar]]
+            draw_bar(self._sheet, style, lefts[bar], top, widths[bar], height)
+            self._caption(row["caption"][bar], style, lefts[bar], rights[bar], top + height / 2)
+        lone, crowd = (widths < CROWDED) & ~has_company, (widths < CROWDED) & has_company
+        box = (lefts[lone], top, np.maximum(widths[lone], _LEAST_WIDTH), height)
+        draw_stripes(self._sheet, styles[lone], box, alpha=1, zorder=4)
+        shares = np.zeros((WIDTH // _BUCKET, len(_STYLES)))
+        places = (lefts[crowd] // _BUCKET).astype(int), styles[crowd]
+        np.add.at(shares, places, np.maximum(widths[crowd] / _BUCKET, 1e-9))
+        buckets = np.flatnonzero(shares.any(axis=1))
+        alpha = _LEAST_SHADE + (1 - _LEAST_SHADE) * np.minimum(1, shares[buckets].sum(axis=1))
+        box = (buckets * _BUCKET, top, np.full(len(buckets), _BUCKET), height)
+        draw_stripes(self._sheet, shares[buckets].argmax(axis=1), box, alpha, zorder=2.5)
 
-    def _caption(self, caption: int, name: str, left: float, right: float, y: float) -> None:
-        style = LIGHT.styles[name]
+    def _caption(self, caption: int, style: Style, left: float, right: float, y: float) -> None:
         if right - left < 12:
             return
         room, captions = right - left - 6, self._panel["captions"][caption]
@@ -135,17 +142,21 @@ class Lanes:
 
     def _marks(self, row: View) -> None:
         y = self._top + row["top"] + row["height"] / 2
-        xs = [self._x(time) for time in row["start"]]
-        if row["kind"] == "marks" and len(xs) * _MARK_ROOM > RIGHT - _GUTTER:
-            ticks = {x // CROWDED * CROWDED: name for x, name in zip(xs, row["style"], strict=True)}
-            colours = [LIGHT.styles[name].edge for name in ticks.values()]
-            self._sheet.axes.vlines(list(ticks), y - 4, y + 4, colors=colours, lw=1, zorder=5)
+        places = self._xs(row["start"])
+        if len(places) * _MARK_ROOM > RIGHT - _GUTTER:
+            ticks, firsts = np.unique(places // CROWDED * CROWDED, return_index=True)
+            colours = [tick_colour(_STYLES[style]) for style in row["style"][firsts]]
+            lines = [((x, y - 4), (x, y + 4)) for x in ticks.tolist()]
+            self._sheet.axes.add_collection(
+                LineCollection(lines, colors=colours, lw=1, zorder=5), autolim=False
+            )
             return
+        xs = places.tolist()
         last_drawn = label_limit = float(_GUTTER - _LINK_SPACING)
         for index, (x, following) in enumerate(zip(xs, [*xs[1:], RIGHT], strict=True)):
             if x - last_drawn < _LINK_SPACING:
                 continue
-            draw_mark(self._sheet, LIGHT.styles[row["style"][index]], x, y)
+            draw_mark(self._sheet, _STYLES[row["style"][index]], x, y)
             name = self._panel["captions"][row["caption"][index]][0]
             width = self._sheet.text_width(name, 11) + 18
             if x + width < following:
@@ -160,9 +171,11 @@ class Lanes:
         lane = next(lane for lane in reversed(self._panel["lanes"]) if lane["top"] <= row["top"])
         bottom = self._panel["height"] if lane["side"] == "CPU" else lane["top"] + lane["height"]
         height = self._top + bottom - y
-        lefts = [self._x(time) for time in row["start"]]
-        rights = [self._x(time) for time in row["end"]]
-        sheet.axes.hlines([y] * len(lefts), lefts, rights, color=style.edge, lw=1.5, zorder=5)
+        lefts, rights = self._xs(row["start"]), self._xs(row["end"])
+        is_new = np.append(True, lefts[1:] - rights[:-1] > _UNSEEN_GAP)
+        starts, ends = lefts[is_new], rights[np.roll(is_new, -1)]
+        sheet.axes.hlines([y] * len(starts), starts, ends, color=style.edge, lw=1.5, zorder=5)
+        lefts, rights = lefts.tolist(), rights.tolist()
         last_drawn = -math.inf
         for index, (left, following) in enumerate(zip(lefts, [*lefts[1:], RIGHT], strict=True)):
             right, is_alone = rights[index], left - last_drawn > _LINK_SPACING
@@ -175,6 +188,7 @@ class Lanes:
                 for x in (left, right):
                     sheet.axes.plot((x, x), (y, y + height), ":", c=style.edge, lw=1, zorder=4.6)
             text = self._panel["captions"][row["caption"][index]][0]
+            text += duration_text(row["end"][index] - row["start"][index])
             width = sheet.text_width(text, 11) + 12
             if width < right - left:
                 backing = {
@@ -218,11 +232,18 @@ class Lanes:
         axes.plot(*zip(*ends, strict=True), "o", ms=7, color=colour, mec=LIGHT.paper, zorder=7.5)
         return (x0 + x1) / 2 + 0.75 * dx, (y0 + y1) / 2 + 0.75 * dy
 
-    def _spaced(self, links: list[list[float]]) -> Iterator[list[tuple[float, float]]]:
-        """Leaves out links that land beside the one before, which would paint the gap solid."""
+    def _spaced(self, links: Table) -> list[list[tuple[float, float]]]:
+        """Leaves out links that land beside the one before, and all if they are still too many."""
         last_x: dict[float, float] = {}
-        for _, from_time, from_y, to_time, to_y in links:
-            x = self._x(to_time)
-            if abs(x - last_x.get(to_y, 0)) >= _LINK_SPACING:
-                last_x[to_y] = x
-                yield [(self._x(from_time), self._top + from_y), (x, self._top + to_y)]
+        kept = []
+        heads = zip(self._xs(links["to_time"]).tolist(), links["to_y"].tolist(), strict=True)
+        for index, (x, y) in enumerate(heads):
+            if abs(x - last_x.get(y, 0)) >= _LINK_SPACING:
+                last_x[y] = x
+                kept.append(index)
+                if len(kept) > _MOST_LINKS:
+                    return []
+        return [
+            [(self._x(from_time), self._top + from_y), (self._x(to_time), self._top + to_y)]
+            for _, from_time, from_y, to_time, to_y in links[kept].tolist()
+        ]

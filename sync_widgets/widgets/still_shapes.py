@@ -1,11 +1,16 @@
 """The shapes of js/shapes.js, on a Sheet."""
 
+import numpy as np
+from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Circle
 
-from sync_widgets.widgets.palette import LIGHT, Style
+from sync_widgets.widgets.columns import Column
+from sync_widgets.widgets.palette import LIGHT, STYLE_NAMES, Style
 from sync_widgets.widgets.sheet import Sheet
 
-CROWDED, _LEAST_WIDTH = 3, 2  # as in js/draw_bars.js
+CROWDED = 3  # as in js/draw_bars.js
+_EDGES = to_rgba_array([LIGHT.styles[name].edge for name in STYLE_NAMES])
 HATCHES = {"hatch": "///", "dots": ".."}
 MARKS = ("diamond", "circle", "clock")
 MARKER_RADIUS = 9
@@ -13,19 +18,44 @@ RACE_DASHES = (0, (2.2, 1.4))
 
 
 def draw_bar(sheet: Sheet, style: Style, x: float, y: float, width: float, height: float) -> None:
-    is_thin = width < CROWDED
     sheet.box(
         x,
         y,
-        max(width, _LEAST_WIDTH),
+        width,
         height,
-        facecolor=style.edge if is_thin else style.fill,
+        facecolor=style.fill,
         edgecolor=style.edge,
-        linewidth=0 if is_thin else 0.9,
+        linewidth=0.9,
         linestyle=(0, (4, 3)) if style.pattern == "dashes" else "solid",
         hatch=HATCHES.get(style.pattern),
-        zorder=4 if is_thin else 3,
+        zorder=3,
     )
+
+
+def draw_stripes(
+    sheet: Sheet,
+    styles: Column,
+    box: tuple[Column, float, Column, float],
+    alpha: Column | float,
+    zorder: float,
+) -> None:
+    """Bars that are too thin for more than their edge's colour, as one artist."""
+    if not len(styles):
+        return
+    lefts, top, widths, height = box
+    corners = np.empty((len(styles), 4, 2))
+    corners[..., 0] = lefts[:, None] + widths[:, None] * [0, 1, 1, 0]
+    corners[..., 1] = [top, top, top + height, top + height]
+    colours = _EDGES[styles]
+    colours[:, 3] = alpha
+    stripes = PolyCollection(
+        list(corners), facecolors=colours, linewidths=0, zorder=zorder, snap=True
+    )
+    sheet.axes.add_collection(stripes, autolim=False)
+
+
+def tick_colour(style: Style) -> str:
+    return style.fill if style.edge == LIGHT.paper else style.edge
 
 
 def draw_mark(sheet: Sheet, style: Style, x: float, y: float) -> None:

@@ -1,21 +1,28 @@
 """The timeline widget."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import traitlets
 
+from sync_widgets.collector import without_full_collections
 from sync_widgets.errors import EditError
 from sync_widgets.facade import Trace
+from sync_widgets.findings.review import Review
 from sync_widgets.trace.records import Op
 from sync_widgets.what_if import WhatIf
 from sync_widgets.widgets.base import WidgetWithStill, bundle
 from sync_widgets.widgets.columns import View
+from sync_widgets.widgets.details_view import details_view
 from sync_widgets.widgets.offers import Offers
-from sync_widgets.widgets.phrases import text_form
-from sync_widgets.widgets.sheet import Sheet
-from sync_widgets.widgets.timeline_still import draw_timeline
+from sync_widgets.widgets.packing import packed
+from sync_widgets.widgets.phrases import summary_text, with_findings
 from sync_widgets.widgets.view_model import Subject, timeline_view
+
+if TYPE_CHECKING:
+    from sync_widgets.widgets.sheet import Sheet
+
+_MANY_OPS = 5_000  # from here on, working out the details would hold the picture up
 
 
 class _Panel(NamedTuple):
@@ -31,7 +38,8 @@ class Timeline(WidgetWithStill):
     """
 
     _esm = bundle("timeline_widget.js")
-    _view = traitlets.Dict().tag(sync=True)
+    _view = traitlets.Dict().tag(sync=True, to_json=packed)
+    _details = traitlets.Dict().tag(sync=True, to_json=packed)
     _selected = traitlets.List(traitlets.Int()).tag(sync=True)  # [panel, op], or empty
     _offered = traitlets.Dict().tag(sync=True)  # the edits for the selection
     selection = traitlets.Instance(Op, allow_none=True)
@@ -54,6 +62,8 @@ class Timeline(WidgetWithStill):
             raise ValueError(f"`titles` must be a list of {len(traces)}, one for each trace.")
         self._titles = list(map(str, titles))
         super().__init__(_view=self._fresh_view())
+        if sum(len(panel["ops"]) for panel in self._view["panels"]) < _MANY_OPS:
+            self._send_the_rest()
         self.on_msg(self._act)
         for what_if in self._what_ifs:
             what_if._listeners.append(self._redraw)
@@ -62,6 +72,7 @@ class Timeline(WidgetWithStill):
     def what_ifs(self) -> tuple[WhatIf, ...]:
         return self._what_ifs
 
+    @without_full_collections()
     def _fresh_view(self) -> View:
         pairs = zip(self._what_ifs, self._titles, strict=True)
         self._panels = tuple(_Panel(w, each) for w, title in pairs for each in _subjects(w, title))
@@ -72,6 +83,17 @@ class Timeline(WidgetWithStill):
     def _redraw(self) -> None:
         self.selection = None  # the panels are about to be numbered anew
         self._view = self._fresh_view()
+        self._send_the_rest()
+
+    @without_full_collections()
+    def _send_the_rest(self) -> None:
+        if self._details.get("revision") != self._revision:
+            panels = [details_view(review, view) for review, view in self._drawn()]
+            self._details = {"revision": self._revision, "panels": panels}
+
+    def _drawn(self) -> Iterator[tuple[Review, View]]:
+        reviews = (panel.subject.review for panel in self._panels)
+        return zip(reviews, self._view["panels"], strict=True)
 
     def _act(self, _widget: Any, message: Any, _buffers: Any) -> None:
         if message["revision"] != self._revision:
@@ -79,6 +101,8 @@ class Timeline(WidgetWithStill):
         what_if, subject = self._panels[message["panel"]]
         try:
             match message["action"]:
+                case "details":  # in a container, the widget is never told that it is displayed
+                    self._send_the_rest()
                 case "edit":
                     offers = Offers(what_if, subject.review.evidence.run.ops[message["op"]])
                     offers.apply(message["offer"], message["wholeLine"])
@@ -122,12 +146,18 @@ class Timeline(WidgetWithStill):
         if subject.role != "going-wrong" and self._selected == place:  # an observer may edit
             self._offered = Offers(what_if, op).view() | {"place": place}
 
-    def _still(self) -> Sheet:
+    def _still(self) -> "Sheet":
+        # Importing matplotlib can wait until the widget is on the page.
+        from sync_widgets.widgets.timeline_still import draw_timeline
+
         return draw_timeline(self._view)
 
     def __repr__(self) -> str:
-        forms = (text_form(panel.subject.review, self._gives_fixes) for panel in self._panels)
-        return "\n".join(f"<Timeline: {form}>" for form in forms)
+        forms = []
+        for review, view in self._drawn():
+            summary = summary_text(review.evidence.run, view["summary"], view["overhead"])
+            forms.append(f"<Timeline: {with_findings(summary, review, self._gives_fixes)}>")
+        return "\n".join(forms)
 
 
 class TimelineOfOne(Timeline):

@@ -6,14 +6,13 @@ Heights are CSS pixels and times are ns. The canvas and the still both draw from
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from sync_widgets.findings.review import Review
-from sync_widgets.order.guarantees import Order
-from sync_widgets.widgets import op_text, palette, phrases
-from sync_widgets.widgets.columns import Shared, View
+from sync_widgets.widgets import links, op_text, palette, phrases
+from sync_widgets.widgets.columns import Table, View, table
 from sync_widgets.widgets.findings_view import findings_view
 from sync_widgets.widgets.layout import Layout
-from sync_widgets.widgets.overhead import is_measured
-from sync_widgets.widgets.wait_chains import wait_chains
 
 
 class Subject(NamedTuple):
@@ -27,8 +26,9 @@ class Subject(NamedTuple):
 
 def timeline_view(subjects: Sequence[Subject], gives_fixes: bool = True) -> View:
     panels = [_panel(subject, gives_fixes) for subject in subjects]
-    used = {style for panel in panels for row in panel["rows"] for style in row["style"]}
-    used |= {"running", "link"} if any(panel["launches"] for panel in panels) else {"running"}
+    styles = (np.flatnonzero(np.bincount(row["style"])) for p in panels for row in p["rows"])
+    used = {palette.STYLE_NAMES[style] for in_row in styles for style in in_row}
+    used |= {"running", "link"} if any(len(panel["launches"]) for panel in panels) else {"running"}
     used |= {"race" for panel in panels for finding in panel["findings"] if finding["link"]}
     return {
         "end": max(1, *(panel["end"] for panel in panels)),
@@ -40,7 +40,9 @@ def timeline_view(subjects: Sequence[Subject], gives_fixes: bool = True) -> View
 
 def _panel(subject: Subject, gives_fixes: bool) -> View:
     review = subject.review
-    run, layout = review.evidence.run, Layout(review)
+    run = review.evidence.run
+    end = run.end
+    layout = Layout(review, end)
     made_calls = any(op.kind not in op_text.PLAIN_PYTHON for op in run.ops)
     return {
         "title": subject.title,
@@ -51,32 +53,26 @@ def _panel(subject: Subject, gives_fixes: bool) -> View:
         "badge": str(run.provenance),
         "provenance": phrases.provenance_text(run.provenance),
         "summary": phrases.summary_items(run),
-        "overhead": phrases.overhead_text(run, layout.overhead),
+        "overhead": layout.overhead.sentence,
         "notes": [*run.notes, *([] if made_calls else ["This code made no CUDA call."])],
-        "end": run.end,
+        "end": end,
         **layout.view(),
-        **_details(review, layout),
-        "edges": _edges(review.evidence.order),
-        "chains": wait_chains(review.evidence),
+        "launches": links.launches(layout),
+        "arrows": links.arrows(layout),
+        "ops": _op_times(layout),
         "findings": findings_view(review, layout, gives_fixes),
         "coverage": "" if subject.role == "going-wrong" else phrases.coverage_text(review),
     }
 
 
-def _details(review: Review, layout: Layout) -> View:
-    descriptions: Shared[op_text.Description] = Shared()
-    ops, has_overhead = [], is_measured(review.evidence.run)
-    for op in review.evidence.run.ops:
-        description = op_text.describe(op, review.verdicts.get(op.id), layout.step_of(op))
-        index = descriptions.index(description)
-        overhead = op.overhead if has_overhead else None
-        ops.append((index, op.call_start, op.call_end, op.device_start, op.device_end, overhead))
-    return {"ops": ops, "descriptions": [each._asdict() for each in descriptions.values()]}
-
-
-def _edges(order: Order) -> View:
-    """Most edges come from a step close by, so the distance is shorter to write than the step."""
-    return {
-        "count": [len(incoming) for incoming in order.edges],
-        "back": [step - e.earlier for step, incoming in enumerate(order.edges) for e in incoming],
-    }
+def _op_times(layout: Layout) -> Table:
+    ops, times = layout.ops, layout.times
+    return table(
+        call_start=ops.call_start,
+        call_time=ops.call_end - ops.call_start,
+        on_gpu=times.on_gpu,
+        start=times.start,
+        time=times.end - times.start,
+        overhead=layout.overhead.by_op,
+        step=layout.main_offsets,
+    )

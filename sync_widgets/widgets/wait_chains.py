@@ -4,6 +4,8 @@ import functools
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+import numpy as np
+
 from sync_widgets.findings.evidence import Evidence
 from sync_widgets.order.causes import Cause, causes
 from sync_widgets.order.steps import Reason, call_step, is_queued, work_step
@@ -70,7 +72,11 @@ def wait_chains(evidence: Evidence) -> View:
     for step, (earlier, sentence) in enumerate(_links(evidence)):
         back.append(0 if earlier is None else step - earlier)
         said.append(sentences.index(sentence))
-    return {"back": back, "said": said, "sentences": [s.view() for s in sentences.values()]}
+    return {
+        "back": np.array(back, int),
+        "said": np.array(said, int),
+        "sentences": [s.view() for s in sentences.values()],
+    }
 
 
 def _links(evidence: Evidence) -> Iterator[_Link]:

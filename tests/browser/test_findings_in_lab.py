@@ -37,7 +37,8 @@ def click_on(widget, colour):
 )
 def test_walking_the_edges_agrees_with_the_ordering_engine(browser, name):
     trace = case_trace(name)
-    order, edges = trace._review.evidence.order, sw.Timeline(trace)._view["panels"][0]["edges"]
+    order, edges = trace._review.evidence.order, sw.Timeline(trace)._details["panels"][0]["edges"]
+    edges = {name: column.tolist() for name, column in edges.items()}
     module = "data:text/javascript;base64," + base64.b64encode(bundle("order.js").encode()).decode()
     script = """async ([module, edges]) => {
         const { relationsTo, RELATIONS } = await import(module);

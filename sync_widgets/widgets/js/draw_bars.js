@@ -1,11 +1,13 @@
-/** @import {Link, Panel, Row, Style, Theme} from "./types.js" */
+/** @import {Panel, Row, Style, Theme} from "./types.js" */
 /** @import {TimeScale} from "./time_scale.js" */
-import { drawBox, drawLine, drawMark, font, shortened } from "./shapes.js";
+import { Crowd } from "./crowd.js";
+import { drawBox, drawMark, font, shortened } from "./shapes.js";
 import { firstAtLeast, GUTTER } from "./time_scale.js";
 
 /**
  * @typedef {{context: CanvasRenderingContext2D, scale: TimeScale, theme: Theme,
- *   styleOf: (row: Row, bar: number) => Style}} Painter
+ *   styles: Style[], stylesIn: (row: Row) => Uint8Array}} Painter The latter gives, by bar, an
+ *   index into the former.
  */
 
 // As in still_lanes.py.
@@ -46,43 +48,44 @@ export function boxOf(scale, row, bar) {
  * @param {Panel} panel
  * @param {Row} row
  */
-export function drawBars({ context, scale, styleOf }, panel, row) {
+export function drawBars({ context, scale, styles, stylesIn }, panel, row) {
   const [first, last] = visibleRange(scale, row);
-  const crowdNs = (2 * CROWDED) / scale.pixelsPerNs;
-  /** @type {Map<number, Map<Style, number>>} */
-  const buckets = new Map();
-  const thin = [];
+  const { start, end } = row;
+  const [styleOf, perNs, origin] = [stylesIn(row), scale.pixelsPerNs, scale.x(0)];
+  const crowdNs = (2 * CROWDED) / perNs;
+  /** @type {(style: Style, x: number, width: number) => void} */
+  const stripe = ({ edge, inset }, x, width) => {
+    context.fillStyle = edge;
+    context.fillRect(x, row.top + inset, width, row.height - 2 * inset);
+  };
+  const [crowd, thin] = [new Crowd(styles.length), /** @type {number[]} */ ([])];
+  // This loop may run for 100,000 bars in a frame, so it allocates nothing for a crowded one.
   for (let bar = first; bar < last; bar++) {
-    const box = boxOf(scale, row, bar);
-    const [style, start] = [styleOf(row, bar), row.start[bar]];
-    if (box.width >= CROWDED) {
+    const width = (end[bar] - start[bar]) * perNs;
+    if (width >= CROWDED) {
+      const [style, box] = [styles[styleOf[bar]], boxOf(scale, row, bar)];
       drawBox(context, style, {
         ...box,
         y: box.y + style.inset,
         height: box.height - 2 * style.inset,
       });
       drawCaption(context, style, panel.captions[row.caption[bar]], box);
-    } else if (start - row.start[bar - 2] < crowdNs || row.start[bar + 2] - start < crowdNs) {
-      const bucket = Math.floor(box.x / BUCKET);
-      const shares = buckets.get(bucket) ?? new Map();
-      buckets.set(bucket, shares.set(style, (shares.get(style) ?? 0) + box.width / BUCKET));
+    } else if (
+      (bar > 1 && start[bar] - start[bar - 2] < crowdNs) ||
+      (bar + 2 < start.length && start[bar + 2] - start[bar] < crowdNs)
+    ) {
+      crowd.add(Math.floor((origin + start[bar] * perNs) / BUCKET), styleOf[bar], width / BUCKET);
     } else {
-      thin.push({ x: box.x, style });
+      thin.push(bar);
     }
   }
-  /** @type {(style: Style, x: number, width: number) => void} */
-  const stripe = ({ edge, inset }, x, width) => {
-    context.fillStyle = edge;
-    context.fillRect(x, row.top + inset, width, row.height - 2 * inset);
-  };
-  for (const [bucket, shares] of buckets) {
-    const ranked = [...shares].sort((a, b) => b[1] - a[1]);
-    const filled = ranked.reduce((sum, [, share]) => sum + share, 0);
-    context.globalAlpha = LEAST_SHADE + (1 - LEAST_SHADE) * Math.min(1, filled);
-    stripe(ranked[0][0], bucket * BUCKET, BUCKET);
+  for (const { from, to, style, filled } of crowd.stretches()) {
+    context.globalAlpha = LEAST_SHADE + (1 - LEAST_SHADE) * filled;
+    stripe(styles[style], from * BUCKET, (to - from) * BUCKET);
   }
   context.globalAlpha = 1;
-  for (const { x, style } of thin) stripe(style, Math.round(x), LEAST_WIDTH);
+  for (const bar of thin)
+    stripe(styles[styleOf[bar]], Math.round(scale.x(start[bar])), LEAST_WIDTH);
 }
 
 /**
@@ -121,23 +124,18 @@ export function drawCaption(context, style, captions, box) {
  * @param {Panel} panel
  * @param {Row} row
  */
-export function drawMarks({ context, scale, theme, styleOf }, panel, row) {
+export function drawMarks(painter, panel, row) {
+  const { context, scale, theme, styles } = painter;
   const [first, last] = visibleRange(scale, row);
-  const y = row.top + row.height / 2;
+  if ((last - first) * MARK_ROOM > scale.width - GUTTER) return drawTicks(painter, row);
+  const [styleOf, y] = [painter.stylesIn(row), row.top + row.height / 2];
   let lastDrawn = GUTTER - LINK_SPACING;
   let labelLimit = lastDrawn;
-  const areTicks = row.kind === "marks" && (last - first) * MARK_ROOM > scale.width - GUTTER;
   context.font = font(12);
   for (let bar = first; bar < last; bar++) {
     const x = scale.x(row.start[bar]);
-    if (x - lastDrawn < (areTicks ? CROWDED : LINK_SPACING)) continue;
-    if (areTicks) {
-      context.fillStyle = styleOf(row, bar).edge;
-      context.fillRect(Math.round(x), y - 4, 1, 8);
-      lastDrawn = x;
-      continue;
-    }
-    drawMark(context, styleOf(row, bar), x, y);
+    if (x - lastDrawn < LINK_SPACING) continue;
+    drawMark(context, styles[styleOf[bar]], x, y);
     const [name] = panel.captions[row.caption[bar]];
     context.fillStyle = theme.ink;
     const width = context.measureText(name).width + 18;
@@ -154,25 +152,19 @@ export function drawMarks({ context, scale, theme, styleOf }, panel, row) {
 }
 
 /**
- * Leaves out links that land beside the one before, which would paint the gap solid.
+ * Marks that are too crowded for their shapes.
  * @param {Painter} painter
- * @param {Link[]} links
- * @param {{colour: string, width: number, alpha: number, headSize: number}} look
+ * @param {Row} row
  */
-export function drawLinks({ context, scale }, links, look) {
-  context.save();
-  context.strokeStyle = look.colour;
-  context.lineWidth = look.width;
-  context.globalAlpha = look.alpha;
-  /** @type {Map<number, number>} */
-  const lastX = new Map();
-  for (const [, fromTime, fromY, toTime, toY] of links) {
-    const [tail, head] = [scale.x(fromTime), scale.x(toTime)];
-    // A link with neither end in sight joins nothing that the reader can see.
-    if ((tail < GUTTER || tail > scale.width) && (head < GUTTER || head > scale.width)) continue;
-    if (Math.abs(head - (lastX.get(toY) ?? -Infinity)) < LINK_SPACING) continue;
-    lastX.set(toY, head);
-    drawLine(context, [tail, fromY], [head, toY], look.headSize);
+function drawTicks({ context, scale, theme, styles, stylesIn }, row) {
+  const [first, last] = visibleRange(scale, row);
+  const [styleOf, spacing] = [stylesIn(row), CROWDED / scale.pixelsPerNs];
+  let lastDrawn = -Infinity;
+  for (let bar = first; bar < last; bar++) {
+    if (row.start[bar] - lastDrawn < spacing) continue;
+    lastDrawn = row.start[bar];
+    const { fill, edge } = styles[styleOf[bar]];
+    context.fillStyle = edge === theme.paper ? fill : edge;
+    context.fillRect(Math.round(scale.x(lastDrawn)), row.top + row.height / 2 - 4, 1, 8);
   }
-  context.restore();
 }

@@ -1,11 +1,12 @@
 /** @import {Panel, Row} from "./types.js" */
 /** @import {Painter} from "./draw_bars.js" */
 /** @import {Emphasis} from "./emphasis.js" */
-import { boxOf, drawBars, drawLinks, drawMarks, LINK_SPACING, visibleRange } from "./draw_bars.js";
+import { drawBars, drawMarks, LINK_SPACING, visibleRange } from "./draw_bars.js";
 import { drawFindings } from "./draw_findings.js";
+import { drawLinks, linksWorthDrawing } from "./draw_links.js";
 import { drawBand, drawBands, drawTimers } from "./draw_timers.js";
 import { isMarks } from "./emphasis.js";
-import { isOps } from "./places.js";
+import { indexesOf, isOps } from "./places.js";
 import { drawLine, font, shortened } from "./shapes.js";
 import { durationText, GUTTER } from "./time_scale.js";
 
@@ -34,15 +35,17 @@ export function drawPanel(painter, panel, emphasis, measured) {
     context.fillRect(left, active[2] - 1, Math.min(scale.x(active[1]), scale.width) - left, 2);
   }
   const link = { colour: theme.styles.link.edge, width: 1, alpha: 0.35, headSize: 0 };
-  drawLinks(painter, panel.launches, link);
+  const launches = linksWorthDrawing(scale, panel.launches);
+  drawLinks(painter, panel.launches, launches, link);
   const timers = panel.rows.filter((row) => row.kind === "timers");
   for (const row of timers) drawBands(painter, panel, row);
   for (const row of panel.rows) {
     if (!isMarks(row) && row.kind !== "timers") drawBars(painter, panel, row);
   }
   // Again, over the bars: a line that came out from behind one would seem to start there.
-  drawLinks(painter, panel.launches, link);
-  drawLinks(painter, panel.arrows, { colour: theme.ink, width: 1.6, alpha: 1, headSize: 9 });
+  drawLinks(painter, panel.launches, launches, link);
+  const arrow = { colour: theme.ink, width: 1.6, alpha: 1, headSize: 9 };
+  drawLinks(painter, panel.arrows, linksWorthDrawing(scale, panel.arrows), arrow);
   for (const row of timers) drawTimers(painter, panel, row);
   for (const row of panel.rows.filter(isMarks)) drawMarks(painter, panel, row);
   if (emphasis.op !== null) drawSelection(painter, panel, emphasis.op);
@@ -122,12 +125,15 @@ function drawUntimedAxis({ context, theme }, height) {
  */
 function drawSelection(painter, panel, op) {
   const { scale, theme } = painter;
-  for (const [, start, end] of panel.timers.filter(([reading]) => reading === op)) {
+  for (const timer of indexesOf(panel.timers.reading, op)) {
+    const [start, end] = [panel.timers.start[timer], panel.timers.end[timer]];
     const [x, right] = [Math.max(scale.x(start), 0), Math.min(scale.x(end), scale.width + 4)];
     if (right >= x) drawBand(painter, { x, y: 0, width: right - x, height: panel.height });
   }
-  const links = [...panel.launches, ...panel.arrows].filter((link) => link[0] === op);
-  drawLinks(painter, links, { colour: theme.ink, width: 2, alpha: 1, headSize: 9 });
+  const look = { colour: theme.ink, width: 2, alpha: 1, headSize: 9 };
+  for (const links of [panel.launches, panel.arrows]) {
+    drawLinks(painter, links, indexesOf(links.op, op), look);
+  }
   for (const row of panel.rows) {
     if (isOps(row)) outline(painter, row, (bar) => row.op[bar] === op);
   }
@@ -138,11 +144,11 @@ function drawSelection(painter, panel, op) {
  * @param {Panel} panel
  * @param {Emphasis} emphasis
  */
-function outlineFinding(painter, panel, { lookOf, finding }) {
-  if (!panel.findings[finding ?? 0].steps.length) return;
+function outlineFinding(painter, panel, { looks }) {
+  if (!looks) return;
   for (const row of panel.rows) {
     const { step } = row;
-    if (step !== null) outline(painter, row, (bar) => !lookOf(2 * row.op[bar] + step));
+    if (step !== null) outline(painter, row, (bar) => !looks[2 * row.op[bar] + step]);
   }
 }
 
@@ -153,17 +159,19 @@ function outlineFinding(painter, panel, { lookOf, finding }) {
  * @param {(bar: number) => boolean} isWanted
  */
 function outline({ context, scale, theme }, row, isWanted) {
-  const pad = isMarks(row) ? 9 : 2;
+  const [pad, leastWidth] = isMarks(row) ? [9, 0] : [2, 2];
   const [first, last] = visibleRange(scale, row);
+  const [perNs, origin] = [scale.pixelsPerNs, scale.x(0)];
   /** @type {{left: number, right: number}[]} */
   const spans = [];
   for (let bar = first; bar < last; bar++) {
     if (!isWanted(bar)) continue;
-    const { x, width } = boxOf(scale, row, bar);
-    const [left, right] = [x - pad, x + Math.max(width, isMarks(row) ? 0 : 2) + pad];
-    const previous = spans.at(-1);
-    if (previous && left - previous.right < LINK_SPACING) previous.right = right;
-    else spans.push({ left, right });
+    const x = Math.max(origin + row.start[bar] * perNs, GUTTER - 4);
+    const end = Math.min(origin + row.end[bar] * perNs, scale.width + 4);
+    const right = Math.max(end, x + leastWidth) + pad;
+    const previous = spans.length ? spans[spans.length - 1] : null;
+    if (previous && x - pad - previous.right < LINK_SPACING) previous.right = right;
+    else spans.push({ left: x - pad, right });
   }
   context.save();
   context.strokeStyle = theme.ink;

@@ -3,6 +3,7 @@
 /** @import {Painter} from "./draw_bars.js" */
 import { boxOf, LINK_SPACING, visibleRange } from "./draw_bars.js";
 import { drawBracket, drawLine, font } from "./shapes.js";
+import { durationText } from "./time_scale.js";
 
 // As in still_lanes.py.
 const LEAST_BAND = 6;
@@ -61,18 +62,23 @@ export function drawTimers({ context, scale, theme }, panel, row) {
   let lastDrawn = -Infinity;
   context.font = font(12, 600);
   context.textAlign = "left";
+  const [perNs, origin] = [scale.pixelsPerNs, scale.x(0)];
+  let linedUntil = -Infinity;
   for (let bar = first; bar < last; bar++) {
+    const until = Math.min(origin + row.end[bar] * perNs, scale.width + 4);
+    if (until - lastDrawn < LINK_SPACING && until < linedUntil + 1) continue;
     const { x, width } = boxOf(scale, row, bar);
     const right = x + width;
     const isAlone = x - lastDrawn > LINK_SPACING;
+    linedUntil = right;
     if (right - lastDrawn < LINK_SPACING) {
       context.fillStyle = style.edge;
-      context.fillRect(x, y - 1, width, 2);
+      context.fillRect(x, y - 1, Math.max(width, 1), 2);
       continue;
     }
     lastDrawn = right;
     drawBracket(context, style, x, right, y);
-    const [text] = panel.captions[row.caption[bar]];
+    const text = panel.captions[row.caption[bar]][0] + durationText(row.end[bar] - row.start[bar]);
     const textWidth = context.measureText(text).width;
     const following = bar + 1 < last ? scale.x(row.start[bar + 1]) : scale.width;
     const isInside = textWidth + 14 < width;

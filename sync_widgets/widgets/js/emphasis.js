@@ -2,16 +2,19 @@
 /** @import {Panel, Row, Style, Theme} from "./types.js" */
 import { RELATIONS, relationsTo } from "./order.js";
 import { descriptionOf } from "./places.js";
+import { MARKS } from "./shapes.js";
 
 /**
  * @typedef {object} Emphasis
  * @property {number | null} op the selected operation
  * @property {number | null} finding the index of the chosen finding
- * @property {(step: number) => string} lookOf a style's name, "faded", or "" for the bar's own
+ * @property {Uint8Array | null} looks by step, an index into LOOKS
  */
 
+const LOOKS = ["own", "faded", ...RELATIONS];
+
 /** @type {Emphasis} */
-export const NO_EMPHASIS = { op: null, finding: null, lookOf: () => "" };
+export const NO_EMPHASIS = { op: null, finding: null, looks: null };
 
 /**
  * @param {Panel} panel
@@ -20,11 +23,10 @@ export const NO_EMPHASIS = { op: null, finding: null, lookOf: () => "" };
  */
 export function emphasiseOp(panel, op) {
   const { steps } = descriptionOf(panel, op);
-  if (!steps) return { ...NO_EMPHASIS, op };
-  const relations = relationsTo(panel.edges, 2 * op + steps[0]);
-  const lookOf = (/** @type {number} */ step) =>
-    step >> 1 === op ? "" : RELATIONS[relations[step]];
-  return { op, finding: null, lookOf };
+  if (!steps || !panel.details) return { ...NO_EMPHASIS, op };
+  const first = LOOKS.indexOf(RELATIONS[0]);
+  const looks = relationsTo(panel.details.edges, 2 * op + steps[0]).map((index) => first + index);
+  return { op, finding: null, looks: looks.fill(0, 2 * op, 2 * op + 2) };
 }
 
 /**
@@ -33,27 +35,36 @@ export function emphasiseOp(panel, op) {
  * @returns {Emphasis}
  */
 export function emphasiseFinding(panel, finding) {
-  const steps = new Set(panel.findings[finding].steps);
-  const lookOf = (/** @type {number} */ step) => (!steps.size || steps.has(step) ? "" : "faded");
-  return { op: null, finding, lookOf };
+  const { steps } = panel.findings[finding];
+  if (!steps.length) return { ...NO_EMPHASIS, finding };
+  const looks = new Uint8Array(2 * panel.ops.start.length).fill(LOOKS.indexOf("faded"));
+  for (const step of steps) looks[step] = 0;
+  return { op: null, finding, looks };
 }
 
 /**
+ * Every style in every look, and which of them each bar has. It serves for many frames.
  * @param {Theme} theme
  * @param {Emphasis} emphasis
- * @returns {(row: Row, bar: number) => Style}
  */
-export function styleChooser(theme, emphasis) {
-  /** @type {Record<string, Record<string, Style>>} */
-  const made = {};
-  return (row, bar) => {
-    const name = row.style[bar];
-    const look = row.step === null ? "" : emphasis.lookOf(2 * row.op[bar] + row.step);
-    if (!look) return theme.styles[name];
-    made[look] ??= {};
-    made[look][name] ??= restyled(theme, theme.styles[name], look, isMarks(row));
-    return made[look][name];
+export function styleChooser(theme, { looks }) {
+  const own = Object.values(theme.styles);
+  const styles = looks ? LOOKS.flatMap((look) => own.map((s) => restyled(theme, s, look))) : own;
+  /** @type {Map<Row, Uint8Array>} */
+  const chosen = new Map();
+  const stylesIn = (/** @type {Row} */ row) => {
+    let indexes = chosen.get(row);
+    if (indexes) return indexes;
+    indexes = new Uint8Array(row.style);
+    if (looks && row.step !== null) {
+      for (let bar = 0; bar < indexes.length; bar++) {
+        indexes[bar] += own.length * looks[2 * row.op[bar] + row.step];
+      }
+    }
+    chosen.set(row, indexes);
+    return indexes;
   };
+  return { styles, stylesIn };
 }
 
 /** @param {Row} row */
@@ -65,13 +76,20 @@ export function isMarks(row) {
  * @param {Theme} theme
  * @param {Style} own
  * @param {string} look
- * @param {boolean} keepsShape
  * @returns {Style}
  */
-function restyled(theme, own, look, keepsShape) {
+function restyled(theme, own, look) {
+  if (look === "own") return own;
   if (look === "faded") {
     return { ...own, fill: theme.paper, edge: `${theme.muted}55`, text: theme.muted };
   }
   const { fill, edge, text, pattern, inset } = theme.styles[look];
-  return { ...own, fill, edge, text, inset, pattern: keepsShape ? own.pattern : pattern };
+  return {
+    ...own,
+    fill,
+    edge,
+    text,
+    inset,
+    pattern: MARKS.includes(own.pattern) ? own.pattern : pattern,
+  };
 }

@@ -1,12 +1,12 @@
 // What the timeline says about one operation: in its tooltip, and in full once it is selected.
-/** @import {Panel} from "./types.js" */
+/** @import {Details, Panel} from "./types.js" */
 import { element, prose } from "./dom.js";
 import { findingName } from "./finding_list.js";
 import { chainFrom } from "./order.js";
-import { descriptionOf } from "./places.js";
+import { descriptionOf, indexesOf } from "./places.js";
 import { durationText } from "./time_scale.js";
 
-const MOST_LINKS = 5;
+const MOST_REASONS = 5;
 /** @type {Record<string, string>} */
 const BASES = {
   guaranteed: "CUDA promises this order in every run",
@@ -22,18 +22,18 @@ const BASES = {
  */
 function timings(panel, op) {
   if (!panel.timed) return [];
-  const [, callStart, callEnd, deviceStart, deviceEnd, overhead] = panel.ops[op];
-  /** @type {(start: number, end: number) => string} */
-  const span = (start, end) =>
-    `${end > start ? `${durationText(end - start)}, from` : "at"} ${durationText(start)}`;
+  const { ops, timers } = panel;
+  /** @type {(start: number, time: number) => string} */
+  const span = (start, time) =>
+    `${time > 0 ? `${durationText(time)}, from` : "at"} ${durationText(start)}`;
   /** @type {[string, string][]} */
-  const rows = [["On the host", span(callStart, callEnd)]];
-  if (deviceStart !== null && deviceEnd !== null) {
-    rows.push(["On the GPU", span(deviceStart, deviceEnd)]);
-  }
-  if (overhead) rows.push(["Capture took", `at least ${durationText(overhead)} before this`]);
-  for (const [reading, start, end, isEstimate] of panel.timers) {
-    if (reading === op) rows.push(["Measured", `${isEstimate ? "about " : ""}${span(start, end)}`]);
+  const rows = [["On the host", span(ops.call_start[op], ops.call_time[op])]];
+  if (ops.on_gpu[op]) rows.push(["On the GPU", span(ops.start[op], ops.time[op])]);
+  if (ops.overhead[op])
+    rows.push(["Capture took", `at least ${durationText(ops.overhead[op])} before this`]);
+  for (const timer of indexesOf(timers.reading, op)) {
+    const measured = span(timers.start[timer], timers.end[timer] - timers.start[timer]);
+    rows.push(["Measured", timers.is_estimate[timer] ? `about ${measured}` : measured]);
   }
   return rows;
 }
@@ -64,12 +64,12 @@ function link(content, action) {
 
 /**
  * A loop gives the same reason over and over, which would hide what came before the loop.
- * @param {Panel} panel
+ * @param {Details} details
  * @param {ReturnType<typeof chainFrom>} chain
  */
-function withoutRepeats(panel, chain) {
-  /** @type {(op: number | null) => string} */
-  const nameOf = (op) => (op === null ? "" : descriptionOf(panel, op).name);
+function withoutRepeats({ words }, chain) {
+  /** @type {(op: number | null) => number} */
+  const nameOf = (op) => (op === null ? -1 : words.name.index[op]);
   /** @type {((typeof chain)[0] & {times: number})[]} */
   const told = [];
   for (const each of chain) {
@@ -85,12 +85,13 @@ function withoutRepeats(panel, chain) {
 
 /**
  * @param {Panel} panel
+ * @param {Details} details
  * @param {number} step
  * @param {Actions} actions
  */
-function waitedFor(panel, step, actions) {
-  const chain = withoutRepeats(panel, chainFrom(panel.chains, step));
-  const items = chain.slice(0, MOST_LINKS).map(({ sentence, op, earlierOp, times }, index) => {
+function waitedFor(panel, details, step, actions) {
+  const chain = withoutRepeats(details, chainFrom(details.chains, step));
+  const items = chain.slice(0, MOST_REASONS).map(({ sentence, op, earlierOp, times }, index) => {
     const opening = index ? sentence.continuation : sentence.opening;
     const item = element("li", "", opening);
     if (earlierOp === op) {
@@ -110,7 +111,7 @@ function waitedFor(panel, step, actions) {
     );
     return item;
   });
-  if (chain.length > MOST_LINKS) {
+  if (chain.length > MOST_REASONS) {
     const rest = "And more before that. Click the last name to follow them.";
     items.push(element("li", "sw-muted", rest));
   }
@@ -125,8 +126,8 @@ function waitedFor(panel, step, actions) {
  * @param {HTMLElement} offers
  */
 export function detailsContent(panel, op, actions, offers) {
-  const { heading, meaning, facts, place, code, verdict, steps } = descriptionOf(panel, op);
-  const rows = [...timings(panel, op), ...facts].map(([label, value]) =>
+  const { heading, meaning, uses, facts, place, code, verdict, steps } = descriptionOf(panel, op);
+  const rows = [...timings(panel, op), ...uses, ...facts].map(([label, value]) =>
     element("div", "", element("span", "sw-muted", label), element("span", "", value)),
   );
   const source = [element("span", "sw-muted", place ?? ""), element("span", "sw-code", code ?? "")];
@@ -147,7 +148,7 @@ export function detailsContent(panel, op, actions, offers) {
       ),
     offers,
     findings.length > 0 && element("div", "sw-involved", "Part of", ...findings),
-    steps && waitedFor(panel, 2 * op + steps[1], actions),
+    steps && panel.details && waitedFor(panel, panel.details, 2 * op + steps[1], actions),
     element("div", "sw-facts", ...rows),
   ];
   return parts.filter((part) => part instanceof Element);

@@ -1,5 +1,5 @@
 // Walks the edges and causes that Python sends. No rule of CUDA's is known here.
-/** @import {Panel, Sentence} from "./types.js" */
+/** @import {Details, Sentence} from "./types.js" */
 
 export const RELATIONS = ["unordered", "before", "after"];
 const BEFORE = 1;
@@ -7,7 +7,7 @@ const AFTER = 2;
 
 /**
  * For each step, its index in RELATIONS. Edges lead to higher steps, so a pass each way is enough.
- * @param {Panel["edges"]} edges
+ * @param {Details["edges"]} edges
  * @param {number} chosen a step
  */
 export function relationsTo({ count, back }, chosen) {
@@ -34,7 +34,7 @@ export function relationsTo({ count, back }, chosen) {
 
 /**
  * What the step waited for, what that waited for, and so on.
- * @param {Panel["chains"]} chains
+ * @param {Details["chains"]} chains
  * @param {number} step
  */
 export function chainFrom({ back, said, sentences }, step) {

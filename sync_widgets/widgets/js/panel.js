@@ -23,6 +23,8 @@ export class PanelView {
   constructor(panel, choose, ask, isFirst) {
     this.panel = panel;
     this.emphasis = NO_EMPHASIS;
+    /** @type {ReturnType<typeof styleChooser> | null} */
+    this.chooser = null;
     this.canvas = element("canvas", "sw-canvas");
     this.canvas.style.height = `${panel.height + AXIS_HEIGHT}px`;
     this.key = element("div", "sw-key");
@@ -43,6 +45,7 @@ export class PanelView {
     const { panel } = this;
     if (op !== null) this.emphasis = emphasiseOp(panel, op);
     else this.emphasis = finding === null ? NO_EMPHASIS : emphasiseFinding(panel, finding);
+    this.chooser = null;
     const description = op === null ? null : descriptionOf(panel, op);
     this.root.classList.toggle("sw-shaded", Boolean(description?.steps));
     // Work that runs during a wait is shaded as before it, which needs saying.
@@ -53,6 +56,7 @@ export class PanelView {
 
   /** @param {Theme} theme */
   setTheme(theme) {
+    this.chooser = null;
     const entries = legendEntries(["before", "after", "unordered"], theme);
     this.key.replaceChildren(this.keyTitle, ...entries);
   }
@@ -65,7 +69,7 @@ export class PanelView {
   draw(scale, theme, measured) {
     const { panel, emphasis } = this;
     const context = freshContext(this.canvas, scale.width, panel.height + AXIS_HEIGHT);
-    const styleOf = styleChooser(theme, emphasis);
-    drawPanel({ context, scale, theme, styleOf }, panel, emphasis, measured);
+    this.chooser ??= styleChooser(theme, emphasis);
+    drawPanel({ context, scale, theme, ...this.chooser }, panel, emphasis, measured);
   }
 }

@@ -1,8 +1,20 @@
 // Finds bars: under the pointer, of an operation, or next to another.
-/** @import {Panel, Place, Row} from "./types.js" */
+/** @import {Description, Panel, Place, Row} from "./types.js" */
 /** @import {TimeScale} from "./time_scale.js" */
 import { firstAtLeast, GUTTER } from "./time_scale.js";
 
+/** @type {Description} */
+const PENDING = {
+  heading: "The details are still on their way from Python.",
+  name: "",
+  meaning: "",
+  uses: [],
+  facts: [],
+  place: null,
+  code: null,
+  verdict: null,
+  steps: null,
+};
 const REACH = 6; // pixels: a bar too short to see must still be easy to hit
 
 /**
@@ -82,7 +94,22 @@ export function neighbour(panels, from, bars, rows) {
 /**
  * @param {Panel} panel
  * @param {number} op
+ * @returns {Description}
  */
-export function descriptionOf(panel, op) {
-  return panel.descriptions[panel.ops[op][0]];
+export function descriptionOf({ details }, op) {
+  if (!details) return PENDING;
+  const parts = Object.entries(details.words);
+  return /** @type {any} */ (
+    Object.fromEntries(parts.map(([part, { values, index }]) => [part, values[index[op]]]))
+  );
+}
+
+/**
+ * @param {Float64Array} column
+ * @param {number} value
+ */
+export function indexesOf(column, value) {
+  const found = [];
+  for (let at = column.indexOf(value); at >= 0; at = column.indexOf(value, at + 1)) found.push(at);
+  return found;
 }

@@ -1,5 +1,6 @@
 /** @import {Style} from "./types.js" */
 
+export const MARKS = ["diamond", "circle", "clock"];
 export const RACE_DASHES = [5, 3];
 
 /**

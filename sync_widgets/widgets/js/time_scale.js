@@ -23,7 +23,7 @@ export function durationText(ns) {
 
 /**
  * The index of the first value that is at least `wanted`.
- * @param {number[]} sorted
+ * @param {Float64Array} sorted
  * @param {number} wanted
  */
 export function firstAtLeast(sorted, wanted) {

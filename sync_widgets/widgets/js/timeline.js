@@ -1,4 +1,4 @@
-/** @import {Model, Place, Theme, TimelineView} from "./types.js" */
+/** @import {Model, Place, Theme, TimelineDetails, TimelineView} from "./types.js" */
 import { button, element, prose } from "./dom.js";
 import { detailsContent, tooltipContent } from "./op_details.js";
 import { PanelView } from "./panel.js";
@@ -6,6 +6,7 @@ import { placeOf } from "./places.js";
 import { durationText, TimeScale } from "./time_scale.js";
 import { listenToKeys, listenToPointer } from "./timeline_input.js";
 import { legendEntries } from "./timeline_text.js";
+import { unpacked } from "./unpacking.js";
 import { offerRows } from "./what_if.js";
 
 const HINT = "Ctrl+scroll zooms · drag pans";
@@ -17,7 +18,7 @@ export class Timeline {
   constructor(model) {
     this.model = model;
     /** @type {TimelineView} */
-    this.view = model.get("_view");
+    this.view = unpacked(model.get("_view"));
     this.theme = this.view.themes.light;
     this.scale = new TimeScale(this.view.end);
     /** @type {Place | null} */
@@ -66,6 +67,18 @@ export class Timeline {
       this.hasAsked = true;
       this.model.send({ action, panel, revision, ...details });
     };
+  }
+
+  /** Those of a large trace come after its picture. Returns whether they are here. */
+  takeDetails() {
+    /** @type {TimelineDetails} */
+    const { revision, panels } = unpacked(this.model.get("_details"));
+    if (revision !== this.view.revision) return false;
+    this.view.panels.forEach((panel, index) => {
+      panel.details = panels[index];
+    });
+    if (this.place) this.show(this.place);
+    return true;
   }
 
   showOffers() {

@@ -2,9 +2,7 @@
 /** @import {Panel, Theme} from "./types.js" */
 import { element, freshContext } from "./dom.js";
 import { drawCaption } from "./draw_bars.js";
-import { drawBox, drawBracket, drawLine, drawMark } from "./shapes.js";
-
-const MARKS = ["diamond", "circle", "clock"];
+import { drawBox, drawBracket, drawLine, drawMark, MARKS } from "./shapes.js";
 
 /** @param {Panel} panel */
 export function panelHeader(panel) {

@@ -9,6 +9,8 @@ import { Timeline } from "./timeline.js";
  */
 function mount(model, el) {
   const timeline = new Timeline(model);
+  const { revision } = timeline.view;
+  if (!timeline.takeDetails()) model.send({ action: "details", panel: 0, revision });
   el.replaceChildren(timeline.root);
   const stopWatching = watchAppearance(timeline.root, timeline.view.themes, (theme) => {
     timeline.setTheme(theme);
@@ -38,6 +40,7 @@ export default {
     /** @type {Record<string, (message: {problem: string}) => void>} */
     const listeners = {
       "change:_selected": () => mounted.timeline.followModel(),
+      "change:_details": () => mounted.timeline.takeDetails(),
       "change:_offered": () => mounted.timeline.showOffers(),
       "msg:custom": ({ problem }) => mounted.timeline.showProblem(problem),
       "change:_view": () => {

@@ -12,18 +12,19 @@
  * @property {number | null} step A bar stands for step `2 * op + step` of the order, if for any.
  * @property {number} top
  * @property {number} height
- * @property {number[]} start
- * @property {number[]} end
- * @property {string[]} style
- * @property {number[]} caption Indexes into the panel's captions.
- * @property {number[]} op
+ * @property {Float64Array} start
+ * @property {Float64Array} end
+ * @property {Float64Array} style Indexes into a theme's styles.
+ * @property {Float64Array} caption Indexes into the panel's captions. A timer's duration follows it.
+ * @property {Float64Array} op
  *
  * @typedef {{name: string, note: string, side: string, top: number, height: number,
  *   active?: [start: number, end: number, y: number]}} Lane
- * @typedef {[op: number, fromTime: number, fromY: number, toTime: number, toY: number]} Link
- * @typedef {[description: number, callStart: number, callEnd: number, deviceStart: number | null,
- *   deviceEnd: number | null, overhead: number | null]} Op
- * @typedef {{heading: string, name: string, meaning: string, facts: [string, string][],
+ * @typedef {Record<"op" | "from_time" | "from_y" | "to_time" | "to_y", Float64Array>} Links
+ * @typedef {Record<"call_start" | "call_time" | "on_gpu" | "start" | "time" | "overhead",
+ *   Float64Array>} Ops
+ * @typedef {{heading: string, name: string, meaning: string,
+ *   uses: [string, string][], facts: [string, string][],
  *   place: string | null, code: string | null, verdict: [label: string, reason: string] | null,
  *   steps: [shaded: number, asked: number] | null}} Description
  * @typedef {{opening: string, continuation: string, ending: string, basis: string,
@@ -37,7 +38,7 @@
  * @property {string} message
  * @property {string} fix
  * @property {[place: string, code: string][]} lines
- * @property {number[]} steps The bars to highlight.
+ * @property {Float64Array} steps The bars to highlight.
  * @property {[start: number, end: number] | null} focus The time to bring into view.
  * @property {[start: number, end: number, y: number, dx: number][]} spots Where its marker may stand.
  * @property {[fromTime: number, fromY: number, toTime: number, toY: number] | null} link
@@ -57,20 +58,25 @@
  * @property {number} height
  * @property {Lane[]} lanes
  * @property {Row[]} rows
- * @property {Link[]} launches
- * @property {Link[]} arrows
- * @property {Op[]} ops
- * @property {Description[]} descriptions
+ * @property {Links} launches
+ * @property {Links} arrows
+ * @property {Ops} ops
  * @property {string[][]} captions Each is a choice of wordings, the longest first.
- * @property {[reading: number, start: number, end: number, isEstimate: boolean][]} timers
- * @property {{count: number[], back: number[]}} edges How many lead into each step, and for each
- *   edge in turn, from how many steps back.
- * @property {{back: number[], said: number[], sentences: Sentence[]}} chains By step.
+ * @property {Record<"reading" | "start" | "end" | "is_estimate", Float64Array>} timers
  * @property {Finding[]} findings
  * @property {string} coverage
+ * @property {Details} [details] Absent until they have arrived.
+ *
+ * @typedef {object} Details
+ * @property {Record<keyof Description, {values: unknown[], index: Float64Array}>} words By
+ *   operation, an index into the values.
+ * @property {{count: Float64Array, back: Float64Array}} edges How many lead into each step, and for
+ *   each edge in turn, from how many steps back.
+ * @property {{back: Float64Array, said: Float64Array, sentences: Sentence[]}} chains By step.
  *
  * @typedef {{end: number, panels: Panel[], legend: string[], themes: Themes,
  *   revision: number}} TimelineView
+ * @typedef {{revision?: number, panels: Details[]}} TimelineDetails
  * @typedef {{offers: [row: string, label: string][], line: string | null, note: string}} Offered
  * @typedef {{panel: number, row: number, bar: number}} Place
  *
