@@ -13,7 +13,12 @@ from support import case_trace
 import sync_widgets as sw
 from sync_widgets.trace import file_format
 
-FAULTY = ("TwoBlockingStreams", "BranchesOfOneGraph", "AtomicsAgainstPlainReader", "ArrayAsCondition")
+FAULTY = (
+    "TwoBlockingStreams",
+    "BranchesOfOneGraph",
+    "AtomicsAgainstPlainReader",
+    "ArrayAsCondition",
+)
 TEXTS = [
     *(gzip.decompress(p.read_bytes()) for p in sorted(SAVED_TRACES.iterdir())),
     *(json.dumps(file_format.encode(case_trace(f"{n}.broken")._run)).encode() for n in FAULTY),
