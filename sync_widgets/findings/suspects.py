@@ -121,7 +121,7 @@ class Suspects:
     def _pick_from_one_array(self, pairs: Pairs) -> Flags:
         uses, picked = self._uses, self._picked_from
         asked = np.concatenate(pairs)
-        for use in np.unique(asked[picked[asked] == _NOT_ASKED]).tolist():
+        for use in set(asked[picked[asked] == _NOT_ASKED].tolist()):
             whole = _picks_part_of(uses.op(use), uses.accesses[use])
             picked[use] = self._wholes.setdefault(whole, len(self._wholes))
         first = picked[pairs.first]
