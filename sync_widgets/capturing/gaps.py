@@ -1,11 +1,13 @@
 """What a capture missed, in words for the reader of the trace."""
 
 import math
+from collections.abc import Container
 from typing import Any
 
 from sync_widgets.capturing.apis import role_of
 from sync_widgets.capturing.graph_building import executed_calls
 from sync_widgets.capturing.raw_log import MOST_CALLS, RawLog
+from sync_widgets.trace.records import DEVICE_WORK
 
 _TAKEN = (
     "Incomplete: some GPU work left no record. Another profiler, such as torch.profiler, may have "
@@ -21,15 +23,15 @@ def gpu_side_is_missing(log: RawLog) -> bool:
     return bool(launches) and launches.isdisjoint(timed)
 
 
-def _finished_work(log: RawLog, roles: tuple[str, ...]) -> set[int]:
+def _finished_work(log: RawLog, roles: Container[str]) -> set[int]:
     """The correlation ids of the calls that queued GPU work before the capture ended."""
     return {
         call["correlation"]
         for call in executed_calls(log["calls"])
-        if role_of(call["api"]) in roles
+        if (role := role_of(call["api"]) or "") in roles
         and "result" not in call
         and call.get("end", math.inf) <= log["end"]
-        and (role_of(call["api"]) == "kernel" or _moves_bytes_on_a_gpu(log, call["args"]))
+        and (role == "kernel" or _moves_bytes_on_a_gpu(log, call["args"]))
     }
 
 
@@ -50,7 +52,7 @@ def missing_records(log: RawLog) -> str | None:
         not log["cut_short"] or any(role_of(c["api"]) == "graph-launch" for c in log["calls"])
     ):
         return dropped
-    if log["exit_error"] or _finished_work(log, ("kernel", "copy", "memset")) <= _recorded_work(log):
+    if log["exit_error"] or _finished_work(log, DEVICE_WORK) <= _recorded_work(log):
         return None
     return dropped if log["dropped"] else _TAKEN
 

@@ -13,6 +13,7 @@ from sync_widgets.capturing.adapters import installed_adapters
 from sync_widgets.capturing.arguments import watched_calls
 from sync_widgets.capturing.call_recorder import CallRecorder
 from sync_widgets.capturing.host_code.tracing import Tracer
+from sync_widgets.capturing.other_profilers import torch_profiler_refused
 from sync_widgets.capturing.raw_log import RawLog
 from sync_widgets.capturing.recorder import Recorder
 from sync_widgets.errors import CaptureUnavailableError
@@ -40,6 +41,7 @@ def recording(log: RawLog, owner: FrameType) -> Iterator[Recorder]:
             _watch_calls(subscriber)
         except cupti.cuptiError as error:
             raise _explained(error) from error
+        stack.enter_context(torch_profiler_refused())
         for adapter in adapters:
             stack.enter_context(adapter.watch_compiler(functools.partial(recorder.span, "compile")))
             for cls, name in adapter.HOT_METHODS:

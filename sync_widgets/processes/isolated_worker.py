@@ -13,7 +13,7 @@ from sync_widgets import facade
 from sync_widgets.processes.child import JOB_FILE, REPLY_FILE
 from sync_widgets.processes.isolated import TRACE_FILE
 from sync_widgets.processes.parcel import REFUSALS, unpacked
-from sync_widgets.trace.storage import write_atomically
+from sync_widgets.trace.replacing import write_atomically
 from sync_widgets.user_code import is_library
 
 

@@ -10,8 +10,7 @@ from typing import Any
 from sync_widgets.collector import without_full_collections
 from sync_widgets.errors import TraceFileError
 from sync_widgets.readable import printable
-from sync_widgets.trace.replacing import cannot_write, expanded
-from sync_widgets.trace.replacing import write_atomically as write_atomically
+from sync_widgets.trace.replacing import cannot_write, expanded, write_atomically
 
 MOST_UNPACKED_BYTES = 256 * 2**20
 # Bytes alone bound too little: the three of "{}," become 72 in memory.

@@ -57,7 +57,6 @@ def told(tmp_path):
 
 def test_200_captures_leave_nothing_behind(told):
     objects, megabytes, hooks, counts = told("""
-        from sync_widgets.capturing import call_recorder
         def held():
             gc.collect()
             pages = int(open("/proc/self/statm").read().split()[1])
@@ -162,8 +161,10 @@ def test_the_trace_up_to_a_sticky_error_survives(told):
         raised = None
         try:
             with sw.capture() as trace:
-                launch(1)
+                for _ in range(3000):
+                    launch()
                 cuda.synchronize()
+                time.sleep(0.3)
                 wild_store[128, 64](x)
                 cuda.synchronize()
         except Exception as error:
@@ -179,7 +180,8 @@ def test_the_trace_up_to_a_sticky_error_survives(told):
     """)
     assert "ILLEGAL_ADDRESS" in raised
     assert "ILLEGAL_ADDRESS" in afterwards
-    assert (timed[0], timed[1][0]) == (["slow_fill", True], "wild_store")
+    assert [name for name, _ in timed] == ["slow_fill"] * 3000 + ["wild_store"]
+    assert all(has_times for _, has_times in timed[:1000])  # CUPTI loses those of its last buffer
     assert "late-error" in found
     assert saved == found
 
@@ -234,6 +236,7 @@ def test_a_debugger_keeps_working(told, when):
             def user_line(self, frame):
                 self.stops += frame.f_code is job.__code__
         debugger, pinned = Debugger(), cuda.pinned_array(x.size, np.float32)
+        debugger.reset()
         def job(debugs={when == "during"}):
             if debugs:
                 debugger.set_trace()
@@ -287,19 +290,20 @@ def test_a_capture_inside_or_after_torch_profiler_names_it(told):
 
 
 @needs_torch
-def test_torch_profiler_inside_a_capture(told):
-    (timed, notes, found), _, afterwards = told(f"""{TORCH}
-        seen = []
+def test_torch_profiler_is_refused_inside_a_capture_and_both_go_on(told):
+    captured, (refusal,), its_kernels = told(f"""{TORCH}
+        refusals = []
         def job():
             launch()
-            cuda.synchronize()
-            seen.append(profiled())
+            try:
+                profiled()
+            except sw.SyncWidgetsError as error:
+                refusals.append(str(error))
             launch()
-        tell(outcome(job), seen, outcome(launch))
+        tell(outcome(job), refusals, profiled())
     """)
-    assert len(timed) == 3
-    assert all(timed) or (found == [] and any("profiler" in note for note in notes))
-    assert afterwards == [[True], [], []] or "profiler" in afterwards
+    assert (captured, its_kernels) == ([[True, True], [], []], 1)
+    assert "after the capture" in refusal
 
 
 @needs_torch
