@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 FIND_DRIVER := from sync_widgets.capturing.availability import require_driver; require_driver()
 
-.PHONY: lab test check
+.PHONY: lab test check bench
 
 lab: .venv/base.done
 	@if $(BIN)/python -c "$(FIND_DRIVER)" 2>/dev/null; then $(MAKE) -s .venv/cu13.done; fi
@@ -13,6 +13,9 @@ lab: .venv/base.done
 
 test: check
 	$(BIN)/pytest $(ARGS)
+
+bench: .venv/dev.done
+	$(BIN)/python -m benchmarks $(ARGS)
 
 check: .venv/dev.done node_modules/.package-lock.json
 	$(BIN)/ruff check

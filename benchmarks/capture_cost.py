@@ -1,63 +1,129 @@
-"""What a capture costs, on a GPU: python benchmarks/capture_cost.py"""
+"""What a capture costs the host, beside torch.profiler if PyTorch is installed.
 
-import statistics
+Each tool has a process of its own, since torch.profiler stays attached to CUPTI once it has run.
+"""
+
+import contextlib
+import functools
+import importlib.util
+import multiprocessing
+import tempfile
 import time
-from collections.abc import Callable
-
-import cupy as cp
-import numpy as np
-from numba import cuda
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
 
 import sync_widgets as sw
+from benchmarks.launch_loops import LOOPS, Loop
+from benchmarks.measuring import interleaved, print_table, seconds, spread
+from sync_widgets.capturing import driver
+from sync_widgets.capturing.raw_log import empty_log
 
-LAUNCHES, ROUNDS = 5000, 5
-
-
-@cuda.jit
-def add_one(source, target):  # type: ignore[no-untyped-def]  # Numba infers the types
-    i = cuda.grid(1)
-    if i < target.size:
-        target[i] = source[i] + 1
+SHORT, LONG = 2_000, 15_000
 
 
-def numba_loop() -> None:
-    a, b = (cuda.to_device(np.zeros(8192, np.float32)) for _ in range(2))
-    for _ in range(LAUNCHES):
-        add_one[128, 64](a, b)
-        a, b = b, a
+class Round(NamedTuple):
+    plain: float  # in the same process, just before
+    watched: float
+    to_result: float  # from the end of the loop
+    megabytes: float
 
 
-def cupy_loop() -> None:
-    a = cp.zeros(8192, np.float32)
-    for _ in range(LAUNCHES):
-        a = a + 1
-
-
-def cupy_rows() -> None:
-    for row in cp.zeros((LAUNCHES, 256), np.float32):
-        row += 1
-
-
-def seconds(function: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    function()
-    return time.perf_counter() - start
-
-
-def measure(loop: Callable[[], None]) -> list[float]:
-    plain = seconds(loop)
+def with_capture(loop: Loop, file: Path) -> tuple[float, float]:
     with sw.capture() as trace:
-        captured = seconds(loop)
-        block_ended = time.perf_counter()
-    return [plain, captured, time.perf_counter() - block_ended, seconds(trace.findings)]
+        watched = seconds(loop)
+        ended = time.perf_counter()
+    trace.findings()
+    to_result = time.perf_counter() - ended
+    assert not trace.notes, trace.notes
+    trace.save(file)
+    return watched, to_result
+
+
+def with_records_alone(loop: Loop, file: Path) -> tuple[float, float]:
+    from sync_widgets.capturing.session import timing_the_gpu
+
+    with timing_the_gpu(empty_log(driver.describe_machine())):
+        driver.launch_empty_kernel()
+        watched = seconds(loop)
+        driver.wait_for_gpus()
+    file.touch()
+    return watched, 0
+
+
+def with_torch(loop: Loop, file: Path, stacks: bool) -> tuple[float, float]:
+    from torch.profiler import ProfilerActivity, profile
+
+    kinds = [ProfilerActivity.CPU, ProfilerActivity.CUDA]
+    with profile(activities=kinds, with_stack=stacks) as profiler:
+        watched = seconds(loop)
+        ended = time.perf_counter()
+    profiler.export_chrome_trace(str(file))
+    to_result = time.perf_counter() - ended
+    assert b'"kernel"' in file.read_bytes(), "torch.profiler recorded no kernel"
+    return watched, to_result
+
+
+TOOLS: dict[str, Callable[[Loop, Path], tuple[float, float]]] = {
+    "CUPTI's records alone": with_records_alone,
+    "sw.capture": with_capture,
+}
+if importlib.util.find_spec("torch"):
+    TOOLS["torch.profiler"] = functools.partial(with_torch, stacks=False)
+    TOOLS["torch.profiler with stacks"] = functools.partial(with_torch, stacks=True)
+
+
+@functools.cache
+def warm_loop(name: str, launches: int) -> Loop:
+    loop = LOOPS[name](launches)
+    loop()
+    return loop
+
+
+def one_round(tool: str, name: str, launches: int) -> Round:
+    loop = warm_loop(name, launches)
+    plain = seconds(loop)
+    driver.wait_for_gpus()
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "trace.json")
+        return Round(plain, *TOOLS[tool](loop, file), file.stat().st_size / 1e6)
+
+
+@contextlib.contextmanager
+def workers() -> Iterator[Callable[[str, str, int], Round]]:
+    context = multiprocessing.get_context("spawn")
+    with contextlib.ExitStack() as stack:
+        pools = {tool: stack.enter_context(ProcessPoolExecutor(1, context)) for tool in TOOLS}
+        yield lambda tool, *task: pools[tool].submit(one_round, tool, *task).result()
+
+
+def main() -> None:
+    with workers() as run:
+        cases = {(n, t): functools.partial(run, t, n, SHORT) for n in LOOPS for t in TOOLS}
+        print_table(
+            f"Host time per launch, {SHORT:,} launches",
+            ["Loop", "Tool", "Plain, µs", "Watched, µs", "Ratio"],
+            (
+                [
+                    *case,
+                    spread(one.plain / SHORT * 1e6 for one in rounds),
+                    spread(one.watched / SHORT * 1e6 for one in rounds),
+                    spread((one.watched / one.plain for one in rounds), 2),
+                ]
+                for case, rounds in interleaved(cases, rounds=15).items()
+            ),
+        )
+        cases = {(n, t): functools.partial(run, t, n, LONG) for n, t in cases if "alone" not in t}
+        print_table(
+            f"From the end of {LONG:,} launches to findings, or to an exported file",
+            ["Loop", "Tool", "Seconds", "File, MB"],
+            (
+                [*case, spread((one.to_result for one in rounds), 2), f"{rounds[0].megabytes:.2f}"]
+                for case, rounds in interleaved(cases, rounds=3, warm_ups=0).items()
+            ),
+        )
 
 
 if __name__ == "__main__":
-    print(f"{'µs per launch':14}{'plain':>10}{'captured':>10}{'at exit':>10}{'findings':>10}")
-    for loop in (numba_loop, cupy_loop, cupy_rows):
-        measure(loop)  # compiles
-        rounds = [measure(loop) for _ in range(ROUNDS)]
-        medians = (
-            statistics.median(column) / LAUNCHES * 1e6 for column in zip(*rounds, strict=True)
-        )
-        print(f"{loop.__name__:14}", *(f"{median:10.1f}" for median in medians), sep="")
+    main()

@@ -1,0 +1,65 @@
+"""Loops of tiny kernels, whose time is all the host's. Each sets up, and returns its loop."""
+
+from collections.abc import Callable
+
+import cupy as cp
+import numpy as np
+from numba import cuda
+
+Loop = Callable[[], None]
+
+
+@cuda.jit
+def add_one(source, target):  # type: ignore[no-untyped-def]  # Numba infers the types
+    i = cuda.grid(1)
+    if i < target.size:
+        target[i] = source[i] + 1
+
+
+def numba_swap(launches: int) -> Loop:
+    arrays = [cuda.to_device(np.zeros(8192, np.float32)) for _ in range(2)]
+
+    def loop() -> None:
+        a, b = arrays
+        for _ in range(launches):
+            add_one[128, 64](a, b)
+            a, b = b, a
+
+    return loop
+
+
+def cupy_in_place(launches: int) -> Loop:
+    a, b = cp.zeros(8192, np.float32), cp.ones(8192, np.float32)
+
+    def loop() -> None:
+        for _ in range(launches):
+            cp.add(a, b, out=a)
+
+    return loop
+
+
+def cupy_new_result(launches: int) -> Loop:
+    def loop() -> None:
+        a = cp.zeros(8192, np.float32)
+        for _ in range(launches):
+            a = a + 1
+
+    return loop
+
+
+def cupy_new_view(launches: int) -> Loop:
+    rows = cp.zeros((launches, 256), np.float32)
+
+    def loop() -> None:
+        for row in rows:
+            row += 1
+
+    return loop
+
+
+LOOPS = {
+    "Numba, two arrays": numba_swap,
+    "CuPy, `add` in place": cupy_in_place,
+    "CuPy, `a = a + 1`": cupy_new_result,
+    "CuPy, a new view each time": cupy_new_view,
+}
