@@ -1,6 +1,7 @@
 """What findings say of real runs. test_cases.py checks which kinds each program gets."""
 
 import dataclasses
+import re
 
 import pytest
 from gpu.case_list import PROGRAMS
@@ -78,3 +79,20 @@ def test_a_trace_without_accesses_is_not_called_free_of_races():
 def test_the_manual_covers_every_kind():
     manual = (ROOT / "docs" / "findings.md").read_text("utf-8")
     assert [kind for kind in FindingKind.__args__ if f"| `{kind}` |" not in manual] == []
+
+
+def test_the_captures_own_time_is_not_blamed_on_a_loop_of_launches():
+    run = case_trace("ManyTinyLaunches.broken")._run
+
+    def findings(share):
+        """As if the capture had taken this share of each gap between two launches."""
+        ops, previous = [], 0
+        for op in run.ops:
+            gap, previous = op.call_start - previous, op.call_start
+            ops.append(dataclasses.replace(op, overhead=int(share * gap)))
+        return sw.Trace(dataclasses.replace(run, ops=tuple(ops))).findings()
+
+    (whole,), (half,) = findings(0), findings(0.5)
+    took = [float(re.search(r"took ([\d.]+) µs", one.message)[1]) for one in (whole, half)]
+    assert took[1] == pytest.approx(took[0] / 2, rel=0.05)
+    assert findings(0.97) == []

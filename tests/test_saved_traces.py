@@ -56,6 +56,6 @@ def test_together_the_files_use_every_field_and_every_kind():
     accesses = [a for document in documents for each in document.get("accesses", ()) for a in each]
     fields = {field.name for field in dataclasses.fields(Op)} - {"id"}
     assert set().union(*documents) == SCHEMA["properties"].keys()
-    assert set().union(*ops) | {"overhead"} == fields
+    assert set().union(*ops) == fields
     assert set().union(*accesses) == SCHEMA["definitions"]["access"]["properties"].keys()
     assert {op["kind"] for op in ops} == set(typing.get_args(OpKind))
