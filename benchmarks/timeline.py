@@ -19,6 +19,8 @@ from nbformat.v4 import new_code_cell, new_notebook
 import sync_widgets as sw
 from benchmarks.measuring import print_table, seconds, spread
 from benchmarks.synthetic_runs import synthetic_run
+from sync_widgets.order.event_positions import event_positions
+from sync_widgets.order.summary import summarise
 from sync_widgets.widgets.packing import packed
 
 _ROOT = Path(__file__).parents[1]
@@ -31,6 +33,8 @@ _SHAPES = (
 )
 _OVERHEAD_NS = 8_000
 _FRAME_MS = 16
+# The view model calls the last two, but event positions only for a run with events.
+_ANALYSIS = ("order and findings", "summary", "event positions")
 _PARTS = ("view model", "transfer", "browser", "first paint", "details", "still picture")
 
 # The kernel and the browser share this machine's clock.
@@ -52,8 +56,10 @@ _WATCH_FIRST_PAINT = """() => {
     };
     look();
 }"""
-# Zooms from the whole run down to a few bars, and pans at every step.
+# Zooms from the whole run down to a few bars, and pans at every step. A frame's time runs from
+# its event to the first task after its paint.
 _TIME_FRAMES = """async (canvas) => {
+    canvas.scrollIntoView();
     const { left, top, width } = canvas.getBoundingClientRect();
     const at = { clientX: left + width / 2, clientY: top + 30, cancelable: true };
     const costs = [];
@@ -62,7 +68,7 @@ _TIME_FRAMES = """async (canvas) => {
             await new Promise(requestAnimationFrame);
             const start = performance.now();
             canvas.dispatchEvent(new WheelEvent("wheel", { ...at, ...move }));
-            canvas.getContext("2d").getImageData(0, 0, 1, 1);  // or the pixels would come later
+            await new Promise((done) => scheduler.postTask(done, { priority: "user-blocking" }));
             costs.push(performance.now() - start);
         }
     }
@@ -96,7 +102,11 @@ def reviewed_trace(shape: str, operations: int) -> sw.Trace:
     run = synthetic_run(shape, operations)
     ops = tuple(replace(op, overhead=_OVERHEAD_NS) for op in run.ops)
     trace = sw.Trace(replace(run, ops=ops, provenance=replace(run.provenance, origin="live")))
-    print(seconds(trace.findings))
+    print(
+        seconds(trace.findings),
+        seconds(lambda: summarise(run)),
+        seconds(lambda: event_positions(run)),
+    )
     return trace
 
 
@@ -119,13 +129,19 @@ def _paint(tab: Any) -> dict[str, float]:
     }
 
 
-def _frames(tab: Any, rounds: int) -> str:
+def _frames(tab: Any, rounds: int) -> list[str]:
+    """The page's processor time is given too, since other programs hardly change it."""
+    tools = tab.page.context.new_cdp_session(tab.page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
     costs: list[float] = []
     for _ in range(rounds):
         tab.page.locator(".sw-plot").press("0")
         costs += tab.page.locator(".sw-canvas").evaluate(_TIME_FRAMES)
+    metrics = {
+        each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]
+    }
     late = statistics.mean(cost >= _FRAME_MS for cost in costs)
-    return f"{spread(costs)}, {late:.0%} over"
+    return [spread(costs), f"{late:.0%}", f"{1000 * metrics['TaskDuration'] / len(costs):.1f}"]
 
 
 def _measure(tab: Any, shape: str, operations: int, rounds: int) -> tuple[list[str], list[str]]:
@@ -138,14 +154,15 @@ def _measure(tab: Any, shape: str, operations: int, rounds: int) -> tuple[list[s
     notebook = new_notebook(cells=[*map(new_code_cell, (setup, "show(trace)"))], metadata=kernel)
     nbformat.write(notebook, tab.server.folder / "large.ipynb")
     tab.open("large.ipynb")
-    review = float(tab.run_cell(0).get_by_text(".").inner_text())
+    analysis = tab.run_cell(0).get_by_text(".").inner_text().split()
     cold, *paints = (_paint(tab) for _ in range(1 + rounds))
     parts = [spread((paint[part] for paint in paints), 2) for part in _PARTS]
-    extras = [f"{cold['first paint']:.2f}", f"{review:.2f}", f"{cold['megabytes']:.1f}"]
+    extras = [f"{cold['first paint']:.2f}", f"{cold['megabytes']:.1f}"]
+    extras += [f"{float(part):.2f}" for part in analysis]
     plain = _frames(tab, rounds)
     tab.page.locator(".sw-plot").press("ArrowRight")
     tab.page.locator(".sw-offers > b").wait_for()  # the kernel is idle again
-    return [shape, *parts, *extras], [shape, plain, _frames(tab, rounds)]
+    return [shape, *parts, *extras], [shape, *plain, *_frames(tab, rounds)]
 
 
 def main(operations: int = 100_000, rounds: int = 5) -> None:
@@ -161,12 +178,13 @@ def main(operations: int = 100_000, rounds: int = 5) -> None:
     print_table(
         f"Seconds to show {operations:,} generated operations. The first paint is about the sum of "
         "the three before it, and needs order and findings first. Details and the still follow it.",
-        ["Run", *_PARTS, "first paint in a new page", "order and findings", "MB sent"],
+        ["Run", *_PARTS, "first paint in a new page", "MB sent", *_ANALYSIS],
         [paints for paints, _ in results],
     )
+    cost = (f"over {_FRAME_MS}", "processor, mean")
     print_table(
-        f"Milliseconds to draw a frame while zooming and panning, and the share over {_FRAME_MS}",
-        ["Run", "nothing selected", "shaded around a selection"],
+        "Milliseconds for a frame while zooming and panning",
+        ["Run", "nothing selected", *cost, "shaded around a selection", *cost],
         [frames for _, frames in results],
     )
 

@@ -1,6 +1,7 @@
 """What the widgets share: their front end's assembly, and the still picture that follows them."""
 
 import re
+import sys
 from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -45,6 +46,7 @@ class WidgetWithFallback(anywidget.AnyWidget):
         # is a second output, which widgets.css hides for as long as the widget is alive.
         widget, metadata = self._repr_mimebundle_() or ({}, {})
         display(widget, metadata=metadata, raw=True)
+        sys.stdout.flush()  # waits for the kernel's sending thread, which more work would starve
         self._send_the_rest()
         data, metadata = self._fallback()
         display(data, metadata=metadata, raw=True)

@@ -3,6 +3,8 @@
 import html
 import re
 
+from sync_widgets.readable import printable
+
 BOX = "border: 1px solid #8888; border-radius: 6px; margin: 6px 0; padding: 8px 12px"
 
 
@@ -20,5 +22,6 @@ def folded(summary: str, content: str) -> str:
 
 
 def _escaped(text: str) -> str:
+    text = re.sub(r"[^\t\n]+", lambda line: printable(line[0]), text)
     # Notebooks set whatever stands between such signs as mathematics, unless a tag parts them.
     return re.sub(r"[$\\]", r"<span>\g<0></span>", html.escape(text))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sync_widgets.findings.wording import line, named
 from sync_widgets.predicting import edits
+from sync_widgets.readable import printable
 from sync_widgets.trace.records import Op
 from sync_widgets.what_if import Target, WhatIf
 from sync_widgets.widgets.columns import View
@@ -31,7 +32,7 @@ class Offers:
         on_line = self._what_if._ops_of(op.source) if op and op.source and self._offers else []
         count = len({edits.python_call(other) for other in on_line if op and other.kind == op.kind})
         return {
-            "offers": [offer[:2] for offer in self._offers],
+            "offers": [(offer.row, printable(offer.label)) for offer in self._offers],
             "line": f"all {count:,} on {line(op)}" if op and count > 1 else None,
             "note": "" if op else "An edit has removed this call. Undo it to get the call back.",
         }

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from sync_widgets.order.summary import summarise
+from sync_widgets.order.summary import Summary, summarise
 from sync_widgets.readable import counted, duration_text, printable
 from sync_widgets.trace.records import Provenance, Run
 
@@ -13,11 +13,11 @@ if TYPE_CHECKING:
 _MOST_FINDINGS = 10
 
 
-def summary_items(run: Run) -> list[tuple[str, str, str]]:
+def summary_items(run: Run, summary: Summary | None = None) -> list[tuple[str, str, str]]:
     """Label, value and meaning."""
     if not run.is_timed:
         return []
-    summary = summarise(run)
+    summary = summary or summarise(run)
 
     def share(ns: int) -> str:
         return f"{duration_text(ns)} ({ns / summary.wall:.0%})" if ns else "none"
@@ -54,8 +54,9 @@ def text_form(review: "Review") -> str:
     from sync_widgets.widgets.overhead import Overhead
 
     run = review.evidence.run
-    overhead = Overhead(OpTable(review), run.end).sentence
-    return with_findings(summary_text(run, summary_items(run), overhead), review)
+    summary = summarise(run)
+    overhead = Overhead(OpTable(review), summary.wall).sentence
+    return with_findings(summary_text(run, summary_items(run, summary), overhead), review)
 
 
 def with_findings(summary: str, review: "Review", gives_fixes: bool = True) -> str:

@@ -8,6 +8,7 @@ import ipywidgets
 from IPython.display import display
 
 from sync_widgets.facade import Trace
+from sync_widgets.readable import printable
 from sync_widgets.widgets.timeline import TimelineOfOne
 
 
@@ -47,7 +48,7 @@ class Sliders:
 
     def __repr__(self) -> str:
         names = ", ".join(slider.description for slider in self._sliders)
-        return f"<Sliders for {names}: {len(self._traces)} traces>"
+        return printable(f"<Sliders for {names}: {len(self._traces)} traces>")
 
     def _ipython_display_(self) -> None:
         display(ipywidgets.HBox(self._sliders, layout={"flex_flow": "row wrap"}))

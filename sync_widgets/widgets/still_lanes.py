@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba, to_rgba_array
 from matplotlib.patches import FancyArrowPatch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
@@ -32,6 +33,7 @@ _SIDE, _GUTTER = 22, 160
 _BUCKET, _LEAST_SHADE, _LINK_SPACING, _LEAST_BAND, _MOST_BANDS, _BOW = 4, 0.3, 7, 6, 12, 30
 _LEAST_WIDTH, _MARK_ROOM, _MOST_LINKS, _UNSEEN_GAP = 2, 20, 300, 0.5
 _STYLES = [LIGHT.styles[name] for name in STYLE_NAMES]
+_EDGES = to_rgba_array([style.edge for style in _STYLES])
 _UNTIMED = "One possible order, from left to right. The lengths mean nothing."
 
 
@@ -112,16 +114,35 @@ class Lanes:
             style = _STYLES[styles[bar]]
             draw_bar(self._sheet, style, lefts[bar], top, widths[bar], height)
             self._caption(row["caption"][bar], style, lefts[bar], rights[bar], top + height / 2)
-        lone, crowd = (widths < CROWDED) & ~has_company, (widths < CROWDED) & has_company
+        lone = (widths < CROWDED) & ~has_company
         box = (lefts[lone], top, np.maximum(widths[lone], _LEAST_WIDTH), height)
-        draw_stripes(self._sheet, styles[lone], box, alpha=1, zorder=4)
+        draw_stripes(
+            self._sheet, _EDGES[styles[lone]], box, 3.5 if row["kind"] == "overhead" else 4
+        )
+        # A stream that only waits must not look busy.
+        crowd = (widths < CROWDED) & has_company & (styles != STYLE_NAMES.index("held"))
+        self._crowd(row, lefts[crowd], widths[crowd], styles[crowd])
+
+    def _crowd(self, row: View, lefts: Column, widths: Column, styles: Column) -> None:
+        top, height = self._top + row["top"], row["height"]
         shares = np.zeros((WIDTH // _BUCKET, len(_STYLES)))
-        places = (lefts[crowd] // _BUCKET).astype(int), styles[crowd]
-        np.add.at(shares, places, np.maximum(widths[crowd] / _BUCKET, 1e-9))
+        places = (lefts // _BUCKET).astype(int), styles
+        np.add.at(shares, places, np.maximum(widths / _BUCKET, 1e-9))  # even an instant shows
         buckets = np.flatnonzero(shares.any(axis=1))
-        alpha = _LEAST_SHADE + (1 - _LEAST_SHADE) * np.minimum(1, shares[buckets].sum(axis=1))
-        box = (buckets * _BUCKET, top, np.full(len(buckets), _BUCKET), height)
-        draw_stripes(self._sheet, shares[buckets].argmax(axis=1), box, alpha, zorder=2.5)
+        strength = _LEAST_SHADE + (1 - _LEAST_SHADE) * np.minimum(1, shares[buckets].sum(axis=1))
+        colours = _EDGES[shares[buckets].argmax(axis=1)]
+        if row["kind"] == "overhead":
+            colours[:] = to_rgba(LIGHT.styles["overhead"].fill)
+            inset = np.round(height * (1 - strength) / 2)
+            draw_stripes(
+                self._sheet,
+                colours,
+                (buckets * _BUCKET, top + inset, _BUCKET, height - 2 * inset),
+                2.6,
+            )
+        else:
+            colours[:, 3] = strength
+            draw_stripes(self._sheet, colours, (buckets * _BUCKET, top, _BUCKET, height), 2.5)
 
     def _caption(self, caption: int, style: Style, left: float, right: float, y: float) -> None:
         if right - left < 12:

@@ -1,16 +1,17 @@
 """The shapes of js/shapes.js, on a Sheet."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Circle
+from numpy.typing import ArrayLike
 
 from sync_widgets.widgets.columns import Column
-from sync_widgets.widgets.palette import LIGHT, STYLE_NAMES, Style
+from sync_widgets.widgets.palette import LIGHT, Style
 from sync_widgets.widgets.sheet import Sheet
 
 CROWDED = 3  # as in js/draw_bars.js
-_EDGES = to_rgba_array([LIGHT.styles[name].edge for name in STYLE_NAMES])
 HATCHES = {"hatch": "///", "dots": ".."}
 MARKS = ("diamond", "circle", "clock")
 MARKER_RADIUS = 9
@@ -32,26 +33,14 @@ def draw_bar(sheet: Sheet, style: Style, x: float, y: float, width: float, heigh
     )
 
 
-def draw_stripes(
-    sheet: Sheet,
-    styles: Column,
-    box: tuple[Column, float, Column, float],
-    alpha: Column | float,
-    zorder: float,
-) -> None:
-    """Bars that are too thin for more than their edge's colour, as one artist."""
-    if not len(styles):
-        return
-    lefts, top, widths, height = box
-    corners = np.empty((len(styles), 4, 2))
-    corners[..., 0] = lefts[:, None] + widths[:, None] * [0, 1, 1, 0]
-    corners[..., 1] = [top, top, top + height, top + height]
-    colours = _EDGES[styles]
-    colours[:, 3] = alpha
-    stripes = PolyCollection(
-        list(corners), facecolors=colours, linewidths=0, zorder=zorder, snap=True
-    )
-    sheet.axes.add_collection(stripes, autolim=False)
+def draw_stripes(sheet: Sheet, colours: Column, boxes: Sequence[ArrayLike], zorder: float) -> None:
+    """Many plain boxes as one artist. `boxes` holds their lefts, tops, widths and heights."""
+    if len(colours):
+        x, y, width, height = np.broadcast_arrays(*boxes)
+        corners = np.stack([x, y, x + width, y, x + width, y + height, x, y + height], axis=1)
+        stripes = PolyCollection(list(corners.reshape(-1, 4, 2)), facecolors=colours, linewidths=0)
+        stripes.set(zorder=zorder, snap=True)
+        sheet.axes.add_collection(stripes, autolim=False)
 
 
 def tick_colour(style: Style) -> str:

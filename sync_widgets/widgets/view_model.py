@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from sync_widgets.findings.review import Review
+from sync_widgets.order.summary import summarise
 from sync_widgets.widgets import links, op_text, palette, phrases
 from sync_widgets.widgets.columns import Table, View, table
 from sync_widgets.widgets.findings_view import findings_view
@@ -41,8 +42,8 @@ def timeline_view(subjects: Sequence[Subject], gives_fixes: bool = True) -> View
 def _panel(subject: Subject, gives_fixes: bool) -> View:
     review = subject.review
     run = review.evidence.run
-    end = run.end
-    layout = Layout(review, end)
+    summary = summarise(run)
+    layout = Layout(review, summary.wall)
     made_calls = any(op.kind not in op_text.PLAIN_PYTHON for op in run.ops)
     return {
         "title": subject.title,
@@ -52,10 +53,10 @@ def _panel(subject: Subject, gives_fixes: bool) -> View:
         "origin": run.provenance.origin,
         "badge": str(run.provenance),
         "provenance": phrases.provenance_text(run.provenance),
-        "summary": phrases.summary_items(run),
+        "summary": phrases.summary_items(run, summary),
         "overhead": layout.overhead.sentence,
         "notes": [*run.notes, *([] if made_calls else ["This code made no CUDA call."])],
-        "end": end,
+        "end": summary.wall,
         **layout.view(),
         "launches": links.launches(layout),
         "arrows": links.arrows(layout),

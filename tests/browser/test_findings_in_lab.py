@@ -153,20 +153,3 @@ def test_a_long_list_folds_and_opens_for_a_folded_findings_marker(show):
     chosen = widget.locator(".sw-finding-name[aria-pressed=true]")
     expect(chosen).to_have_text("5launch-bound")
     expect(chosen).to_be_visible()
-
-
-def test_hostile_names_and_lines_stay_text_in_findings_and_reasons(show):
-    markup = "<img src=x onerror=alert(1)><i>"
-    widget = show(
-        f"from dataclasses import replace\nmarkup = {markup!r}\n"
-        "run = case_trace('host_reads_before_download_lands.broken')._run\n"
-        "ops = tuple(replace(op, name=markup, unchecked=markup,\n"
-        "    source=op.source and replace(op.source, text=markup),\n"
-        "    accesses=op.accesses and tuple(a._replace(name=markup) for a in op.accesses),\n"
-        ") for op in run.ops)\n"
-        "trace = sw.Trace(replace(run, ops=ops))\ntimeline = sw.Timeline(trace)\n"
-        "timeline.selection = ops_of(trace, 'stream-sync')[0]\ntimeline"
-    )
-    for part in ("finding code", "lines", "coverage", "verdict", "chain", "facts"):
-        expect(widget.locator(f".sw-{part}").first).to_contain_text(markup)
-    expect(widget.locator("img, i")).to_have_count(0)

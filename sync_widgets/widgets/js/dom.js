@@ -1,4 +1,5 @@
 /** @import {Theme, Themes} from "./types.js" */
+import { readPixelDensity } from "./stamps.js";
 
 /**
  * Strings become text nodes, so a user's names can never become markup.
@@ -10,8 +11,28 @@
 export function element(tag, className, ...children) {
   const node = document.createElement(tag);
   node.className = className;
-  node.append(...children);
+  node.append(...children.map((child) => (typeof child === "string" ? printable(child) : child)));
   return node;
+}
+
+/**
+ * Spells out what would be invisible, or would turn the rest of a line around.
+ * @param {string} text
+ */
+export function printable(text) {
+  return text.replace(/[^\P{Cc}\t\n]|[\p{Cs}\u202a-\u202e\u2066-\u2069]/gu, (character) => {
+    const code = character.charCodeAt(0).toString(16);
+    return code.length > 2 ? `\\u${code}` : `\\x${code.padStart(2, "0")}`;
+  });
+}
+
+/**
+ * A page that typesets mathematics would take whatever stands between two dollar signs.
+ * @param {string} className
+ * @param {...(Node | string)} children
+ */
+export function widgetRoot(className, ...children) {
+  return element("div", `sw-widget ${className} mathjax_ignore tex2jax_ignore`, ...children);
 }
 
 /**
@@ -54,10 +75,14 @@ export function keepKeysFromTheNotebook(root) {
  * @param {number} height
  */
 export function freshContext(canvas, width, height) {
-  canvas.width = Math.round(width * devicePixelRatio);
-  canvas.height = Math.round(height * devicePixelRatio);
+  const ratio = readPixelDensity();
+  const [across, down] = [width, height].map((length) => Math.round(length * ratio));
+  // Setting a size, even the same one, allocates the pixels anew.
+  if (canvas.width !== across) canvas.width = across;
+  if (canvas.height !== down) canvas.height = down;
   const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
-  context.scale(devicePixelRatio, devicePixelRatio);
+  context.reset();
+  context.scale(ratio, ratio);
   context.textBaseline = "middle";
   return context;
 }
@@ -70,10 +95,14 @@ export function freshContext(canvas, width, height) {
  * @returns {() => void} stops watching
  */
 export function watchAppearance(root, themes, redraw) {
+  let drawnFor = "";
   const update = () => {
     // Hosts flag their themes differently, but all of them use light text on a dark page.
     const text = getComputedStyle(root.parentElement ?? root).color.match(/[\d.]+/g) ?? [];
     const name = Number(text[1] ?? 0) > 140 ? "dark" : "light";
+    const appearance = `${name} ${root.clientWidth} ${devicePixelRatio}`;
+    if (appearance === drawnFor) return;
+    drawnFor = appearance;
     root.dataset.theme = name;
     for (const [key, colour] of Object.entries(themes[name])) {
       if (typeof colour === "string") root.style.setProperty(`--sw-${key}`, colour);

@@ -2,6 +2,7 @@
 /** @import {TimeScale} from "./time_scale.js" */
 import { Crowd } from "./crowd.js";
 import { drawBox, drawMark, font, shortened } from "./shapes.js";
+import { drawStripes, textWidth } from "./stamps.js";
 import { firstAtLeast, GUTTER } from "./time_scale.js";
 
 /**
@@ -17,6 +18,9 @@ const LEAST_WIDTH = 2;
 const MARK_ROOM = 20;
 const LEAST_SHADE = 0.3;
 export const LINK_SPACING = 7;
+
+const CAPTION_FONT = font(12.5);
+const MARK_FONT = font(12);
 
 /**
  * @param {TimeScale} scale
@@ -42,8 +46,7 @@ export function boxOf(scale, row, bar) {
 }
 
 /**
- * A lone short bar gets a least width. A crowd of them is shaded by how much of the time it
- * fills, since painting each one would make a mostly idle lane look solid.
+ * A lone short bar gets a least width. A crowd of them is returned, for `drawCrowd`.
  * @param {Painter} painter
  * @param {Panel} panel
  * @param {Row} row
@@ -53,11 +56,6 @@ export function drawBars({ context, scale, styles, stylesIn }, panel, row) {
   const { start, end } = row;
   const [styleOf, perNs, origin] = [stylesIn(row), scale.pixelsPerNs, scale.x(0)];
   const crowdNs = (2 * CROWDED) / perNs;
-  /** @type {(style: Style, x: number, width: number) => void} */
-  const stripe = ({ edge, inset }, x, width) => {
-    context.fillStyle = edge;
-    context.fillRect(x, row.top + inset, width, row.height - 2 * inset);
-  };
   const [crowd, thin] = [new Crowd(styles.length), /** @type {number[]} */ ([])];
   // This loop may run for 100,000 bars in a frame, so it allocates nothing for a crowded one.
   for (let bar = first; bar < last; bar++) {
@@ -74,18 +72,41 @@ export function drawBars({ context, scale, styles, stylesIn }, panel, row) {
       (bar > 1 && start[bar] - start[bar - 2] < crowdNs) ||
       (bar + 2 < start.length && start[bar + 2] - start[bar] < crowdNs)
     ) {
+      // A stream that only waits must not look busy.
+      if (styles[row.style[bar]].pattern === "dashes") continue;
       crowd.add(Math.floor((origin + start[bar] * perNs) / BUCKET), styleOf[bar], width / BUCKET);
     } else {
       thin.push(bar);
     }
   }
+  let colour = ""; // setting it anew for each bar takes longer than filling the bar
+  for (const bar of thin) {
+    const { edge, inset } = styles[styleOf[bar]];
+    if (edge !== colour) context.fillStyle = colour = edge;
+    const x = Math.round(origin + start[bar] * perNs);
+    context.fillRect(x, row.top + inset, LEAST_WIDTH, row.height - 2 * inset);
+  }
+  return crowd;
+}
+
+/**
+ * Shades it by how much of the time it fills, since painting each bar would make a mostly idle lane
+ * look solid. The capture's overhead lies on top of such a shade, so its share is a thickness.
+ * @param {Painter} painter
+ * @param {Row} row
+ * @param {Crowd} crowd
+ */
+export function drawCrowd({ context, styles }, row, crowd) {
+  const isBand = row.kind === "overhead";
   for (const { from, to, style, filled } of crowd.stretches()) {
-    context.globalAlpha = LEAST_SHADE + (1 - LEAST_SHADE) * filled;
-    stripe(styles[style], from * BUCKET, (to - from) * BUCKET);
+    const strength = LEAST_SHADE + (1 - LEAST_SHADE) * filled;
+    const { fill, edge, inset: ownInset } = styles[style];
+    const inset = isBand ? Math.round((row.height * (1 - strength)) / 2) : ownInset;
+    context.globalAlpha = isBand ? 1 : strength;
+    context.fillStyle = isBand ? fill : edge;
+    context.fillRect(from * BUCKET, row.top + inset, (to - from) * BUCKET, row.height - 2 * inset);
   }
   context.globalAlpha = 1;
-  for (const bar of thin)
-    stripe(styles[styleOf[bar]], Math.round(scale.x(start[bar])), LEAST_WIDTH);
 }
 
 /**
@@ -96,22 +117,23 @@ export function drawBars({ context, scale, styles, stylesIn }, panel, row) {
  */
 export function drawCaption(context, style, captions, box) {
   if (box.width < 12) return;
-  context.font = font(12.5);
+  context.font = CAPTION_FONT;
   context.textAlign = "center";
   const room = box.width - 6;
+  const widthOf = (/** @type {string} */ text) => textWidth(context, CAPTION_FONT, text);
   const choices = [...captions, style.brief]
     .filter(Boolean)
     .map((caption) => `${style.glyph} ${caption}`.trim());
   if (captions.length > 1) choices.push(...captions.slice(-1)); // a verdict says more than its glyph
   const fitting =
     choices.length > 1
-      ? choices.find((choice) => context.measureText(choice).width <= room)
-      : shortened(context, choices.join(""), room);
+      ? choices.find((choice) => widthOf(choice) <= room)
+      : shortened(choices.join(""), widthOf(choices.join("")), room);
   const text = fitting || style.glyph;
   if (!text) return;
   const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
   if (style.pattern) {
-    const width = context.measureText(text).width + 6;
+    const width = widthOf(text) + 6;
     context.fillStyle = style.fill;
     context.fillRect(x - width / 2, y - 8, width, 16);
   }
@@ -131,14 +153,14 @@ export function drawMarks(painter, panel, row) {
   const [styleOf, y] = [painter.stylesIn(row), row.top + row.height / 2];
   let lastDrawn = GUTTER - LINK_SPACING;
   let labelLimit = lastDrawn;
-  context.font = font(12);
+  context.font = MARK_FONT;
   for (let bar = first; bar < last; bar++) {
     const x = scale.x(row.start[bar]);
     if (x - lastDrawn < LINK_SPACING) continue;
     drawMark(context, styles[styleOf[bar]], x, y);
     const [name] = panel.captions[row.caption[bar]];
     context.fillStyle = theme.ink;
-    const width = context.measureText(name).width + 18;
+    const width = textWidth(context, MARK_FONT, name) + 18;
     if (x + width < (bar + 1 < last ? scale.x(row.start[bar + 1]) : scale.width)) {
       context.textAlign = "left";
       context.fillText(name, x + 10, y);
@@ -158,13 +180,16 @@ export function drawMarks(painter, panel, row) {
  */
 function drawTicks({ context, scale, theme, styles, stylesIn }, row) {
   const [first, last] = visibleRange(scale, row);
-  const [styleOf, spacing] = [stylesIn(row), CROWDED / scale.pixelsPerNs];
-  let lastDrawn = -Infinity;
+  const [styleOf, perNs, origin] = [stylesIn(row), scale.pixelsPerNs, scale.x(0)];
+  const crowd = new Crowd(styles.length);
   for (let bar = first; bar < last; bar++) {
-    if (row.start[bar] - lastDrawn < spacing) continue;
-    lastDrawn = row.start[bar];
-    const { fill, edge } = styles[styleOf[bar]];
-    context.fillStyle = edge === theme.paper ? fill : edge;
-    context.fillRect(Math.round(scale.x(lastDrawn)), row.top + row.height / 2 - 4, 1, 8);
+    crowd.add(Math.floor((origin + row.start[bar] * perNs) / CROWDED), styleOf[bar], 1);
+  }
+  const y = row.top + row.height / 2 - 4;
+  for (const { from, to, style } of crowd.stretches()) {
+    const { fill, edge } = styles[style];
+    const colour = edge === theme.paper ? fill : edge;
+    const box = { x: from * CROWDED, y, width: (to - from) * CROWDED, height: 8 };
+    drawStripes(context, { colour, on: 1, period: CROWDED }, box);
   }
 }

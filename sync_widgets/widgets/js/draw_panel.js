@@ -1,17 +1,19 @@
 /** @import {Panel, Row} from "./types.js" */
 /** @import {Painter} from "./draw_bars.js" */
 /** @import {Emphasis} from "./emphasis.js" */
-import { drawBars, drawMarks, LINK_SPACING, visibleRange } from "./draw_bars.js";
+import { drawBars, drawCrowd, drawMarks, LINK_SPACING, visibleRange } from "./draw_bars.js";
 import { drawFindings } from "./draw_findings.js";
 import { drawLinks, linksWorthDrawing } from "./draw_links.js";
 import { drawBand, drawBands, drawTimers } from "./draw_timers.js";
 import { isMarks } from "./emphasis.js";
 import { indexesOf, isOps } from "./places.js";
 import { drawLine, font, shortened } from "./shapes.js";
+import { textWidth } from "./stamps.js";
 import { durationText, GUTTER } from "./time_scale.js";
 
 export const AXIS_HEIGHT = 24;
 const SIDE = 20;
+const NAME_FONT = font(13, 600);
 const UNTIMED = "One possible order, from left to right. The lengths mean nothing.";
 
 /**
@@ -39,9 +41,10 @@ export function drawPanel(painter, panel, emphasis, measured) {
   drawLinks(painter, panel.launches, launches, link);
   const timers = panel.rows.filter((row) => row.kind === "timers");
   for (const row of timers) drawBands(painter, panel, row);
-  for (const row of panel.rows) {
-    if (!isMarks(row) && row.kind !== "timers") drawBars(painter, panel, row);
-  }
+  const rows = panel.rows.filter((row) => !isMarks(row) && row.kind !== "timers");
+  const crowds = rows.map((row) => ({ row, crowd: drawBars(painter, panel, row) }));
+  // Backwards, which puts a thread's overhead over its calls.
+  for (const { row, crowd } of crowds.reverse()) drawCrowd(painter, row, crowd);
   // Again, over the bars: a line that came out from behind one would seem to start there.
   drawLinks(painter, panel.launches, launches, link);
   const arrow = { colour: theme.ink, width: 1.6, alpha: 1, headSize: 9 };
@@ -65,8 +68,9 @@ function drawLanes({ context, scale, theme }, panel) {
     context.fillStyle = lane.side === "CPU" ? theme.host : theme.gpu;
     context.fillRect(SIDE + 2, lane.top, scale.width, lane.height);
     context.fillStyle = theme.ink;
-    context.font = font(13, 600);
-    context.fillText(shortened(context, lane.name, GUTTER - SIDE - 10), SIDE + 8, middle - 7);
+    context.font = NAME_FONT;
+    const name = shortened(lane.name, textWidth(context, NAME_FONT, lane.name), GUTTER - SIDE - 10);
+    context.fillText(name, SIDE + 8, middle - 7);
     context.fillStyle = theme.muted;
     context.font = font(11.5);
     context.fillText(lane.note, SIDE + 8, middle + 9);

@@ -79,14 +79,14 @@ export function drawTimers({ context, scale, theme }, panel, row) {
     lastDrawn = right;
     drawBracket(context, style, x, right, y);
     const text = panel.captions[row.caption[bar]][0] + durationText(row.end[bar] - row.start[bar]);
-    const textWidth = context.measureText(text).width;
+    const needed = context.measureText(text).width;
     const following = bar + 1 < last ? scale.x(row.start[bar + 1]) : scale.width;
-    const isInside = textWidth + 14 < width;
+    const isInside = needed + 14 < width;
     // Beside the last of a series, a duration would read as the sum of them all.
-    if (!isInside && (!isAlone || right + textWidth + 12 > following)) continue;
-    const left = isInside ? x + (width - textWidth) / 2 : right + 6;
+    if (!isInside && (!isAlone || right + needed + 12 > following)) continue;
+    const left = isInside ? x + (width - needed) / 2 : right + 6;
     context.fillStyle = backing;
-    context.fillRect(left - 3, row.top, textWidth + 6, row.height);
+    context.fillRect(left - 3, row.top, needed + 6, row.height);
     context.fillStyle = style.text;
     context.fillText(text, left, y + 0.5);
   }

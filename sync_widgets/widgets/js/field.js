@@ -1,5 +1,5 @@
 /** @import {FieldView, Model, Scale} from "./types.js" */
-import { button, element, watchAppearance } from "./dom.js";
+import { button, element, watchAppearance, widgetRoot } from "./dom.js";
 
 const PLAY_MS = 120;
 
@@ -92,9 +92,8 @@ export default {
       play,
       slider,
     ];
-    const root = element(
-      "div",
-      "sw-widget sw-field",
+    const root = widgetRoot(
+      "sw-field",
       caption,
       element("div", "sw-maps", a, arrow, b, element("div", ""), solution, errors),
       element("div", "sw-toolbar", ...controls),

@@ -30,7 +30,7 @@ function timings(panel, op) {
   const rows = [["On the host", span(ops.call_start[op], ops.call_time[op])]];
   if (ops.on_gpu[op]) rows.push(["On the GPU", span(ops.start[op], ops.time[op])]);
   if (ops.overhead[op])
-    rows.push(["Capture took", `at least ${durationText(ops.overhead[op])} before this`]);
+    rows.push(["Capture", `took at least ${durationText(ops.overhead[op])} before this`]);
   for (const timer of indexesOf(timers.reading, op)) {
     const measured = span(timers.start[timer], timers.end[timer] - timers.start[timer]);
     rows.push(["Measured", timers.is_estimate[timer] ? `about ${measured}` : measured]);

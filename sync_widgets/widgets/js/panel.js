@@ -65,11 +65,23 @@ export class PanelView {
    * @param {TimeScale} scale
    * @param {Theme} theme
    * @param {[number, number] | null} measured
+   * @param {boolean} inSightOnly
+   * @returns {boolean} whether it drew the whole picture
    */
-  draw(scale, theme, measured) {
+  draw(scale, theme, measured, inSightOnly) {
     const { panel, emphasis } = this;
-    const context = freshContext(this.canvas, scale.width, panel.height + AXIS_HEIGHT);
+    const height = panel.height + AXIS_HEIGHT;
+    const context = freshContext(this.canvas, scale.width, height);
+    const top = inSightOnly ? -Math.ceil(this.canvas.getBoundingClientRect().top) : 0;
+    const bottom = inSightOnly ? top + innerHeight + 1 : height;
+    context.rect(0, top, scale.width, bottom - top);
+    context.clip();
+    // A timer's band reaches down from its row.
+    const rows = panel.rows.filter(
+      (row) => row.top < bottom && (row.top + row.height > top || row.kind === "timers"),
+    );
     this.chooser ??= styleChooser(theme, emphasis);
-    drawPanel({ context, scale, theme, ...this.chooser }, panel, emphasis, measured);
+    drawPanel({ context, scale, theme, ...this.chooser }, { ...panel, rows }, emphasis, measured);
+    return top <= 0 && bottom >= height;
   }
 }

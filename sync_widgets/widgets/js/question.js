@@ -1,5 +1,12 @@
 /** @import {Model, QuestionView} from "./types.js" */
-import { button, element, keepKeysFromTheNotebook, prose, watchAppearance } from "./dom.js";
+import {
+  button,
+  element,
+  keepKeysFromTheNotebook,
+  prose,
+  watchAppearance,
+  widgetRoot,
+} from "./dom.js";
 
 /**
  * @param {QuestionView} view
@@ -59,7 +66,7 @@ export default {
     body.ariaLive = "polite";
     body.tabIndex = -1;
     const heading = element("div", "", element("b", "", "Predict: "), ...prose(view.question));
-    const root = element("div", "sw-widget sw-question", heading, body);
+    const root = widgetRoot("sw-question", heading, body);
     const answer = (/** @type {string | number} */ guess) => {
       body.focus({ preventScroll: true }); // else the next key would go to the notebook
       model.set("_guess", guess);

@@ -1,5 +1,8 @@
 /** @import {Style} from "./types.js" */
+import { drawStamp, drawStripes, snapped } from "./stamps.js";
 
+const LEAST_DASHED = 12;
+const MARK_SIZE = 16;
 export const MARKS = ["diamond", "circle", "clock"];
 export const RACE_DASHES = [5, 3];
 
@@ -13,13 +16,12 @@ export function font(size, weight = 400) {
 
 /**
  * As much of the text as fits, or nothing when that would be too little to read.
- * @param {CanvasRenderingContext2D} context
  * @param {string} text
+ * @param {number} width that of the whole text
  * @param {number} room
  */
-export function shortened(context, text, room) {
+export function shortened(text, width, room) {
   if (room < 12) return "";
-  const width = context.measureText(text).width;
   if (width <= room) return text;
   const kept = Math.floor((text.length * room) / width) - 2;
   return kept >= 5 ? `${text.slice(0, kept).trimEnd()}…` : "";
@@ -30,9 +32,17 @@ export function shortened(context, text, room) {
  * @param {Style} style
  * @param {{x: number, y: number, width: number, height: number}} box
  */
-export function drawBox(context, style, { x, y, width, height }) {
-  context.fillStyle = style.fill;
+export function drawBox(context, style, box) {
+  const { y, height } = box;
+  const x = snapped(box.x);
+  const width = snapped(box.x + box.width) - x;
+  const isDashed = style.pattern === "dashes" && width >= LEAST_DASHED;
+  context.fillStyle = isDashed ? style.fill : style.edge;
   context.fillRect(x, y, width, height);
+  if (isDashed) return drawDashedEdge(context, style.edge, { x, y, width, height });
+  context.fillStyle = style.fill;
+  context.fillRect(x + 1, y + 1, width - 2, height - 2);
+  if (style.pattern !== "hatch" && style.pattern !== "dots") return;
   context.save();
   context.strokeStyle = context.fillStyle = style.edge;
   context.beginPath();
@@ -44,15 +54,29 @@ export function drawBox(context, style, { x, y, width, height }) {
       context.moveTo(left, y + height);
       context.lineTo(left + height, y);
     }
-  } else if (style.pattern === "dots") {
+  } else {
     for (let left = x + 3; left < x + width; left += 7) {
       for (let top = y + 3; top < y + height; top += 6) context.fillRect(left, top, 2, 2);
     }
   }
   context.stroke();
-  if (style.pattern === "dashes") context.setLineDash([4, 3]);
-  context.strokeRect(x + 0.5, y + 0.5, width - 1, height - 1);
   context.restore();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} context
+ * @param {string} colour
+ * @param {{x: number, y: number, width: number, height: number}} box
+ */
+function drawDashedEdge(context, colour, { x, y, width, height }) {
+  for (const top of [y, y + height - 1]) {
+    drawStripes(context, { colour, on: 4, period: 7 }, { x, y: top, width, height: 1 });
+  }
+  context.fillStyle = colour;
+  for (let top = 0; top < height; top += 7) {
+    for (const left of [x, x + width - 1])
+      context.fillRect(left, y + top, 1, Math.min(4, height - top));
+  }
 }
 
 /**
@@ -95,6 +119,14 @@ export function drawBracket(context, style, left, right, y) {
  * @param {number} y
  */
 export function drawMark(context, style, x, y) {
+  const look = `${style.pattern} ${style.fill} ${style.edge} ${style.text}`;
+  drawStamp(context, look, { x, y, size: MARK_SIZE }, (own) => {
+    paintMark(own, style, MARK_SIZE / 2, MARK_SIZE / 2);
+  });
+}
+
+/** @type {typeof drawMark} */
+function paintMark(context, style, x, y) {
   if (style.pattern === "diamond") drawDiamond(context, style, x, y);
   else drawDisc(context, style, x, y, style.pattern === "clock" ? 6 : 5);
   if (style.pattern !== "clock") return;

@@ -1,5 +1,5 @@
 /** @import {Model, Place, Theme, TimelineDetails, TimelineView} from "./types.js" */
-import { button, element, prose } from "./dom.js";
+import { button, element, prose, widgetRoot } from "./dom.js";
 import { detailsContent, tooltipContent } from "./op_details.js";
 import { PanelView } from "./panel.js";
 import { placeOf } from "./places.js";
@@ -9,6 +9,7 @@ import { legendEntries } from "./timeline_text.js";
 import { unpacked } from "./unpacking.js";
 import { offerRows } from "./what_if.js";
 
+const REST_MS = 120;
 const HINT = "Ctrl+scroll zooms · drag pans";
 const KEYS =
   "Keys: arrows select, Enter zooms to it, + and − zoom, Shift+←→ pans, 0 fits, Esc clears";
@@ -28,6 +29,7 @@ export class Timeline {
     /** @type {[number, number] | null} */
     this.measured = null;
     this.measuring = false;
+    this.catchUp = 0;
     this.hasAsked = false; // an edit from Python must not take the focus from its cell
 
     this.panels = this.view.panels.map((panel, index) => {
@@ -49,7 +51,7 @@ export class Timeline {
     this.problem = element("div", "sw-note sw-problem");
     this.problem.role = "alert";
     const below = [this.legend, this.toolbar(), this.problem, this.details, this.tooltip];
-    this.root = element("div", "sw-widget sw-timeline", this.plot, ...below);
+    this.root = widgetRoot("sw-timeline", this.plot, ...below);
     listenToKeys(this);
   }
 
@@ -140,10 +142,15 @@ export class Timeline {
     return { op: op[bar], start: start[bar], end: end[bar] };
   }
 
-  draw() {
+  /** @param {boolean} [inMotion] if so, rows that are off the screen wait until it stops */
+  draw(inMotion = false) {
     const { scale, theme, measured } = this;
-    scale.width = this.plot.clientWidth || scale.width;
-    for (const panel of this.panels) panel.draw(scale, theme, measured);
+    const width = this.plot.clientWidth;
+    if (!width) return; // it is drawn once it has a place on the page
+    scale.width = width;
+    const areWhole = this.panels.map((panel) => panel.draw(scale, theme, measured, inMotion));
+    clearTimeout(this.catchUp);
+    if (areWhole.includes(false)) this.catchUp = setTimeout(() => this.draw(), REST_MS);
     const zoomed = `Showing ${durationText(scale.span)} from ${durationText(scale.from)}`;
     if (measured) {
       this.readout.textContent = `Measured ${durationText(Math.abs(measured[1] - measured[0]))}`;

@@ -53,7 +53,7 @@ export function listenToPointer(canvas, panel, timeline) {
     else scale.pan(drag.lastX - point.x);
     drag.lastX = point.x;
     timeline.hover(null, event);
-    timeline.draw();
+    timeline.draw(true);
   });
   canvas.addEventListener("pointerup", (event) => {
     if (drag && !drag.moved) {
@@ -90,7 +90,7 @@ export function listenToPointer(canvas, panel, timeline) {
       }
       event.preventDefault();
       timeline.hover(null, event);
-      timeline.draw();
+      timeline.draw(true);
     },
     { passive: false },
   );
