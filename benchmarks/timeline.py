@@ -19,6 +19,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 import sync_widgets as sw
 from benchmarks.measuring import print_table, seconds, spread
 from benchmarks.synthetic_runs import synthetic_run
+from sync_widgets.collector import without_full_collections
 from sync_widgets.order.event_positions import event_positions
 from sync_widgets.order.summary import summarise
 from sync_widgets.widgets.packing import packed
@@ -102,11 +103,9 @@ def reviewed_trace(shape: str, operations: int) -> sw.Trace:
     run = synthetic_run(shape, operations)
     ops = tuple(replace(op, overhead=_OVERHEAD_NS) for op in run.ops)
     trace = sw.Trace(replace(run, ops=ops, provenance=replace(run.provenance, origin="live")))
-    print(
-        seconds(trace.findings),
-        seconds(lambda: summarise(run)),
-        seconds(lambda: event_positions(run)),
-    )
+    review = seconds(trace.findings)
+    with without_full_collections():  # as in the view model
+        print(review, seconds(lambda: summarise(run)), seconds(lambda: event_positions(run)))
     return trace
 
 
