@@ -16,6 +16,11 @@ def add_one(source, target):  # type: ignore[no-untyped-def]  # Numba infers the
         target[i] = source[i] + 1
 
 
+@cuda.jit
+def fill(target, value):  # type: ignore[no-untyped-def]
+    target[cuda.grid(1)] = value
+
+
 def numba_swap(launches: int) -> Loop:
     arrays = [cuda.to_device(np.zeros(8192, np.float32)) for _ in range(2)]
 
@@ -24,6 +29,16 @@ def numba_swap(launches: int) -> Loop:
         for _ in range(launches):
             add_one[128, 64](a, b)
             a, b = b, a
+
+    return loop
+
+
+def numba_new_number(launches: int) -> Loop:
+    target = cuda.to_device(np.zeros(8192, np.float32))
+
+    def loop() -> None:
+        for step in range(launches):
+            fill[128, 64](target, step)
 
     return loop
 
@@ -59,6 +74,7 @@ def cupy_new_view(launches: int) -> Loop:
 
 LOOPS = {
     "Numba, two arrays": numba_swap,
+    "Numba, a new number each time": numba_new_number,
     "CuPy, `add` in place": cupy_in_place,
     "CuPy, `a = a + 1`": cupy_new_result,
     "CuPy, a new view each time": cupy_new_view,

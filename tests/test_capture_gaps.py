@@ -68,6 +68,12 @@ def test_a_trace_that_ends_early_keeps_its_races_and_judges_no_wait(name, kinds,
     assert "ends early" in trace._review.coverage
 
 
+def test_an_incomplete_trace_clears_no_launch_of_a_fault():
+    (finding,) = trace_from(raw_log("fault") | {"cut_short": True}).findings()
+    assert "may be missing" in finding.message
+    assert "may be missing" not in real_trace("fault").findings()[0].message
+
+
 def test_a_call_that_had_not_returned_lasts_to_the_end():
     log = raw_log("threads")
     del log["calls"][-1]["end"]

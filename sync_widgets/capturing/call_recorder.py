@@ -11,7 +11,7 @@ from sync_widgets.capturing.arguments import ArgumentReader, watched_calls
 from sync_widgets.capturing.call_sites import CallSites
 from sync_widgets.capturing.handles import Handles
 from sync_widgets.capturing.host_code.watch import HostWatch
-from sync_widgets.capturing.known_launches import KnownLaunch, KnownLaunches
+from sync_widgets.capturing.known_launches import KnownLaunch, KnownLaunches, Repetition
 from sync_widgets.capturing.memory.observer import MemoryObserver
 from sync_widgets.capturing.raw_log import MOST_CALLS, RawCall, RawLog
 
@@ -44,7 +44,7 @@ class CallRecorder:
         self._parameter_sizes: dict[int, list[int]] = {}
         self._launches = KnownLaunches(host)
         self._rows = itertools.count()
-        self._calls: dict[int, RawCall | tuple[KnownLaunch, int]] = {}  # by row
+        self._calls: dict[int, RawCall | Repetition] = {}  # by row
         self._awaited: dict[int, tuple[ArgumentReader, RawCall]] = {}
         self._is_open = True
 
@@ -61,7 +61,8 @@ class CallRecorder:
             frame = self._sites.innermost(sys._getframe().f_back)
             call = self._read(reader, arguments, symbol, context, frame)
             if key and frame and self._is_fully_known(call):
-                self._launches.add(key, call, frame)
+                library = self._log["invocations"][call["invocation"]]["library"]
+                self._launches.add(key, call, frame, library == "numba")
             ticket = self._ticket_for(call)
             if reader.needs_exit and ticket != callback.NO_TICKET:
                 self._awaited[ticket + 1] = (reader, call)
@@ -99,7 +100,7 @@ class CallRecorder:
         self._log["failures"].append(repr(error))
         self._log["lost"] += 1
 
-    def _ticket_for(self, call: RawCall | tuple[KnownLaunch, int]) -> int:
+    def _ticket_for(self, call: RawCall | Repetition) -> int:
         row = next(self._rows)
         if row < MOST_CALLS and self._is_open:
             self._calls[row] = call
@@ -110,14 +111,14 @@ class CallRecorder:
             self._on_full()
         return callback.NO_TICKET
 
-    def _repetition(self, known: KnownLaunch, step: int) -> RawCall:
+    def _repetition(self, known: KnownLaunch, step: int, key: bytes) -> RawCall:
         first = known.call
         return RawCall(
             api=first["api"],
             correlation=0,
             thread=first["thread"],
             source=first["source"],
-            args=first["args"],
+            args=known.args_for(key),
             start=0,
             invocation=self._memory.invocations.repeat(
                 first["invocation"], known.place, first["thread"], step

@@ -15,6 +15,7 @@ from sync_widgets.capturing.machine_code import compiled, variable
 from sync_widgets.capturing.raw_log import MOST_CALLS
 
 NO_TICKET = -1
+KEY_HEAD_BYTES = 48  # the kernel's parameters follow
 _CODE = "callback"
 
 # Takes a launch's key, the callback id, and the addresses of the arguments, the kernel's name and

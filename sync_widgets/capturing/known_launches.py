@@ -1,24 +1,51 @@
 """A loop repeats its launches, and then all is as it was in an earlier round."""
 
+import itertools
+import struct
 import sys
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from types import CodeType, FrameType
+from typing import Any, NamedTuple
 
+from sync_widgets.capturing.callback import KEY_HEAD_BYTES
 from sync_widgets.capturing.host_code.journal import ThreadState
 from sync_widgets.capturing.host_code.watch import HostWatch
-from sync_widgets.capturing.raw_log import RawCall
+from sync_widgets.capturing.raw_log import ADDRESSES, RawCall
 
 _MOST_LAUNCHES = 4096
+_WORD = 8
 
 
 @dataclass(slots=True)
 class KnownLaunch:
     call: RawCall
+    key: bytes
     place: tuple[int, int]
     code: CodeType  # keeps its id, in `place`, from being used again
     state: ThreadState
     is_plain: bool
     step: int
+
+    def args_for(self, key: bytes) -> dict[str, Any]:
+        args = self.call["args"]
+        if key == self.key:
+            return args
+        text = key[KEY_HEAD_BYTES:].hex()
+        edges = itertools.accumulate(map(len, args["parameters"]), initial=0)
+        return args | {"parameters": [text[a:b] for a, b in itertools.pairwise(edges)]}
+
+
+Repetition = tuple[KnownLaunch, int, bytes]  # with the thread's step, and this launch's key
+
+
+class _Kernel(NamedTuple):
+    depth: int
+    unpack: Callable[[bytes], tuple[int | bytes, ...]]
+
+    def outline(self, key: bytes) -> Hashable:
+        """The key without the numbers in it that cannot be addresses."""
+        return tuple([p if type(p) is bytes or p in ADDRESSES else 0 for p in self.unpack(key)])
 
 
 class KnownLaunches:
@@ -30,34 +57,55 @@ class KnownLaunches:
     def __init__(self, host: HostWatch) -> None:
         self._host = host
         self._watched = host.watched_ranges
-        self._depths: dict[bytes, int] = {}
-        self._launches: dict[tuple[bytes, int, int], KnownLaunch] = {}
+        self._depths: dict[bytes, int] = {}  # of the user's frame
+        self._kernels: dict[bytes, _Kernel] = {}  # by the head of a key
+        self._launches: dict[tuple[Hashable, int, int], KnownLaunch] = {}  # by key, and by outline
 
-    def find(self, key: bytes) -> tuple[KnownLaunch, int] | None:
-        """With the thread's step. Nearly every launch runs this, so it spares each call it can."""
+    def find(self, key: bytes) -> Repetition | None:
+        """Nearly every launch runs this, so it spares each call that it can."""
+        wanted: Hashable = key
+        if (depth := self._depths.get(key)) is None:
+            if (kernel := self._kernels.get(key[:KEY_HEAD_BYTES])) is None:
+                return None
+            depth, wanted = kernel.depth, kernel.outline(key)
         try:
-            frame = sys._getframe(self._depths[key])
-            known = self._launches[key, id(frame.f_code), frame.f_lasti]
+            frame = sys._getframe(depth)
+            known = self._launches[wanted, id(frame.f_code), frame.f_lasti]
         except (KeyError, ValueError):
             return None
         state = known.state
         if not known.is_plain or self._watched or state.runs_in_stretch or state.step == known.step:
             self._host.note_call(frame)
         known.step = state.step
-        return known, state.step
+        return known, state.step, key
 
-    def add(self, key: bytes, call: RawCall, frame: FrameType) -> None:
+    def add(self, key: bytes, call: RawCall, frame: FrameType, by_numba: bool) -> None:
         if len(self._launches) >= _MOST_LAUNCHES:
             self.clear()
         inner, depth = sys._getframe(), 0
         while inner is not frame and inner.f_back:
             inner, depth = inner.f_back, depth + 1
         place, state = (id(frame.f_code), frame.f_lasti), self._host.state()
-        self._depths[key] = depth
-        self._launches[key, *place] = KnownLaunch(
-            call, place, frame.f_code, state, self._host.is_plain(frame), state.step
-        )
+        is_plain = self._host.is_plain(frame)
+        known = KnownLaunch(call, key, place, frame.f_code, state, is_plain, state.step)
+        self._depths[key], self._launches[key, *place] = depth, known
+        # A step count may change from round to round. But beside a bare pointer a number can be the
+        # array's size, which only the statement's own arrays tell. Numba passes each shape along.
+        parameters = call["args"]["parameters"]
+        if by_numba or all(len(parameters[p[0]]) > 2 * _WORD for p in call["args"]["pointers"]):
+            head = key[:KEY_HEAD_BYTES]
+            kernel = self._kernels.get(head)
+            if kernel is None or kernel.depth != depth:
+                kernel = self._kernels[head] = _Kernel(depth, _unpacker(parameters))
+            self._launches[kernel.outline(key), *place] = known
 
     def clear(self) -> None:
-        self._depths.clear()
-        self._launches.clear()
+        for known in (self._depths, self._kernels, self._launches):
+            known.clear()
+
+
+def _unpacker(parameters: list[str]) -> Callable[[bytes], tuple[int | bytes, ...]]:
+    """It keeps the head and structures whole, and skips what is too short for an address."""
+    sizes = (len(text) // 2 for text in parameters)
+    forms = ("Q" if size == _WORD else f"{size}{'s' if size > _WORD else 'x'}" for size in sizes)
+    return struct.Struct(f"<{KEY_HEAD_BYTES}s{''.join(forms)}").unpack

@@ -138,6 +138,7 @@ class RawLog(TypedDict):
     lost: int  # failures that cost a whole call or record; the others leave one unchecked
 
 
+ADDRESSES = range(1 << 20, 1 << 57)  # no other number is taken for a pointer
 MOST_CALLS = 200_000
 LEGACY_HANDLE = 1
 PER_THREAD_HANDLE = 2

@@ -34,11 +34,13 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         f"{where} {error}: a kernel {_FAULTS[error]}. A launch returns before its kernel runs, so "
         "the error comes from a later call."
     )
-    if not suspects:
-        message += " No launch in this capture can be the cause, so it came earlier."
-    else:
+    if suspects:
         names = listed((named(op, raised) for op in reversed(suspects)), most=12)
         message += f" These could be guilty, latest first: {names}."
+    if not run.is_complete:
+        message += " The guilty launch may be missing from this trace, which is incomplete."
+    elif not suspects:
+        message += " No launch in this capture can be the cause, so it came earlier."
     is_numba = any(map(in_numba, suspects or failed))
     wait = "cuda.synchronize()" if is_numba else "cp.cuda.Device().synchronize()"
     fix = (

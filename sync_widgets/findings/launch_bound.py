@@ -10,8 +10,9 @@ from sync_widgets.findings.evidence import Evidence, gpu_time, grouped
 from sync_widgets.findings.finding import Finding
 from sync_widgets.findings.wording import in_numba, kernel_name, line, listed
 from sync_widgets.order.summary import time_covered
+from sync_widgets.order.threads import thread_id
 from sync_widgets.readable import duration_text
-from sync_widgets.trace.records import Op, Thread
+from sync_widgets.trace.records import Op
 
 _LEAST_LAUNCHES = 100
 _LOOP_ROUNDS = 20
@@ -26,11 +27,11 @@ class _Overhead:
     """The capture's own time, which is no fault of the loop's."""
 
     def __init__(self, ops: Iterable[Op]) -> None:
-        totals: collections.Counter[Thread | None] = collections.Counter()
+        totals: collections.Counter[int | None] = collections.Counter()
         self._up_to: dict[int, int] = {}  # on its own thread, by operation
         for op in ops:
-            totals[op.thread] += op.overhead or 0
-            self._up_to[op.id] = totals[op.thread]
+            thread = thread_id(op)
+            self._up_to[op.id] = totals[thread] = totals[thread] + (op.overhead or 0)
 
     def span_without(self, loop: list[Op]) -> int:
         first, last = loop[0], loop[-1]
@@ -38,12 +39,14 @@ class _Overhead:
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
+    if not (candidates := list(_loops(evidence))):
+        return
     by_end = sorted(filter(gpu_time, evidence.work), key=lambda op: op.end)
     longest = max(map(gpu_time, by_end), default=0)
     overhead = _Overhead(evidence.run.ops)
     starved = [
         loop
-        for loop in _loops(evidence)
+        for loop in candidates
         if _starves_the_gpu(loop, overhead.span_without(loop), by_end, longest)
     ]
     for loops in grouped(starved, lambda kernels: frozenset(op.source for op in kernels)):
@@ -73,12 +76,14 @@ def _allowance(kernels: list[Op]) -> str:
 
 def _loops(evidence: Evidence) -> Iterator[list[Op]]:
     """The kernels of lines that one thread repeats, between two of its waits."""
-    for ops in grouped(evidence.run.ops, lambda op: op.thread):
+    for ops in grouped(evidence.run.ops, thread_id):
         stretches = itertools.groupby(
             ops, lambda op: op.id in evidence.blocking or op.kind == "compile"
         )
         for _, stretch in stretches:
             kernels = [op for op in stretch if op.kind == "kernel" and op.parent is None]
+            if len(kernels) < _LOOP_ROUNDS:
+                continue
             rounds = collections.Counter(op.source for op in kernels)
             if looped := [op for op in kernels if rounds[op.source] >= _LOOP_ROUNDS and op.source]:
                 yield looped

@@ -24,6 +24,13 @@ _BY_FINDING = {
     "hidden-sync": Verdict("hidden", "The line does not look like a wait."),
     "pageable-copy": Verdict("not async", "Pageable memory made this copy hold the host."),
 }
+_PURPOSES = {
+    "data": "It lets {work} finish before {user} uses {array}.",
+    "unchecked": "It lets {work} finish before {user}, and one of them cannot be checked.",
+    "query": "The answer to {user} depends on it.",
+    "end": "Without it, {work} could outlive the captured code.",
+    "unseen": "The result of {work} may be used in a way that the trace does not show.",
+}
 
 
 def verdicts(
@@ -65,13 +72,8 @@ def _plain(op: Op, evidence: Evidence, needed: NeededWaits | None) -> Verdict:
 
 def _purpose(wait: Op, demand: Demand, evidence: Evidence) -> str:
     first, second = (evidence.run.ops[step // 2] for step in demand[:2])
-    work, user = named(first, wait), named(second, wait)
+    user = named(second, wait)
+    if demand.purpose == "clock":
+        return f"The time measured on {line(second, wait)} depends on it."
     array = f"`{demand.array}`" if demand.array else "the same memory"
-    return {
-        "data": f"It lets {work} finish before {user} uses {array}.",
-        "unchecked": f"It lets {work} finish before {user}, and one of them cannot be checked.",
-        "clock": f"The time measured on {line(second, wait)} depends on it.",
-        "query": f"The answer to {user} depends on it.",
-        "end": f"Without it, {work} could outlive the captured code.",
-        "unseen": f"The result of {work} may be used in a way that the trace does not show.",
-    }[demand.purpose]
+    return _PURPOSES[demand.purpose].format(work=named(first, wait), user=user, array=array)

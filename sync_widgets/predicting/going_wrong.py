@@ -32,7 +32,7 @@ def reversed_schedule(
     program = replace(program, calls=tuple(calls))
     prediction = predict(program, Delay(ids[first.id], ids[second.id], whole_call))
     late, early = (_counterpart(prediction, ids[op.id]) for op in (first, second))
-    conflicts = [c for c in evidence.conflicts if (c.first, c.second) == (first, second)]
+    conflicts = [c for c in evidence.conflicts.of(second) if c.first == first]
     story = _story(max(conflicts, key=_telling), evidence.run, early, prediction.run)
     if race.kind == "possible-race":
         story = f"If this race is real: {story[0].lower()}{story[1:]}"

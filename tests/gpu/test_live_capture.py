@@ -208,3 +208,49 @@ def test_a_hidden_gpu_is_explained(tmp_path):
             print(error)
     """
     assert "no usable GPU" in run_script(tmp_path, source, env=script_env(CUDA_VISIBLE_DEVICES=""))
+
+
+def test_repeated_launches_give_the_trace_that_reading_each_one_gives(launch, monkeypatch):
+    import time
+
+    import cupy as cp
+    from numba import cuda
+
+    from gpu.programs import slow_fill, warm_array
+    from sync_widgets.capturing.known_launches import KnownLaunches
+
+    body = "if (threadIdx.x < n) x[threadIdx.x]++;"
+    source = f'extern "C" __global__ void k(float* x, int n) {{ {body} }}'
+    raw, stream = cp.RawKernel(source, "k"), cuda.stream()
+    pair, rows, pinned = [warm_array(), warm_array()], cp.ones((3, 64), "f4"), cuda.pinned_array(1)
+    on_gpu = cuda.to_device(pinned)
+
+    def program():
+        a, b = pair
+        for step in range(12):
+            slow_fill[128, 64, stream](a, float(step), 0)
+            a, b = b, a
+            row = rows[step % 3]
+            row *= step
+            raw((1,), (64,), (row[: step + 1], cp.int32(step + 1)))
+            _ = [slow_fill[128, 64](x, 0.0, 0) for x in pair], time.time(), (rows + step) * 2
+            if step > 6:
+                on_gpu.copy_to_host(pinned, stream=stream)
+                slow_fill[128, 64](a, pinned[0], 0)
+
+    def story():
+        with sw.capture() as trace:
+            program()
+        groups = {}
+        return trace.notes, [
+            (op.kind, op.name, op.source, op.stream, op.intent, op.accesses, op.unchecked, group)
+            for op in trace.ops
+            for group in [groups.setdefault(op.invocation, len(groups))]
+        ]
+
+    asked = []
+    program()
+    quick = story()
+    monkeypatch.setattr(KnownLaunches, "find", lambda _, key: asked.append(key))
+    assert story() == quick
+    assert len(asked) > 80

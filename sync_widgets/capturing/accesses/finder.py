@@ -1,10 +1,11 @@
 """Gives each call its accesses, with their names, allocations and pool blocks."""
 
+import functools
 from collections.abc import Hashable, Iterable
 from typing import Any
 
 from sync_widgets.capturing.accesses.copies import copied_regions
-from sync_widgets.capturing.accesses.kernels import Launch, Use, kernel_uses
+from sync_widgets.capturing.accesses.kernels import Launch, Use, kernel_uses, telling_parameters
 from sync_widgets.capturing.accesses.pool_blocks import Block, PoolBlocks
 from sync_widgets.capturing.accesses.statement import NamedArray, Statement
 from sync_widgets.capturing.descriptions import Fields
@@ -28,6 +29,7 @@ class AccessFinder:
         ]
         self._allocated = [Region(one["address"], one["bytes"]) for one in log["allocations"]]
         self._known: dict[Hashable, tuple[tuple[Access, ...], str | None]] = {}
+        self._telling = functools.cache(lambda index: telling_parameters(log["kernels"][index]))
         self._names: dict[Hashable, str] = {}
 
     def of(self, call: RawCall, args: dict[str, Any], op: Fields) -> Fields:
@@ -38,7 +40,11 @@ class AccessFinder:
         given = self._given_to(call)
         if op["kind"] == "kernel" and "uses" not in args:
             pointers = map(tuple, args["pointers"])
-            key = (args["kernel"], op["grid"], op["block"], given, *args["parameters"], *pointers)
+            parameters = args["parameters"]
+            telling = [
+                parameters[at] for at in self._telling(args["kernel"]) if at < len(parameters)
+            ]
+            key = (args["kernel"], op["grid"], op["block"], given, *telling, *pointers)
             if (known := self._known.get(key)) is None:
                 known = self._known[key] = self._of_kernel(args, op, self._statement(*given))
             elif not self._log["blocks"]:

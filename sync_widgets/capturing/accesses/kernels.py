@@ -46,6 +46,20 @@ def kernel_uses(kernel: RawKernel, launch: Launch) -> tuple[list[Use], str | Non
     return list(_guessed(launch.statement)), _NO_CODE
 
 
+def telling_parameters(kernel: RawKernel) -> list[int]:
+    """The positions of those that `kernel_uses` reads, apart from finding pointers in them."""
+    signature, positions = kernel.get("signature"), set[int]()
+    if signature is None:
+        return []
+    for argument in signature["arguments"]:
+        at = argument["position"]
+        is_spread = argument["layout"] == "numba"
+        positions.update(range(at - 1, at + 1 + 2 * argument["rank"]) if is_spread else [at])
+    if "ptx" in signature and (analysis := _analysis(signature["ptx"], kernel["symbol"])):
+        positions |= analysis.deciding_parameters()
+    return sorted(positions)
+
+
 @functools.lru_cache(maxsize=256)
 def _analysis(ptx: str, symbol: str) -> KernelAnalysis | None:
     kernel = parse_kernel(ptx, symbol)

@@ -10,14 +10,13 @@ from typing import Any
 
 from cuda.bindings import driver as cuda
 
-from sync_widgets.capturing.raw_log import RawAllocation
+from sync_widgets.capturing.raw_log import ADDRESSES, RawAllocation
 
 _ATTRIBUTES = [
     getattr(cuda.CUpointer_attribute, f"CU_POINTER_ATTRIBUTE_{name}")
     for name in ("MEMORY_TYPE", "IS_MANAGED", "RANGE_START_ADDR", "RANGE_SIZE", "BUFFER_ID")
 ]
 _HOST = int(cuda.CUmemorytype.CU_MEMORYTYPE_HOST)
-_ADDRESSES = range(1 << 20, 1 << 57)
 
 Pointer = tuple[int, int, int, int]  # parameter, offset in it, address, allocation
 
@@ -54,7 +53,7 @@ class Allocations:
         return [
             (position, 8 * place, word, index)
             for place, word in enumerate(words)
-            if word in _ADDRESSES and (index := self.at(word)) is not None
+            if word in ADDRESSES and (index := self.at(word)) is not None
         ]
 
     def _at(self, address: int) -> int | None:

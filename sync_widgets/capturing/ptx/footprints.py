@@ -47,6 +47,10 @@ class KernelAnalysis:
         self._known: dict[object, Footprint] = {}
         self._steps = 0
 
+    def deciding_parameters(self) -> set[int]:
+        """The positions of the numbers on which addresses depend."""
+        return {position for position, _ in self._integers}
+
     def footprint(
         self,
         parameters: list[bytes],
