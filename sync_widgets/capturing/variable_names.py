@@ -22,10 +22,16 @@ def named_handles(
     scopes = {id(frame.f_globals): frame.f_globals.copy() for frame in reversed(frames)}
     classes = tuple(readers)
     own = [dict(v) for f in reversed(frames) if (v := locals_of(f)) is not f.f_globals]
+    barren: set[int] = set()  # types, by id. This search holds up a stream's first launch.
     for scope in (*scopes.values(), *own):
         for variable, held in scope.items():
-            if not isinstance(variable, str) or variable.startswith("_") or variable == "Out":
-                continue  # IPython's caches of earlier outputs
+            if id(type(held)) in barren or not isinstance(variable, str):
+                continue
+            if variable.startswith("_") or variable in ("In", "Out"):
+                continue  # IPython's caches of earlier cells
+            if not issubclass(type(held), classes) and not members_of(held)[0]:
+                barren.add(id(type(held)))
+                continue
             for name, value in named_within(variable, held, classes):
                 for cls, (kind, read_handle) in readers.items():
                     if issubclass(type(value), cls):
