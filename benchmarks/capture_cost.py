@@ -6,6 +6,7 @@ Each tool has a process of its own, since torch.profiler stays attached to CUPTI
 import contextlib
 import functools
 import importlib.util
+import itertools
 import multiprocessing
 import tempfile
 import time
@@ -21,6 +22,7 @@ from sync_widgets.capturing import driver
 from sync_widgets.capturing.raw_log import empty_log
 
 SHORT, LONG = 2_000, 15_000
+LONG_LOOPS = ("Numba, two arrays", "CuPy, `a = a + 1`", "CuPy, a new view each time")
 
 
 class Round(NamedTuple):
@@ -111,10 +113,11 @@ def main() -> None:
                     spread(one.watched / SHORT * 1e6 for one in rounds),
                     spread((one.watched / one.plain for one in rounds), 2),
                 ]
-                for case, rounds in interleaved(cases, rounds=15).items()
+                for case, rounds in interleaved(cases, rounds=9).items()
             ),
         )
-        cases = {(n, t): functools.partial(run, t, n, LONG) for n, t in cases if "alone" not in t}
+        pairs = itertools.product(LONG_LOOPS, list(TOOLS)[1:])
+        cases = {(n, t): functools.partial(run, t, n, LONG) for n, t in pairs}
         print_table(
             f"From the end of {LONG:,} launches to findings, or to an exported file",
             ["Loop", "Tool", "Seconds", "File, MB"],

@@ -1,13 +1,17 @@
 """Tells the user's files from installed ones."""
 
 import functools
+import os
 import sysconfig
 from pathlib import Path
 
-_LIBRARY_ROOTS = (Path(sysconfig.get_path("stdlib")), Path(__file__).parent)
+_LIBRARY_ROOTS = (sysconfig.get_path("stdlib") + os.sep, f"{Path(__file__).parent}{os.sep}")
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 # These are never the user's, even when run from a source checkout or a --target folder.
-_LIBRARY_PACKAGES = {"numba", "numba_cuda", "cupy", "cupyx", "cupy_backends", "numpy", "torch"}
+_LIBRARY_PACKAGES = {
+    *("numba", "numba_cuda", "cupy", "cupyx", "cupy_backends", "numpy", "torch"),
+    *("IPython", "ipykernel", "jupyter_client", "tornado", "traitlets", "zmq"),
+}
 
 
 def top_package(module_name: str | None) -> str:
@@ -16,11 +20,11 @@ def top_package(module_name: str | None) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def is_library(filename: str, module_name: str | None) -> bool:
-    path = Path(filename)
+    parts = filename.split(os.sep)  # noqa: PTH206 (pathlib would hold up a capture's first launch)
     return (
         top_package(module_name) in _LIBRARY_PACKAGES
         or filename.startswith("<frozen ")
-        or path.name == "sync-widgets"  # our command's launcher
-        or not _PACKAGE_FOLDERS.isdisjoint(path.parts)
-        or any(path.is_relative_to(root) for root in _LIBRARY_ROOTS)
+        or parts[-1] == "sync-widgets"  # our command's launcher
+        or not _PACKAGE_FOLDERS.isdisjoint(parts)
+        or filename.startswith(_LIBRARY_ROOTS)
     )

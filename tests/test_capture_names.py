@@ -1,6 +1,7 @@
 """Kernels, streams and events get the names that their author typed."""
 
 import sys
+import sysconfig
 from types import SimpleNamespace
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from sync_widgets.capturing.kernel_names import readable_name
 from sync_widgets.capturing.variable_names import named_handles
+from sync_widgets.user_code import is_library
 
 
 @pytest.mark.parametrize(
@@ -64,3 +66,17 @@ def test_the_search_runs_none_of_the_users_code():
         return names_in_caller()
 
     assert user_code(Touchy(), {Touchy(): Queue(1)}, Queue(2)) == {"stream": 2}
+
+
+@pytest.mark.parametrize(
+    ("filename", "module", "expected"),
+    [
+        ("/opt/extra/ipykernel/iostream.py", "ipykernel.iostream", True),
+        ("/env/lib/site-packages/tool/a.py", "tool.a", True),
+        (sysconfig.get_path("stdlib") + "/queue.py", "queue", True),
+        (sysconfig.get_path("stdlib") + "-mine/solver.py", "solver", False),
+        ("/home/my-site-packages/solver.py", "solver", False),
+    ],
+)
+def test_a_librarys_files_are_told_from_the_users(filename, module, expected):
+    assert is_library(filename, module) == expected

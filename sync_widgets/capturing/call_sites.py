@@ -16,32 +16,25 @@ class CallSites:
         self._own_package = None if package in ("sync_widgets", "__main__") else package
         self._is_users: dict[str, bool] = {}
 
+    def is_users(self, frame: FrameType) -> bool:
+        filename = frame.f_code.co_filename
+        is_users = self._is_users.get(filename)
+        if is_users is None:
+            module = frame.f_globals.get("__name__")
+            is_users = not is_library(filename, module) or top_package(module) == self._own_package
+            if not filename.startswith("<"):  # anyone's exec() is called "<string>"
+                self._is_users[filename] = is_users
+        return is_users
+
     def innermost(self, frame: FrameType | None) -> FrameType | None:
-        """The first of `user_frames`, found more quickly."""
-        known = self._is_users.get
-        while frame is not None:
-            is_users = known(frame.f_code.co_filename)
-            if is_users is None:
-                return next(self.user_frames(frame), None)
-            if is_users:
-                break
+        while frame is not None and not self.is_users(frame):
             frame = frame.f_back
         return frame
 
     def user_frames(self, frame: FrameType | None) -> Iterator[FrameType]:
         """The user's frames on a stack, innermost first."""
-        while frame is not None:
-            filename = frame.f_code.co_filename
-            is_users = self._is_users.get(filename)
-            if is_users is None:
-                module = frame.f_globals.get("__name__")
-                is_users = (
-                    not is_library(filename, module) or top_package(module) == self._own_package
-                )
-                if not filename.startswith("<"):  # anyone's exec() is called "<string>"
-                    self._is_users[filename] = is_users
-            if is_users:
-                yield frame
+        while frame := self.innermost(frame):
+            yield frame
             frame = frame.f_back
 
 

@@ -131,7 +131,7 @@ class HostWatch:
                 return timers.trace_timer(frame, journal, self._catch_up(frame.f_back))
             if filename == FUTURES_FILE:
                 return self._handoffs.trace_for(frame)
-            if next(self._sites.user_frames(frame), None) is not frame or _is_generated(frame):
+            if not self._sites.is_users(frame) or _is_generated(frame):
                 anonymous = filename.startswith("<") and not filename.startswith("<frozen")
                 if not anonymous and not filename.endswith(timers.BENCHMARK_FILE):
                     self._library_files.add(filename)
@@ -174,7 +174,7 @@ class HostWatch:
     def _before_handoff(self, adopt: bool) -> int | None:
         state, here = self._journal.state(), sys._getframe(1)
         untraced = not self._tracer.covers_thread(state.adopted) and not state.suspensions
-        if untraced and (adopt or next(self._sites.user_frames(here), None)):
+        if untraced and (adopt or self._sites.innermost(here)):
             self._adopt(state)
         source = self._catch_up(here)
         state.end_stretch()
