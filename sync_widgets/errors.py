@@ -1,5 +1,7 @@
 """Failures that a user can mend."""
 
+from sync_widgets.readable import printable
+
 
 class SyncWidgetsError(Exception):
     """Base of every error that names its cause and its remedy."""
@@ -34,6 +36,9 @@ class TraceFileError(SyncWidgetsError):
 
 class EditError(SyncWidgetsError):
     """A what-if edit does not apply to the operations that it was given."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())  # it quotes names from the trace
 
 
 class SimulatorError(SyncWidgetsError):

@@ -170,3 +170,9 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_status(saved):
 def test_an_ascii_terminal_gets_escapes(saved):
     done = report_in_a_process(saved(RACE, title="größe"), PYTHONIOENCODING="ascii")
     assert done.stdout.startswith(rb"gr\xf6\xdfe")
+
+
+def test_the_captures_own_time_is_given_where_it_matters(saved, capsys):
+    for name, matters in [("ManyTinyLaunches.broken", True), (CLEAN, False)]:
+        main(["report", saved(name)])
+        assert ("The capture itself took at least" in capsys.readouterr().out) == matters

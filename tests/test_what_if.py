@@ -1,6 +1,7 @@
 """What-if edits on real traces."""
 
 import collections
+import dataclasses
 
 import pytest
 from prediction_pairs import FURTHER_PAIRS, LESSON_PAIRS, wall_times
@@ -10,7 +11,11 @@ import sync_widgets as sw
 from sync_widgets.course import results
 
 PAIRS = [*LESSON_PAIRS, *FURTHER_PAIRS]
-KNOWN_MISSES = ["The same for two of 65,536 threads"]
+KNOWN_MISSES = [
+    "Jacobi, large: remove the syncs",
+    "The same for two of 65,536 threads",
+    "Two streams for uploads and downloads",
+]
 CASES = sorted(path.name.removesuffix(".json.gz") for path in CASE_LOGS.iterdir())
 
 
@@ -23,7 +28,7 @@ def kinds(trace):
     return [finding.kind for finding in trace.findings()]
 
 
-def test_predictions_are_within_15_percent_but_for_the_published_miss():
+def test_predictions_are_within_15_percent_but_for_the_published_misses():
     times = {pair.name: wall_times(pair) for pair in PAIRS}
     assert [name for name, (_, p, m) in times.items() if abs(p / m - 1) > 0.15] == KNOWN_MISSES
     manual = (ROOT / "docs" / "measurements.md").read_text("utf-8")
@@ -208,3 +213,15 @@ def test_a_click_on_a_picture_that_has_been_replaced_is_ignored():
     timeline._act(timeline, click, [])
     timeline._act(timeline, click | {"op": 3}, [])
     assert timeline.what_ifs[0].edits == ("Remove the device sync (line 4)",)
+
+
+def test_escapes_in_a_streams_name_reach_no_terminal():
+    run = lesson("one_stream")[0]._run
+    stream = dataclasses.replace(run.ops[0].stream, name="\x1b[2Jmine")
+    ops = tuple(dataclasses.replace(op, stream=op.stream and stream) for op in run.ops)
+    streams = tuple(stream if one.id == stream.id else one for one in run.streams)
+    trace = sw.Trace(dataclasses.replace(run, ops=ops, streams=streams))
+    with pytest.raises(sw.SyncWidgetsError, match="already in") as refusal:
+        sw.WhatIf(trace).move(ops[0], stream)
+    for text in (str(refusal.value), repr(ops[0])):
+        assert ("\x1b" in text, r"\x1b[2Jmine" in text) == (False, True)

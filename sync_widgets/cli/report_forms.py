@@ -10,7 +10,7 @@ from sync_widgets.findings.finding import Finding
 from sync_widgets.order.summary import summarise
 from sync_widgets.readable import printable
 from sync_widgets.trace.records import Source
-from sync_widgets.widgets.phrases import provenance_text, summary_items
+from sync_widgets.widgets.phrases import overhead_text, provenance_text, summary_items
 
 _MOST_LINES = 4
 _NARROWEST, _WIDEST = 40, 100
@@ -23,6 +23,7 @@ def as_text(trace: Trace) -> str:
     paragraphs = [
         heading,
         [f"{label:<14}{value}" for label, value in figures],
+        _wrapped(overhead_text(trace._review, summarise(trace._run).wall)),
         [line for note in trace.notes for line in _wrapped(f"Note: {note}")],
         *([list(_finding_lines(finding)) for finding in trace.findings()] or [["No findings."]]),
         _wrapped(trace._review.coverage),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from sync_widgets.readable import printable
 from sync_widgets.trace.regions import Region
 
 OpKind = Literal[
@@ -141,7 +142,7 @@ class Op:
         return self.call_end if self.device_end is None else self.device_end
 
     def __repr__(self) -> str:
-        place = self.stream or self.thread
+        place = printable(str(self.stream or self.thread))
         return f"<Op {self.id}: {self.kind} {self.name!r} on {place}, {self.start}..{self.end} ns>"
 
 

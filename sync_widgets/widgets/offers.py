@@ -71,7 +71,7 @@ class Offers:
         version = self._what_if._latest
         evidence = version.trace._review.evidence
         op = evidence.run.ops[version.ids.index(self._what_if._id_of(self._selected))]
-        rivals = [conflict.first for conflict in evidence.conflicts if conflict.second is op]
+        rivals = [conflict.first for conflict in evidence.conflicts.of(op)]
         latest = {work.stream: work for work in evidence.work if work.id < op.id}
         candidates = dict.fromkeys([*reversed(rivals), *latest.values()])
         unordered = [w for w in candidates if edits.is_work(w) and not evidence.order.before(w, op)]

@@ -48,14 +48,19 @@ def more_findings_text(count: int) -> str:
     return f"And {count} more: `trace.findings()` lists them all."
 
 
-def text_form(review: "Review") -> str:
-    """All that the timeline says in words, for where no picture can be shown."""
+def overhead_text(review: "Review", wall: int) -> str:
+    """Empty unless the capture's own time matters."""
     from sync_widgets.widgets.op_table import OpTable  # imports NumPy
     from sync_widgets.widgets.overhead import Overhead
 
+    return Overhead(OpTable(review), wall).sentence
+
+
+def text_form(review: "Review") -> str:
+    """All that the timeline says in words, for where no picture can be shown."""
     run = review.evidence.run
     summary = summarise(run)
-    overhead = Overhead(OpTable(review), summary.wall).sentence
+    overhead = overhead_text(review, summary.wall)
     return with_findings(summary_text(run, summary_items(run, summary), overhead), review)
 
 

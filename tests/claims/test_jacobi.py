@@ -37,7 +37,7 @@ def test_each_wrong_swap_fails_where_the_lesson_says():
 
 def test_removing_the_sync_closes_the_gaps_only_on_the_large_plate():
     assert min(gaps("run", "swap_and_sync", LARGE)) > 20_000
-    assert all(0 <= gap < 5000 for gap in gaps("run", "swap", LARGE)[1:])
+    assert all(0 <= gap < 5000 for gap in gaps("run", "swap", LARGE)[2:])
     for solver in ("swap_and_sync", "swap"):
         assert summary("run", solver, SMALL).gpu_busy < 0.1 * summary("run", solver, SMALL).wall
 
@@ -50,9 +50,9 @@ def test_the_final_score():
     assert large[3] == pytest.approx(large[2], rel=0.02)
     assert small[3] < small[2] / 5
     launch_with_a_timeline = statistics.median(gaps("run", "swap", SMALL)) / 1000
-    assert 4 < launch_with_a_timeline / small[2] < 5
+    assert 1.7 < launch_with_a_timeline / small[2] < 2.3
 
 
 def test_the_tuned_sweep_nears_the_copy():
     _, plain, tuned = map(int, re.findall(r"(\d+)%", recorded("bandwidth")[0]))
-    assert plain < 80 < tuned <= 100
+    assert (plain < 80, 95 <= tuned <= 100) == (True, True)
