@@ -60,18 +60,11 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             f"{listed(map(kernel_name, kernels))}, run for "
             f"{duration_text(busy / len(kernels))} each, but the host took "
             f"{duration_text(span / len(kernels))} to queue each one. So the GPU was idle "
-            f"{int(100 * (1 - busy / span))}% of that time. {_allowance(kernels)}"
+            f"{int(100 * (1 - busy / span))}% of that time. This leaves out what the capture "
+            "is known to have taken. Launches are faster still without one, but slower than these "
+            "kernels."
         )
         yield Finding("launch-bound", message, _fix(kernels[0]), tuple(kernels), len(kernels))
-
-
-def _allowance(kernels: list[Op]) -> str:
-    if any(op.overhead for op in kernels):
-        return (
-            "This leaves out the time that the capture is known to have taken. Launches are a "
-            "little faster still without one, but slower than these kernels."
-        )
-    return "Launches are faster without a capture, but still slower than these kernels."
 
 
 def _loops(evidence: Evidence) -> Iterator[list[Op]]:

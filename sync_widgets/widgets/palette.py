@@ -24,7 +24,7 @@ _WAIT = Style("host waits", "#fdeee3", "#d55e00", _INK, "hatch", brief="waits")
 _LIGHT = {
     "running": Style("host runs other code", _PAPER, "#59636e", _INK, "line"),
     "call": Style("host makes a CUDA call", "#aab2bd", "#59636e", _INK),
-    "overhead": Style("the capture's own work", "#e6d5b8", "#856a3c", _INK, brief="capture"),
+    "overhead": Style("the capture's own work", "#e6d5b8", "#856a3c", _INK, brief="overhead"),
     "wait": _WAIT,
     "needed-wait": _WAIT._replace(legend="needed wait", glyph="✓", brief=""),
     "avoidable-wait": _WAIT._replace(legend="avoidable wait", glyph="!", brief=""),
