@@ -19,11 +19,13 @@ _NARROWEST, _WIDEST = 40, 100
 def as_text(trace: Trace) -> str:
     heading = [trace.title] if trace.title else []
     heading += _wrapped(f"{trace.provenance} ({provenance_text(trace.provenance)})")
-    figures = [("Operations", str(len(trace.ops))), *(i[:2] for i in summary_items(trace._run))]
+    summary = summarise(trace._run)
+    figures = [("Operations", str(len(trace.ops)))]
+    figures += (item[:2] for item in summary_items(trace._run, summary))
     paragraphs = [
         heading,
         [f"{label:<14}{value}" for label, value in figures],
-        _wrapped(overhead_text(trace._review, summarise(trace._run).wall)),
+        _wrapped(overhead_text(trace._review, summary.wall)),
         [line for note in trace.notes for line in _wrapped(f"Note: {note}")],
         *([list(_finding_lines(finding)) for finding in trace.findings()] or [["No findings."]]),
         _wrapped(trace._review.coverage),

@@ -6,6 +6,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from sync_widgets.order.uses import first_places, numbered
+
 View = dict[str, Any]
 Column = NDArray[Any]
 Table = NDArray[np.void]  # its columns have names
@@ -36,9 +38,5 @@ def table(**columns: ArrayLike) -> Table:
 
 def groups(keys: Iterable[Hashable]) -> tuple[list[int], Column]:
     """Where each distinct key first stands, and for every key, its index in that list."""
-    seen: dict[Hashable, int] = {}
-    first_place = np.array([seen.setdefault(key, place) for place, key in enumerate(keys)], int)
-    firsts = list(seen.values())
-    numbers = np.zeros(len(first_place), int)
-    numbers[firsts] = np.arange(len(firsts))
-    return firsts, numbers[first_place]
+    numbers = numbered(keys)
+    return first_places(numbers).tolist(), numbers

@@ -13,11 +13,10 @@ if TYPE_CHECKING:
 _MOST_FINDINGS = 10
 
 
-def summary_items(run: Run, summary: Summary | None = None) -> list[tuple[str, str, str]]:
+def summary_items(run: Run, summary: Summary) -> list[tuple[str, str, str]]:
     """Label, value and meaning."""
     if not run.is_timed:
         return []
-    summary = summary or summarise(run)
 
     def share(ns: int) -> str:
         return f"{duration_text(ns)} ({ns / summary.wall:.0%})" if ns else "none"

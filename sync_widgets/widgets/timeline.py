@@ -9,7 +9,6 @@ from sync_widgets.collector import without_full_collections
 from sync_widgets.errors import EditError
 from sync_widgets.facade import Trace
 from sync_widgets.findings.review import Review
-from sync_widgets.readable import printable
 from sync_widgets.trace.records import Op
 from sync_widgets.what_if import WhatIf
 from sync_widgets.widgets.base import WidgetWithStill, bundle
@@ -116,7 +115,7 @@ class Timeline(WidgetWithStill):
                 case "close":
                     what_if._hide_going_wrong()
         except EditError as error:
-            self.send({"problem": printable(str(error))})
+            self.send({"problem": str(error)})
 
     def _place_of(self, op: Op | None) -> list[int]:
         if op is None:
