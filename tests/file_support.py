@@ -39,7 +39,7 @@ def use_in_every_way(trace):
     assert as_text(trace).replace("\n", "").isprintable()
     view = timeline_view([Subject(trace._review, "")])
     assert len(view["panels"][0]["ops"]) == len(trace.ops)
-    json.dumps(as_document(trace), allow_nan=False)
+    json.dumps([as_document(trace), view], allow_nan=False, default=lambda column: column.tolist())
 
 
 def places_in(value):
