@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
-FIND_DRIVER := from sync_widgets.capturing.availability import require_driver; require_driver()
+FIND_DRIVER := from sync_widgets.sources.cupti.availability import require_driver; require_driver()
 
 .PHONY: lab test check bench
 
@@ -21,6 +21,7 @@ check: .venv/dev.done node_modules/.package-lock.json
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	npm run --silent check
 
 .venv/made.done:

@@ -6,8 +6,8 @@ import platform
 import subprocess
 import sys
 
-from sync_widgets.capturing import availability
-from sync_widgets.errors import CaptureUnavailableError
+from sync_widgets.common.errors import CaptureUnavailableError
+from sync_widgets.sources.cupti import availability
 
 ON_A_GPU = ("capture_cost", "lasting_cost", "kernel_times", "jacobi", "pipeline", "shared_card")
 ANYWHERE = ("analysis", "files", "importing", "timeline")
@@ -22,7 +22,7 @@ def main() -> int:
     print(f"Python {platform.python_version()}, {os.cpu_count()} cores")
     try:
         availability.require_capture()
-        from sync_widgets.capturing.driver import describe_machine
+        from sync_widgets.sources.cupti.driver import describe_machine
 
         machine = describe_machine()
         versions = ", ".join(" ".join(library) for library in machine["libraries"].items())

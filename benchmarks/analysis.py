@@ -13,8 +13,8 @@ import tracemalloc
 
 from benchmarks.measuring import interleaved, print_table, spread
 from benchmarks.synthetic_runs import SHAPES, STREAMS, synthetic_run
-from sync_widgets.collector import without_full_collections
-from sync_widgets.findings.review import review
+from sync_widgets.analysis.findings.review import review
+from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.trace.records import Run
 
 SMALL, LARGE = 10_000, 100_000
@@ -55,7 +55,7 @@ def main(rounds: int = 3) -> None:
     with concurrent.futures.ProcessPoolExecutor(1, **fresh) as pool:
         rows = list(pool.map(functools.partial(_row, rounds=rounds), SHAPES))
     print_table(
-        f"Order and findings on {STREAMS} streams, in seconds of CPU time",
+        f"HappensBefore and findings on {STREAMS} streams, in seconds of CPU time",
         ["Generated run", f"{SMALL:,} operations", f"{LARGE:,}", "Ratio", "Peak MB"],
         rows,
     )

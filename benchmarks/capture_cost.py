@@ -18,8 +18,8 @@ from typing import NamedTuple
 import sync_widgets as sw
 from benchmarks.launch_loops import LOOPS, Loop
 from benchmarks.measuring import interleaved, print_table, seconds, spread
-from sync_widgets.capturing import driver
-from sync_widgets.capturing.raw_log import empty_log
+from sync_widgets.sources.cupti import driver
+from sync_widgets.sources.rawlog.log import empty_log
 
 SHORT, LONG = 2_000, 15_000
 LONG_LOOPS = ("Numba, two arrays", "CuPy, `a = a + 1`", "CuPy, a new view each time")
@@ -44,7 +44,7 @@ def with_capture(loop: Loop, file: Path) -> tuple[float, float]:
 
 
 def with_records_alone(loop: Loop, file: Path) -> tuple[float, float]:
-    from sync_widgets.capturing.session import timing_the_gpu
+    from sync_widgets.sources.cupti.session import timing_the_gpu
 
     with timing_the_gpu(empty_log(driver.describe_machine())):
         driver.launch_empty_kernel()

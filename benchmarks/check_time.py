@@ -6,9 +6,9 @@ import sys
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1]))
 
-from test_exercise_answers import ANSWERS
+from tests.course.exercises.test_answers import ANSWERS
 
 if __name__ == "__main__":
     os.environ["SYNC_WIDGETS_MODE"] = "replay"

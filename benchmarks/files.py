@@ -18,7 +18,7 @@ import sync_widgets as sw
 from benchmarks.measuring import interleaved, print_table, seconds, spread
 from sync_widgets.trace import file_format, storage
 from sync_widgets.trace.records import Access, Op, Run
-from tests.support import case_trace, real_trace
+from tests.helpers.support import case_trace, real_trace
 
 _ROUNDS = 5
 _SIZES = (15_000, 100_000)

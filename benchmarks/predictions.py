@@ -7,9 +7,9 @@ the program that has the same edit in its code.
 import sys
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
+sys.path.append(str(Path(__file__).parents[1]))
 
-from prediction_pairs import FURTHER_PAIRS, LESSON_PAIRS, wall_times
+from tests.helpers.prediction_pairs import FURTHER_PAIRS, LESSON_PAIRS, wall_times
 
 if __name__ == "__main__":
     for pairs in (LESSON_PAIRS, FURTHER_PAIRS):

@@ -19,9 +19,9 @@ from nbformat.v4 import new_code_cell, new_notebook
 import sync_widgets as sw
 from benchmarks.measuring import print_table, seconds, spread
 from benchmarks.synthetic_runs import synthetic_run
-from sync_widgets.collector import without_full_collections
-from sync_widgets.order.event_positions import event_positions
-from sync_widgets.order.summary import summarise
+from sync_widgets.analysis.observed.event_positions import event_positions
+from sync_widgets.analysis.observed.summary import summarise
+from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.widgets.packing import packed
 
 _ROOT = Path(__file__).parents[1]
@@ -165,8 +165,8 @@ def _measure(tab: Any, shape: str, operations: int, rounds: int) -> tuple[list[s
 
 
 def main(operations: int = 100_000, rounds: int = 5) -> None:
-    sys.path.append(str(_ROOT / "tests"))
-    from browser.lab import Tab, chromium, jupyterlab
+    sys.path.append(str(_ROOT))
+    from tests.browser.lab import Tab, chromium, jupyterlab
 
     results = []
     with tempfile.TemporaryDirectory() as home, jupyterlab(Path(home)) as server, chromium() as b:

@@ -3,15 +3,18 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from sync_widgets.capturing.control import label
-from sync_widgets.course.experiment import experiment
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.facade import Trace, capture, load
+from sync_widgets.api import display as _display
+from sync_widgets.api.capture import capture
+from sync_widgets.api.load import load
+from sync_widgets.api.trace import Trace
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.course.replay.experiment import experiment
+from sync_widgets.sources.logwriter.labels import label
 
 if TYPE_CHECKING:
-    from sync_widgets.exercises.exercise import Exercise
-    from sync_widgets.processes.isolated import isolated
-    from sync_widgets.what_if import WhatIf
+    from sync_widgets.api.processes.isolated import isolated
+    from sync_widgets.api.what_if import WhatIf
+    from sync_widgets.course.exercises.exercise import Exercise
     from sync_widgets.widgets.field import Field
     from sync_widgets.widgets.question import Predict
     from sync_widgets.widgets.sliders import Sliders
@@ -35,13 +38,13 @@ __all__ = [
 
 # Scripts that only capture should not pay for importing ipywidgets, matplotlib and NumPy.
 _LAZY = {
-    "Exercise": "sync_widgets.exercises.exercise",
+    "Exercise": "sync_widgets.course.exercises.exercise",
     "Field": "sync_widgets.widgets.field",
     "Predict": "sync_widgets.widgets.question",
     "Sliders": "sync_widgets.widgets.sliders",
     "Timeline": "sync_widgets.widgets.timeline",
-    "WhatIf": "sync_widgets.what_if",
-    "isolated": "sync_widgets.processes.isolated",
+    "WhatIf": "sync_widgets.api.what_if",
+    "isolated": "sync_widgets.api.processes.isolated",
 }
 
 
@@ -51,11 +54,18 @@ def __getattr__(name: str) -> Any:
     return getattr(importlib.import_module(_LAZY[name]), name)
 
 
+def _show_as_timeline(subject: object) -> None:
+    __getattr__("Timeline")(subject)._ipython_display_()
+
+
+_display.show = _show_as_timeline
+
+
 def __dir__() -> list[str]:
     return __all__
 
 
 def load_ipython_extension(shell: Any) -> None:
-    from sync_widgets.magic import TimelineMagic
+    from sync_widgets.api.magic import TimelineMagic
 
     shell.register_magics(TimelineMagic)

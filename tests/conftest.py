@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import settings
 
-from sync_widgets.capturing.availability import require_driver
-from sync_widgets.errors import CaptureUnavailableError
+from sync_widgets.common.errors import CaptureUnavailableError
+from sync_widgets.sources.cupti.availability import require_driver
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
 settings.load_profile("seeded")

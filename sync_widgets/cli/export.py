@@ -5,10 +5,10 @@ import os
 import sys
 from pathlib import Path
 
+from sync_widgets.api.load import load
 from sync_widgets.cli.output import write
-from sync_widgets.facade import load
-from sync_widgets.readable import printable, size_text
-from sync_widgets.trace.replacing import cannot_write, expanded, write_atomically
+from sync_widgets.common.atomic_write import cannot_write, expanded, write_atomically
+from sync_widgets.common.formatting import printable, size_text
 
 _ENDINGS = (".html", ".png", ".svg", ".json")
 _LISTED = f"{', '.join(_ENDINGS[:-1])} or {_ENDINGS[-1]}"
@@ -34,7 +34,7 @@ def run(options: argparse.Namespace) -> int:
     _check_nothing_is_lost(output, options.trace)
     trace = load(options.trace)
 
-    from sync_widgets.sharing.exports import exported  # imports matplotlib
+    from sync_widgets.export.exports import exported  # imports matplotlib
 
     content = exported(trace, ending, untitled=options.trace.name)
     write_atomically(output, content)
@@ -44,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _check_nothing_is_lost(output: Path, trace: Path) -> None:
     """An export can be made again, and a run cannot."""
-    from sync_widgets.sharing.chrome_trace import OPENING
+    from sync_widgets.export.chrome_trace import OPENING
 
     target, source = (Path(os.path.realpath(expanded(path))) for path in (output, trace))
     if not target.parent.is_dir():

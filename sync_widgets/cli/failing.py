@@ -2,14 +2,12 @@
 
 import argparse
 import sys
-import typing
 from collections.abc import Iterable
 
+from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.cli.output import write
-from sync_widgets.findings.finding import Finding, FindingKind
 
 FINDINGS_STATUS = 3  # 1 is an error, and 2 a mistake in the command line
-_KINDS: tuple[str, ...] = typing.get_args(FindingKind)
 
 
 def add_option(parser: argparse.ArgumentParser) -> None:
@@ -32,10 +30,12 @@ def exit_status(findings: Iterable[Finding], kinds: list[str]) -> int:
 
 
 def _kinds(text: str) -> list[str]:
+    from sync_widgets.analysis.findings.rules import KINDS  # imports NumPy
+
     kinds = [kind.strip() for kind in text.split(",")]
     for kind in kinds:
-        if kind not in (*_KINDS, "any"):
+        if kind not in (*KINDS, "any"):
             raise argparse.ArgumentTypeError(
-                f"{kind!r} is not a kind of finding. Choose from: any, {', '.join(_KINDS)}"
+                f"{kind!r} is not a kind of finding. Choose from: any, {', '.join(KINDS)}"
             )
-    return list(_KINDS) if "any" in kinds else kinds
+    return list(KINDS) if "any" in kinds else kinds

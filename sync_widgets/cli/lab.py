@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from sync_widgets.cli.output import write
+from sync_widgets.common.atomic_write import expanded
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.common.formatting import printable
 from sync_widgets.course import locations
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.readable import printable
-from sync_widgets.trace.replacing import expanded
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,10 @@ import argparse
 import sys
 from typing import NoReturn
 
-from sync_widgets.cli import doctor, export, lab, record, report, run, site
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.readable import printable
+from sync_widgets.cli import export, lab, record, report, run, site
+from sync_widgets.cli.doctor import command as doctor
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.common.formatting import printable
 
 _COMMANDS = {
     "lab": lab,

@@ -3,7 +3,7 @@
 import os
 from typing import TextIO
 
-from sync_widgets.errors import SyncWidgetsError
+from sync_widgets.common.errors import SyncWidgetsError
 
 
 def write(text: str, stream: TextIO) -> None:

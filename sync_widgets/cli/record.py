@@ -6,11 +6,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
-from sync_widgets.capturing.control import check_capture_works
 from sync_widgets.cli.output import write
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.common.formatting import printable
 from sync_widgets.course import locations
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.readable import printable
+from sync_widgets.sources.cupti.control import check_capture_works
 
 if TYPE_CHECKING:
     from tqdm import tqdm

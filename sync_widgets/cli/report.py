@@ -5,11 +5,11 @@ import json
 import sys
 from pathlib import Path
 
+from sync_widgets.api.load import load
 from sync_widgets.cli import failing
 from sync_widgets.cli.output import write
 from sync_widgets.cli.report_forms import as_document, as_text
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.facade import load
+from sync_widgets.common.errors import SyncWidgetsError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,14 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from sync_widgets.findings.review import IMPORTED_KINDS  # imports NumPy
+    from sync_widgets.analysis.findings.rules import IMPORTED_KINDS  # imports NumPy
 
     trace = load(options.trace)
     write(json.dumps(as_document(trace), indent=2) if options.json else as_text(trace), sys.stdout)
     if (
         trace._run.is_imported
         and options.fail_on
-        and IMPORTED_KINDS.keys().isdisjoint(options.fail_on)
+        and set(IMPORTED_KINDS).isdisjoint(options.fail_on)
     ):
         raise SyncWidgetsError(
             f"--fail-on {','.join(options.fail_on)} could never fail on a torch.profiler trace. "

@@ -5,12 +5,12 @@ import textwrap
 from collections.abc import Iterator
 from typing import Any
 
-from sync_widgets.facade import Trace
-from sync_widgets.findings.finding import Finding
-from sync_widgets.order.summary import summarise
-from sync_widgets.readable import printable
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.observed.summary import summarise
+from sync_widgets.api.trace import Trace
+from sync_widgets.common.formatting import printable
 from sync_widgets.trace.records import Source
-from sync_widgets.widgets.phrases import overhead_text, provenance_text, summary_items
+from sync_widgets.view.summary_text import overhead_text, provenance_text, summary_items
 
 _MOST_LINES = 4
 _NARROWEST, _WIDEST = 40, 100

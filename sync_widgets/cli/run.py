@@ -9,14 +9,15 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from sync_widgets.api.capture import capture
+from sync_widgets.api.trace import Trace
 from sync_widgets.cli import failing
 from sync_widgets.cli.output import write
 from sync_widgets.cli.report_forms import as_text
 from sync_widgets.cli.script import Script
-from sync_widgets.errors import TraceFileError
-from sync_widgets.facade import Trace, capture
-from sync_widgets.readable import printable
-from sync_widgets.trace.replacing import expanded
+from sync_widgets.common.atomic_write import expanded
+from sync_widgets.common.errors import TraceFileError
+from sync_widgets.common.formatting import printable
 
 _OUR_OPTIONS = ("-o", "--fail-on")
 _DEFAULT_OUTPUT = "run.json.gz"

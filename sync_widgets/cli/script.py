@@ -11,8 +11,8 @@ import threading
 from pathlib import Path
 from types import ModuleType
 
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.readable import printable
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.common.formatting import printable
 
 _INTERRUPTED = 130
 _PACKAGE = Path(__file__).parents[1]

@@ -5,9 +5,9 @@ import sys
 from pathlib import Path
 
 from sync_widgets.cli.output import write
+from sync_widgets.common.atomic_write import expanded
+from sync_widgets.common.formatting import printable
 from sync_widgets.course import locations
-from sync_widgets.readable import printable
-from sync_widgets.trace.replacing import expanded
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from sync_widgets.sharing.site import INDEX, build_site
+    from sync_widgets.course.site.build import INDEX, build_site
 
     folder = expanded(options.folder)
     count = build_site(locations.LESSONS, folder)

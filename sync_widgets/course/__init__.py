@@ -1,1 +1,1 @@
-"""Experiments and their replay, and the lessons that use them."""
+"""The lessons: their files, replay, exercises and static site."""

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import nbformat
 
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.common.formatting import printable
 from sync_widgets.course import locations, notebooks
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.readable import printable
 
 _TOPIC = re.compile(r"^from exercises import (\w+)", re.MULTILINE)
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Sequence
 
-from sync_widgets.capturing.control import check_capture_works
-from sync_widgets.course import toolkit
-from sync_widgets.course.gpu_packages import require_numpy_that_compiles
-from sync_widgets.errors import SyncWidgetsError, UnavailableError
+from sync_widgets.common import cuda_toolkit
+from sync_widgets.common.errors import SyncWidgetsError, UnavailableError
+from sync_widgets.libraries.numba.numpy_version import require_numpy_that_compiles
+from sync_widgets.sources.cupti.control import check_capture_works
 
 MODE = "SYNC_WIDGETS_MODE"
 
@@ -21,7 +21,7 @@ def why_not_live(needs: Sequence[str] = ()) -> str | None:
         check_capture_works()
         require_numpy_that_compiles()
         for piece in needs:
-            toolkit.require(piece)
+            cuda_toolkit.require(piece)
     except UnavailableError as error:
         if mode == "live":
             raise

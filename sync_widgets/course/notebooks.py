@@ -13,12 +13,12 @@ from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
 from traitlets.config import Config
 
+from sync_widgets.common.atomic_write import write_atomically, write_together
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.common.formatting import printable, shortened
 from sync_widgets.course import locations
-from sync_widgets.course.experiment import RECORD_INTO
 from sync_widgets.course.mode import MODE
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.readable import printable, shortened
-from sync_widgets.trace.replacing import write_atomically, write_together
+from sync_widgets.course.replay.experiment import RECORD_INTO
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _CELL_SECONDS = 600

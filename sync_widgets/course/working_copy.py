@@ -5,9 +5,9 @@ import itertools
 import os
 from pathlib import Path
 
+from sync_widgets.common.atomic_write import write_together
+from sync_widgets.common.errors import SyncWidgetsError
 from sync_widgets.course import lesson_files, locations
-from sync_widgets.errors import SyncWidgetsError
-from sync_widgets.trace.replacing import write_together
 
 # What each file held when it was copied. That tells a learner's edit from an older release.
 _CHECKSUMS = ".sync-widgets-checksums"

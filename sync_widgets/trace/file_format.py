@@ -4,9 +4,9 @@ import dataclasses
 import operator
 from typing import Any
 
-from sync_widgets.collector import without_full_collections
-from sync_widgets.errors import TraceFileError
-from sync_widgets.readable import printable, shortened
+from sync_widgets.common.errors import TraceFileError
+from sync_widgets.common.formatting import printable, shortened
+from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.trace import validation
 from sync_widgets.trace.records import (
     Access,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
-from sync_widgets.readable import printable
+from sync_widgets.common.formatting import printable
 from sync_widgets.trace.regions import Region
 
 OpKind = Literal[
@@ -37,7 +37,6 @@ Memory = Literal["pageable", "pinned", "managed", "device"]
 Origin = Literal["live", "recorded", "imported", "predicted", "simulated"]
 Mode = Literal["read", "write", "atomic", "unknown", "keep"]
 Intent = Literal["wait", "copy", "async-copy", "launch", "implicit"]
-Library = Literal["numba", "cupy", "torch"]
 
 DEVICE_WORK: frozenset[OpKind] = frozenset({"kernel", "copy", "memset"})
 SYNCS: frozenset[OpKind] = frozenset({"stream-sync", "event-sync", "device-sync"})
@@ -131,7 +130,7 @@ class Op:
     unchecked: str | None = None
     invocation: int | None = None
     intent: Intent | None = None
-    library: Library | None = None
+    library: str | None = None
     overhead: int | None = None
 
     @property

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+Layout = tuple[int, int, tuple[int, ...], tuple[int, ...]]  # address, item size, shape, strides
+
 _MOST_WORK: Any = 10_000  # deciding overlap is NP-hard; real views take a handful of steps
 
 

@@ -7,10 +7,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from sync_widgets.collector import without_full_collections
-from sync_widgets.errors import TraceFileError
-from sync_widgets.readable import printable
-from sync_widgets.trace.replacing import cannot_write, expanded, write_atomically
+from sync_widgets.common.atomic_write import cannot_write, expanded, write_atomically
+from sync_widgets.common.errors import TraceFileError
+from sync_widgets.common.formatting import printable
+from sync_widgets.common.gc_pause import without_full_collections
 
 MOST_UNPACKED_BYTES = 256 * 2**20
 # Bytes alone bound too little: the three of "{}," become 72 in memory.

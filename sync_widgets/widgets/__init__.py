@@ -1,1 +1,1 @@
-"""Python computes a view model; JavaScript and matplotlib only draw it."""
+"""The ipywidgets and their JavaScript. They draw the view model, and compute nothing."""

@@ -11,7 +11,7 @@ import anywidget
 from IPython.display import display
 
 if TYPE_CHECKING:
-    from sync_widgets.widgets.sheet import Sheet
+    from sync_widgets.view.stills.sheet import Sheet
 
 _FRONT_END = Path(__file__).with_name("js")
 _STYLE_SHEETS = ("widgets", "findings", "what_if", "question")  # a later one overrides

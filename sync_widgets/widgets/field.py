@@ -8,10 +8,10 @@ import numpy as np
 import traitlets
 from numpy.typing import ArrayLike, NDArray
 
-from sync_widgets.widgets import palette
+from sync_widgets.view import palette
+from sync_widgets.view.stills.field import draw_field
+from sync_widgets.view.stills.sheet import Sheet
 from sync_widgets.widgets.base import WidgetWithStill, bundle
-from sync_widgets.widgets.field_still import draw_field
-from sync_widgets.widgets.sheet import Sheet
 
 _LEVELS = 255  # and one more, for NaN and infinity
 _NOT_A_NUMBER = [128, 128, 128]

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from sync_widgets.widgets.columns import Column, View
+from sync_widgets.view.columns import Column, View
 
 _ALIGNMENT = 8  # a typed array has to start at a multiple of its item's size
 

@@ -5,8 +5,8 @@ import numbers
 from collections.abc import Mapping
 from typing import Any
 
-from sync_widgets.readable import printable
-from sync_widgets.widgets.markup import BOX, folded, prose
+from sync_widgets.common.formatting import printable
+from sync_widgets.view.markup import BOX, folded, prose
 
 
 class Predict:
@@ -40,6 +40,9 @@ class Predict:
     def guess(self) -> str | float | None:
         """The learner's latest, if there is one."""
         return self._guess
+
+    def _take_guess(self, guess: str | float | None) -> None:
+        self._guess = guess
 
     def _view(self) -> dict[str, Any]:
         return {
@@ -79,7 +82,8 @@ class Predict:
         # Made only here, so that a module of questions can be imported with no notebook.
         from sync_widgets.widgets.question_widget import QuestionWidget
 
-        QuestionWidget(self)._ipython_display_()
+        fallback = {"text/html": self._html(), "text/plain": repr(self)}
+        QuestionWidget(self._view(), fallback, self._take_guess)._ipython_display_()
 
 
 def _check_choice(answer: object, options: object) -> None:

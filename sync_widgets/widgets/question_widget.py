@@ -1,12 +1,12 @@
 """The live form of a Predict."""
 
+from collections.abc import Callable
 from typing import Any
 
 import traitlets
 
-from sync_widgets.widgets import palette
+from sync_widgets.view import palette
 from sync_widgets.widgets.base import WidgetWithFallback, bundle
-from sync_widgets.widgets.question import Predict
 
 
 class QuestionWidget(WidgetWithFallback):
@@ -14,13 +14,15 @@ class QuestionWidget(WidgetWithFallback):
     _view = traitlets.Dict().tag(sync=True)
     _guess = traitlets.Any(None).tag(sync=True)
 
-    def __init__(self, predict: Predict) -> None:
-        self._predict = predict
-        super().__init__(_view=predict._view() | {"themes": palette.themes_as_json()})
+    def __init__(
+        self, view: dict[str, Any], fallback: dict[str, str], on_guess: Callable[[Any], None]
+    ) -> None:
+        self._static_output, self._on_guess = fallback, on_guess
+        super().__init__(_view=view | {"themes": palette.themes_as_json()})
 
     @traitlets.observe("_guess")
     def _pass_on(self, change: Any) -> None:
-        self._predict._guess = change.new
+        self._on_guess(change.new)
 
     def _fallback(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        return {"text/html": self._predict._html(), "text/plain": repr(self._predict)}, {}
+        return self._static_output, {}

@@ -7,8 +7,8 @@ from typing import Any
 import ipywidgets
 from IPython.display import display
 
-from sync_widgets.facade import Trace
-from sync_widgets.readable import printable
+from sync_widgets.api.trace import Trace
+from sync_widgets.common.formatting import printable
 from sync_widgets.widgets import base
 from sync_widgets.widgets.timeline import TimelineOfOne
 

@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import traitlets
 
-from sync_widgets.collector import without_full_collections
-from sync_widgets.errors import EditError
-from sync_widgets.facade import Trace
-from sync_widgets.findings.review import Review
+from sync_widgets.analysis.findings.review import Review
+from sync_widgets.api.trace import Trace
+from sync_widgets.api.what_if import WhatIf
+from sync_widgets.api.what_if_offers import Offers
+from sync_widgets.common.errors import EditError
+from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.trace.records import Op
-from sync_widgets.what_if import WhatIf
+from sync_widgets.view.columns import View
+from sync_widgets.view.details import details_view
+from sync_widgets.view.summary_text import summary_text, with_findings
+from sync_widgets.view.view_model import Subject, timeline_view
 from sync_widgets.widgets.base import WidgetWithStill, bundle
-from sync_widgets.widgets.columns import View
-from sync_widgets.widgets.details_view import details_view
-from sync_widgets.widgets.offers import Offers
 from sync_widgets.widgets.packing import packed
-from sync_widgets.widgets.phrases import summary_text, with_findings
-from sync_widgets.widgets.view_model import Subject, timeline_view
 
 if TYPE_CHECKING:
-    from sync_widgets.widgets.sheet import Sheet
+    from sync_widgets.view.stills.sheet import Sheet
 
 _MANY_OPS = 5_000  # from here on, working out the details would hold the picture up
 
@@ -150,7 +150,7 @@ class Timeline(WidgetWithStill):
 
     def _still(self) -> "Sheet":
         # Importing matplotlib can wait until the widget is on the page.
-        from sync_widgets.widgets.timeline_still import draw_timeline
+        from sync_widgets.view.stills.timeline import draw_timeline
 
         return draw_timeline(self._view)
 

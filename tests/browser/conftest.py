@@ -3,15 +3,15 @@ import json
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
-from support import ROOT
 
-from browser.lab import Tab, chromium, jupyterlab
+from tests.browser.lab import Tab, chromium, jupyterlab
+from tests.helpers.support import ROOT
 
 KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
 PREAMBLE = f"""import sys
-sys.path.append({json.dumps(str(ROOT / "tests"))})
+sys.path.append({json.dumps(str(ROOT))})
 import sync_widgets as sw
-from support import *
+from tests.helpers.support import *
 """
 
 

@@ -1,14 +1,14 @@
-"""Retakes the README's picture. In tests/: python -m browser.take_screenshot"""
+"""Retakes the README's picture. python -m tests.browser.take_screenshot"""
 
 import tempfile
 from pathlib import Path
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
-from support import ROOT
 
-from browser.conftest import KERNEL, PREAMBLE
-from browser.lab import Tab, chromium, jupyterlab
+from tests.browser.conftest import KERNEL, PREAMBLE
+from tests.browser.lab import Tab, chromium, jupyterlab
+from tests.helpers.support import ROOT
 
 CELL = """traces = [recorded(program)[1] for program in ("no_event", "with_event")]
 sw.Timeline(*traces, titles=["Two streams share an array", "With an event between them"])"""

@@ -2,18 +2,18 @@
 
 import json
 
-import chrome_format
 import pytest
 from playwright.sync_api import expect
-from support import ROOT, case_trace, real_trace
-from test_widget_text import SHOWN, hostile_trace
 
 import sync_widgets as sw
 from benchmarks.synthetic_runs import synthetic_run
-from browser.lab import painted
-from browser.saved_page import overflow, saved_page
-from sync_widgets.sharing.exports import exported
-from sync_widgets.widgets.palette import DARK, LIGHT
+from sync_widgets.export.exports import exported
+from sync_widgets.view.palette import DARK, LIGHT
+from tests.browser.lab import painted
+from tests.browser.saved_page import overflow, saved_page
+from tests.helpers import chrome_format
+from tests.helpers.support import ROOT, case_trace, real_trace
+from tests.widgets.test_text import SHOWN, hostile_trace
 
 KERNEL = LIGHT.styles["kernel"].fill
 DEVTOOLS_ARROWS = """async (events) => {
@@ -109,7 +109,7 @@ def test_chromiums_own_parser_joins_the_same_slices_by_arrows(browser, name):
 
 
 def test_an_imported_trace_says_nothing_of_edits(open_export):
-    with open_export(sw.load(ROOT / "tests" / "torch_traces" / "streams.json.gz")) as page:
+    with open_export(sw.load(ROOT / "tests" / "data" / "torch_traces" / "streams.json.gz")) as page:
         page.locator(".sw-plot").press("ArrowRight")
         expect(page.locator(".sw-details-heading")).to_be_visible()
         expect(page.locator(".sw-widget")).not_to_contain_text("what-if", ignore_case=True)

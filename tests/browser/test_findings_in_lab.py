@@ -3,13 +3,13 @@ import base64
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from support import case_trace, ops_of
 
 import sync_widgets as sw
-from browser.lab import painted
-from sync_widgets.readable import duration_text
+from sync_widgets.common.formatting import duration_text
+from sync_widgets.view.palette import LIGHT
 from sync_widgets.widgets.base import bundle
-from sync_widgets.widgets.palette import LIGHT
+from tests.browser.lab import painted
+from tests.helpers.support import case_trace, ops_of
 
 
 def cell(name, selected=None):
@@ -46,7 +46,7 @@ def test_walking_the_edges_agrees_with_the_ordering_engine(browser, name):
     }"""
     with browser.new_page() as page:
         walked = page.evaluate(script, [module, edges])
-    steps = [step for step, lane in enumerate(order.lanes) if lane]
+    steps = [step for step, component in enumerate(order.components) if component]
     for chosen in steps:
         for other in set(steps) - {chosen}:
             is_ordered = order.reaches(min(chosen, other), max(chosen, other))

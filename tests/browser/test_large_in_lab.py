@@ -2,12 +2,12 @@ import base64
 
 import numpy as np
 from playwright.sync_api import expect
-from support import ROOT
 
-from browser.lab import painted
+from sync_widgets.view.palette import LIGHT
 from sync_widgets.widgets.base import bundle
 from sync_widgets.widgets.packing import packed
-from sync_widgets.widgets.palette import LIGHT
+from tests.browser.lab import painted
+from tests.helpers.support import ROOT
 
 LARGE = f"""sys.path.append({str(ROOT)!r})
 from benchmarks.synthetic_runs import synthetic_run

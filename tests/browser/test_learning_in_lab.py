@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from browser.lab import painted
 from sync_widgets.course import locations, notebooks
-from sync_widgets.widgets.palette import LIGHT
+from sync_widgets.view.palette import LIGHT
+from tests.browser.lab import painted
 
 JACOBI = locations.LESSONS / "02_jacobi.ipynb"
 SOURCES = [cell.source for cell in notebooks.read(JACOBI).cells]

@@ -3,9 +3,9 @@ import shutil
 import numpy as np
 from playwright.sync_api import expect
 
-from browser.lab import painted
 from sync_widgets.course import locations
-from sync_widgets.widgets.palette import LIGHT
+from sync_widgets.view.palette import LIGHT
+from tests.browser.lab import painted
 
 STILLS = ".jp-OutputArea img"
 

@@ -1,7 +1,8 @@
 from playwright.sync_api import expect
-from test_widget_text import SHOWN
 
-IMPORTS = "from test_widget_text import *\n"
+from tests.widgets.test_text import SHOWN
+
+IMPORTS = "from tests.widgets.test_text import *\n"
 FOREIGN = "img[src=x], script, mjx-container"
 # As an exported page does. The formula that is added shows when the typesetter has finished.
 TYPESET = """(node) => {

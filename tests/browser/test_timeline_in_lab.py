@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 from playwright.sync_api import expect
-from support import ops_of, real_trace
 
-from browser.lab import painted
-from sync_widgets.readable import duration_text
-from sync_widgets.widgets.palette import DARK, LIGHT
+from sync_widgets.common.formatting import duration_text
+from sync_widgets.view.palette import DARK, LIGHT
+from tests.browser.lab import painted
+from tests.helpers.support import ops_of, real_trace
 
 SHOW = "trace = real_trace('numba_streams')\ntimeline = sw.Timeline(trace)\ntimeline"
 TRACE = real_trace("numba_streams")

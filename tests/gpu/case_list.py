@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
-from gpu import cases
+from tests.gpu import cases
 
 
 class Program(NamedTuple):
@@ -31,10 +31,10 @@ class Program(NamedTuple):
 
 
 def _namespaces():
-    for found in pkgutil.walk_packages(cases.__path__, "gpu.cases."):
+    for found in pkgutil.walk_packages(cases.__path__, "tests.gpu.cases."):
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # cupyx.jit's
             module = importlib.import_module(found.name)
-        topic = found.name.split(".")[2]
+        topic = found.name.split(".")[3]
         if hasattr(module, "fixed"):
             yield topic, found.name.rpartition(".")[2], module
         for name, value in vars(module).items():

@@ -1,6 +1,6 @@
 """Programs with and without one edit, to check predictions against.
 
-To take their logs again, on a GPU: in tests/, python -m gpu.edited_programs
+To take their logs again, on a GPU: python -m tests.gpu.edited_programs
 """
 
 import time
@@ -11,8 +11,8 @@ import cupy as cp
 import numpy as np
 from numba import cuda, float32
 
-from gpu.record_cases import run_captured
-from gpu.record_raw_logs import FOLDER, saver
+from tests.gpu.record_cases import run_captured
+from tests.gpu.record_raw_logs import FOLDER, saver
 
 SIZE = 16_000_000
 FULL, TINY = (SIZE // 256, 256), (1, 64)

@@ -1,4 +1,4 @@
-"""Takes the cases' raw logs again, on a GPU: in tests/, python -m gpu.record_cases [TOPIC...]"""
+"""Takes the cases' raw logs again, on a GPU: python -m tests.gpu.record_cases [TOPIC...]"""
 
 import contextlib
 import gc
@@ -9,9 +9,9 @@ import warnings
 
 from numba import cuda
 
-from gpu.case_list import PROGRAMS
-from gpu.record_raw_logs import FOLDER, saver
-from sync_widgets.capturing.control import capturing
+from sync_widgets.sources.cupti.control import capturing
+from tests.gpu.case_list import PROGRAMS
+from tests.gpu.record_raw_logs import FOLDER, saver
 
 CASE_LOGS = FOLDER.with_name("case_logs")
 
@@ -38,7 +38,7 @@ def main(wanted):
         if wanted and not {program.topic, program.name} & set(wanted):
             continue
         if program.expected == "late-error" and wanted != [program.name]:
-            command = [sys.executable, "-m", "gpu.record_cases", program.name]
+            command = [sys.executable, "-m", "tests.gpu.record_cases", program.name]
             failed |= subprocess.run(command).returncode != 0
             continue
         try:

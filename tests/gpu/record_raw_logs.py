@@ -1,4 +1,4 @@
-"""Takes the raw logs again, on a GPU: in tests/, python -m gpu.record_raw_logs"""
+"""Takes the raw logs again, on a GPU: python -m tests.gpu.record_raw_logs"""
 
 import gzip
 import json
@@ -6,10 +6,10 @@ import os
 import sys
 from pathlib import Path
 
-from gpu import programs
-from sync_widgets.capturing.control import capturing
+from sync_widgets.sources.cupti.control import capturing
+from tests.gpu import programs
 
-FOLDER = Path(__file__).parents[1] / "raw_logs"
+FOLDER = Path(__file__).parents[1] / "data" / "raw_logs"
 
 
 def saver(path):

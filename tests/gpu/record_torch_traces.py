@@ -1,4 +1,4 @@
-"""Takes the real torch.profiler traces in tests/torch_traces/: python -m gpu.record_torch_traces"""
+"""Takes the real torch.profiler traces again: python -m tests.gpu.record_torch_traces"""
 
 import contextlib
 import threading
@@ -7,7 +7,7 @@ from pathlib import Path
 import torch
 from torch.profiler import ProfilerActivity, profile, record_function
 
-FOLDER = Path(__file__).parents[1] / "torch_traces"
+FOLDER = Path(__file__).parents[1] / "data" / "torch_traces"
 COUNT = 1 << 22
 SPIN = 10_000_000  # clock cycles: about 5 ms
 

@@ -8,16 +8,16 @@ import weakref
 
 import numpy as np
 import pytest
-from support import ROOT, ops_of, run_script
 
 import sync_widgets as sw
+from tests.helpers.support import ROOT, ops_of, run_script
 
 pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture
 def launch():
-    from gpu import programs
+    from tests.gpu import programs
 
     x = programs.warm_array()
     return lambda ms=0, stream=0: programs.slow_fill[128, 64, stream](x, 1.0, ms)
@@ -31,7 +31,7 @@ def assert_capture_works(launch):
 
 
 def script_env(**extra):
-    paths = [str(ROOT / "tests"), os.environ.get("PYTHONPATH", "")]
+    paths = [str(ROOT), os.environ.get("PYTHONPATH", "")]
     return os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | extra
 
 
@@ -150,7 +150,7 @@ def test_new_threads_do_not_hang_beside_one_that_holds_the_gil_inside_cuda(tmp_p
     source = """
         import faulthandler
         import sync_widgets as sw
-        from gpu.cases.ordinary import ThreadsShareTheDefaultStream
+        from tests.gpu.cases.ordinary import ThreadsShareTheDefaultStream
         faulthandler.dump_traceback_later(40, exit=True)
         ThreadsShareTheDefaultStream.fixed()
         kinds = set()
@@ -185,7 +185,7 @@ def test_handle_zero_is_per_thread_when_the_libraries_are_set_so(tmp_path):
     source = """
         import cupy as cp
         import sync_widgets as sw
-        from gpu.programs import warm_array
+        from tests.gpu.programs import warm_array
         from numba import cuda
         x = warm_array()
         with sw.capture() as trace:
@@ -216,8 +216,8 @@ def test_repeated_launches_give_the_trace_that_reading_each_one_gives(launch, mo
     import cupy as cp
     from numba import cuda
 
-    from gpu.programs import slow_fill, warm_array
-    from sync_widgets.capturing.known_launches import KnownLaunches
+    from sync_widgets.sources.cupti.launch_cache import KnownLaunches
+    from tests.gpu.programs import slow_fill, warm_array
 
     body = "if (threadIdx.x < n) x[threadIdx.x]++;"
     source = f'extern "C" __global__ void k(float* x, int n) {{ {body} }}'

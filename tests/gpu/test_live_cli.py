@@ -6,9 +6,9 @@ import sys
 import textwrap
 
 import pytest
-from support import ROOT, ops_of
 
 import sync_widgets as sw
+from tests.helpers.support import ROOT, ops_of
 
 pytestmark = pytest.mark.gpu
 

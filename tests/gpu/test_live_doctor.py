@@ -3,10 +3,11 @@
 import shutil
 
 import pytest
-from doctor_support import examined, pretend_installed
+
+from tests.helpers.doctor import examined, pretend_installed
 
 pytestmark = pytest.mark.gpu
-PROBES = ("numba-kernel", "cupy-kernel", "capture")
+PROBES = ("numba-kernel", "cupy-kernel", "capture", "cupy-capture")
 
 
 def test_a_sound_machine_runs_live(tmp_path):

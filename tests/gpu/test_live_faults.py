@@ -5,9 +5,9 @@ import json
 import textwrap
 
 import pytest
-from support import run_script
 
-from gpu.test_live_capture import script_env
+from tests.gpu.test_live_capture import script_env
+from tests.helpers.support import run_script
 
 pytestmark = pytest.mark.gpu
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
@@ -18,7 +18,7 @@ import cupy as cp
 import numpy as np
 from numba import cuda
 import sync_widgets as sw
-from gpu.programs import slow_fill, warm_array, wild_store
+from tests.gpu.programs import slow_fill, warm_array, wild_store
 
 faulthandler.dump_traceback_later(200, exit=True)
 x = warm_array()
@@ -213,7 +213,7 @@ def test_a_capture_stops_at_its_limit_and_the_program_goes_on(told):
 
 def test_records_that_cupti_drops_are_owned_up_to(told):
     notes, found, text, afterwards = told("""
-        from sync_widgets.capturing import activity_buffers
+        from sync_widgets.sources.cupti import activity_buffers
         limit, activity_buffers.MOST_BYTES = activity_buffers.MOST_BYTES, 1
         with sw.capture() as trace:
             for _ in range(5000):

@@ -1,0 +1,24 @@
+"""A Finding: one fault, with its message, its fix and its operations."""
+
+from dataclasses import dataclass
+
+from sync_widgets.common.formatting import printable
+from sync_widgets.trace.records import Op
+
+RACES = ("race", "possible-race")
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One fault. `count` says how often it happened, and `ops` holds those of every time."""
+
+    kind: str  # one of rules.KINDS, or one that only an exercise looks for
+    message: str
+    fix: str
+    ops: tuple[Op, ...]
+    count: int = 1
+
+    def __repr__(self) -> str:
+        times = f" ({self.count} times)" if self.count > 1 else ""
+        fix = f" Fix: {self.fix}" if self.fix else ""
+        return printable(f"{self.kind}{times}: {self.message}{fix}")

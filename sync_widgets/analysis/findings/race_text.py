@@ -1,0 +1,180 @@
+"""The message and the fix of a race: what it is about, and why nothing orders it."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from sync_widgets.analysis.findings.wording import (
+    line,
+    named,
+    sentence,
+    stream_code,
+    stream_name,
+    sync_code,
+    wording_of,
+)
+from sync_widgets.analysis.happens_before.conflicts import Conflict
+from sync_widgets.libraries import adapter_for
+from sync_widgets.trace.records import Access, Op, Run
+
+Doubt = Literal["threads", "host-function", "code", "function", "extent"]
+
+_VERBS = {"read": "reads", "write": "writes", "atomic": "updates", "unknown": "uses"}
+_GERUNDS = {"read": "reading", "write": "writing", "atomic": "updating", "unknown": "using"}
+_DOUBTS: dict[Doubt, str] = {
+    "threads": "In this run the threads took turns, but nothing visible makes them. If a lock "
+    "does, all is well.",
+    "code": "A library's kernel is involved, and which bytes it touches cannot be checked.",
+    "host-function": "A host function is queued between them. If the program waits for its "
+    "signal, all is well.",
+    "function": "The array is handed to a library's function, which may not read it yet.",
+    "extent": "Whether they touch the same elements depends on arguments or data. If each keeps "
+    "to its own part, all is well.",
+}
+
+
+def message(conflict: Conflict, doubt: Doubt | None, run: Run) -> str:
+    first, first_access, second, second_access, _ = conflict
+    subject = sentence(f"{named(second)}{_where(second, first)}")
+    other = f"{named(first, second)}{_where(first, second)}"
+    if is_reuse(conflict):
+        fault = (
+            f"{subject} {_verb(second, second_access)} {_array(second_access)}, whose memory was "
+            f"{_array(first_access, 'another array')} until that was dropped. {sentence(other)} "
+            f"may still be {_GERUNDS[first_access.mode]} it: {_pool(run)} hands a block out again "
+            "at once, without asking other streams."
+        )
+    else:
+        array = _array(second_access if second_access.name else first_access)
+        alias = first_access.name and second_access.name not in (None, first_access.name)
+        fault = (
+            f"{subject} {_verb(second, second_access)} {array} while {other} may still be "
+            f"{_GERUNDS[first_access.mode]} it{f', as `{first_access.name}`' if alias else ''}."
+        )
+        if doubt != "threads":
+            fault += f" {_why_unordered(first, second, run)}"
+    if doubt:
+        return f"{fault} {_DOUBTS[doubt]}"
+    if run.is_timed and first.device_end is not None and first.end <= second.start:
+        is_predicted = run.provenance.origin == "predicted"
+        when = "In this prediction they come" if is_predicted else "In this run they came"
+        return f"{fault} {when} in the right order, but only by luck."
+    return fault
+
+
+def fix(conflict: Conflict, doubt: Doubt | None) -> str:
+    first, _, second, _, _ = conflict
+    if doubt == "threads":
+        return (
+            f"Unless a lock already orders them, let the thread of {line(first, second)} finish "
+            f"first: join it, or wait for its future, before {line(second)}."
+        )
+    wait = sync_code(first, second)
+    if is_reuse(conflict):
+        remedy = f"keep {_array(conflict.first_access, 'the first array')} alive until after"
+        remedy += f" {wait}."
+    elif second.kind == "host-access" or first.thread != second.thread:
+        remedy = f"call {wait} before {line(second)}."
+        if first.thread != second.thread:
+            remedy = (
+                f"call {wait} after {line(first, second)}, and let {line(second)} run "
+                "only after that: start its thread later, or join the other one first."
+            )
+    elif first.parent is not None and first.parent == second.parent:
+        remedy = (
+            f"while recording the graph, make the branch of `{second.name}` wait for an event "
+            f"that is recorded after `{first.name}`."
+        )
+    elif first.library != second.library:  # neither takes the other's streams or events
+        remedy = f"call {wait} before {line(second)}."
+    else:
+        remedy = f"put both in one stream, or {_event_fix(first, second)}."
+    return (
+        f"If they can touch the same elements, {remedy}" if doubt == "extent" else sentence(remedy)
+    )
+
+
+def _event_fix(first: Op, second: Op) -> str:
+    wording = wording_of(second)
+    producer, consumer = (stream_code(op.stream, wording) for op in (first, second))
+    if producer == consumer:
+        producer, consumer = "first_stream", "second_stream"
+    after, before = f"after {line(first, second)}", f"before {line(second)}"
+    if first.source == second.source:
+        after, before = "after the earlier round", "before the later one"
+    record = wording.record_done.format(stream=producer)
+    wait = wording.wait_for_done.format(stream=consumer)
+    return f"add `{record}` {after} and `{wait}` {before}"
+
+
+def _why_unordered(first: Op, second: Op, run: Run) -> str:
+    if first.parent is not None and first.parent == second.parent:
+        return "They are on branches of one graph, with no dependency between them."
+    if hint := _failed_attempt(first, second, run):
+        return hint
+    if first.kind == "host-access":
+        return "Nothing makes either thread wait for the other."
+    if first.thread != second.thread and second.kind != "host-access":
+        return "Threads do not wait for each other's GPU work, not even at a start or a join."
+    if second.kind == "host-access":
+        return (
+            f"The call that queues a {first.kind} returns at once, and nothing has waited for it."
+        )
+    kinds = {op.stream.kind for op in (first, second) if op.stream}
+    if first.kind in ("copy", "memset") and not first.asynchronous and first.parent is None:
+        return f"This {first.name} can return before it has finished, though it is not async."
+    if kinds == {"legacy", "non-blocking"}:
+        return "A non-blocking stream and the default stream do not wait for each other."
+    return "Different streams run in any order, unless one is told to wait."
+
+
+def _failed_attempt(first: Op, second: Op, run: Run) -> str | None:
+    """The user may believe that an event orders the two."""
+    for wait in _before(second, run, first.id):
+        is_hosts = wait.kind == "event-sync" and wait.thread == second.thread
+        if is_hosts or (wait.kind == "event-wait" and wait.stream == second.stream):
+            if wait.intent == "launch":
+                return None
+            earlier = _before(wait, run)
+            record = next((o for o in earlier if (o.kind, o.event) == _record_of(wait)), None)
+            start = f"The wait on {line(wait, second)} does not help:"
+            if record is None:
+                return f"{start} its event had not been recorded yet, and so counts as complete."
+            why = "before that work" if record.id < first.id else f"in {stream_name(record.stream)}"
+            return f"{start} its event was last recorded {why}, on {line(record, second)}."
+    return None
+
+
+def _before(op: Op, run: Run, earliest: int = 0) -> Iterator[Op]:
+    """Latest first."""
+    return (run.ops[index] for index in reversed(range(earliest, op.id)))
+
+
+def _record_of(wait: Op) -> tuple[str, object]:
+    return "event-record", wait.event
+
+
+def is_reuse(conflict: Conflict) -> bool:
+    block = conflict.second_access.block
+    return block is not None and block != conflict.first_access.block
+
+
+def _pool(run: Run) -> str:
+    """A trace does not say whose block it was, and any library's kernel may be given one."""
+    pools = {adapter_for(name).wording.pool for name in {op.library for op in run.ops}} - {None}
+    return (pools.pop() if len(pools) == 1 else None) or "a memory pool"
+
+
+def _verb(op: Op, access: Access) -> str:
+    if op.kind == "free":
+        return "releases"
+    return "may write" if op.unchecked and access.mode == "write" else _VERBS[access.mode]
+
+
+def _array(access: Access, otherwise: str = "a temporary array") -> str:
+    return f"`{access.name}`" if access.name else otherwise
+
+
+def _where(op: Op, other: Op) -> str:
+    in_one_graph = op.parent is not None and op.parent == other.parent
+    stream = f" in {stream_name(op.stream)}" if op.stream and not in_one_graph else ""
+    return stream + (f" on thread {op.thread}" if op.thread != other.thread else "")

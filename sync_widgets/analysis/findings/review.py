@@ -1,0 +1,72 @@
+"""Runs the rules on a Run, and says how much of it they could check."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sync_widgets.analysis.findings import rules
+from sync_widgets.analysis.findings.evidence import Evidence
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.rule import Finder, Rule
+from sync_widgets.analysis.findings.waits.verdicts import Verdict, verdicts
+from sync_widgets.analysis.findings.wording import kernel_name
+from sync_widgets.common.formatting import listed
+from sync_widgets.trace.records import Run
+
+
+@dataclass(frozen=True)
+class Review:
+    evidence: Evidence
+    findings: tuple[Finding, ...]
+    verdicts: dict[int, Verdict]
+    looked_inside_kernels: bool = False
+
+    @property
+    def coverage(self) -> str:
+        """What the search for races could not look at. It never calls a program free of them."""
+        work = self.evidence.work
+        if self.evidence.run.is_imported:
+            missing = (kind for kind in rules.KINDS if kind not in rules.IMPORTED_KINDS)
+            return (
+                "A torch.profiler trace holds no addresses, clock reads, errors or stream kinds, "
+                f"so these were not looked for: {', '.join(missing)}."
+            )
+        if "gpu-work" not in self.evidence.run.watched:
+            return "Records are missing from this trace, so races and waits were not judged."
+        if "accesses" not in self.evidence.run.watched:
+            return "This trace does not say which bytes were used, so races were not looked for."
+        if not self.evidence.run.is_complete:
+            return "The trace ends early: its waits were not judged, and later races are not seen."
+        if unchecked := [op for op in work if op.unchecked]:
+            names = listed(map(kernel_name, unchecked))
+            return f"{len(unchecked)} of {len(work)} GPU operations could not be checked: {names}."
+        if not work:
+            return "There was no GPU work to check."
+        count = f"All {len(work)} GPU operations were" if work[1:] else "The GPU operation was"
+        if self.looked_inside_kernels:
+            return f"{count} checked, thread by thread."
+        return f"{count} checked. Races inside one kernel are not looked for."
+
+
+def review(run: Run) -> Review:
+    if not run.is_timed:
+        return review_of_order(run)
+    return _review(Evidence(run), [rule.find for rule in rules.RULES if _applies(rule, run)])
+
+
+def review_of_order(run: Run) -> Review:
+    """No time decides any of its findings, so a GPU and the simulator give the same ones."""
+    finders = [rule.find_from_order for rule in rules.RULES if rule.find_from_order]
+    return _review(Evidence(run, order_only=True), finders)
+
+
+def _applies(rule: Rule, run: Run) -> bool:
+    if run.is_imported:
+        return rule.works_on_imports
+    return "gpu-work" in run.watched or not rule.needs_gpu_records
+
+
+def _review(evidence: Evidence, finders: Iterable[Finder]) -> Review:
+    findings = [finding for find in finders for finding in find(evidence)]
+    findings.sort(key=lambda f: (rules.KINDS.index(f.kind), f.ops[0].id if f.ops else 0))
+    blamed = [(f, verdict) for f in findings if (verdict := rules.RULE_OF[f.kind].verdict)]
+    return Review(evidence, tuple(findings), verdicts(evidence, blamed))

@@ -1,0 +1,146 @@
+"""`hidden-sync`: an implicit synchronisation, in a line that does not look like a wait."""
+
+import bisect
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from sync_widgets.analysis.findings.evidence import Evidence, call_time, grouped
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.rule import Rule
+from sync_widgets.analysis.findings.waits.verdicts import Verdict
+from sync_widgets.analysis.findings.wording import (
+    array_name,
+    in_all,
+    line,
+    named,
+    sentence,
+    wording_of,
+)
+from sync_widgets.common.formatting import duration_text
+from sync_widgets.libraries import adapter_for
+from sync_widgets.libraries.wording import Advice
+from sync_widgets.trace.records import Op
+from sync_widgets.trace.regions import Region
+
+_LEAST_NS = 1_000_000
+_LEAST_SHARE = 0.1
+_MANY_TIMES = 20
+
+_Cause = Literal["host-argument", "free", "value", "library"]
+
+
+class _Stall(NamedTuple):
+    ops: list[Op]  # the calls that blocked, all in one invocation
+    cause: _Cause
+    behind: Op | None  # the last of the earlier work that it waited for
+    behind_ns: int
+
+
+class _Running:
+    """The unfinished work, for calls that are asked about in their order."""
+
+    def __init__(self, work: list[Op]) -> None:
+        self._work = work
+        self._queued = self._now = 0
+        self._by_end: list[tuple[int, int]] = []
+
+    def ending_during(self, first: Op, last: Op) -> Iterator[Op]:
+        """Of the work that was queued before the calls, latest first."""
+        work, by_end = self._work, self._by_end
+        self._now = max(self._now, first.call_start)
+        while self._queued < len(work) and work[self._queued].id < first.id:
+            if (end := work[self._queued].end) > self._now:
+                bisect.insort(by_end, (end, -self._queued))  # of equals, the earliest comes first
+            self._queued += 1
+        del by_end[: bisect.bisect(by_end, (self._now, 0))]
+        ended = bisect.bisect(by_end, (last.call_end, 0))
+        return (work[-by_end[place][1]] for place in reversed(range(ended)))
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    for stalls in grouped(_stalls(evidence), lambda stall: stall.ops[0].source):
+        ops = [op for stall in stalls for op in stall.ops]
+        blocked = sum(map(call_time, ops))
+        worst = max(stalls, key=lambda stall: (stall.cause == "host-argument", stall.behind_ns))
+        # Waiting for the line's own work is the price of its result, unless a loop pays it often.
+        lost = blocked if len(stalls) >= _MANY_TIMES else sum(s.behind_ns for s in stalls)
+        matters = lost >= _LEAST_NS and evidence.matters(lost, _LEAST_SHARE)
+        if matters or worst.cause == "host-argument":
+            why, fix = _explained(worst)
+            until = f", until {named(worst.behind, ops[0])} had finished" if worst.behind else ""
+            message = (
+                f"{sentence(line(ops[0]))} does not look like a wait, but it held the host for "
+                f"{duration_text(blocked)}{in_all(len(stalls))}{until}. {why}"
+            )
+            yield Finding("hidden-sync", message, fix, tuple(ops), len(stalls))
+
+
+def _stalls(evidence: Evidence) -> Iterator[_Stall]:
+    blocked = [
+        op
+        for op in evidence.run.ops
+        if op.id in evidence.blocking
+        and op.source
+        and not op.error
+        and (op.kind == "free" or op.intent in ("implicit", "launch"))
+    ]
+    uploaded = {
+        (op.invocation, access.region)
+        for op in evidence.work
+        if op.direction == "host-to-device"
+        for access in op.accesses or ()
+    }
+    # A value that is fetched into pinned memory blocks only in the sync behind its download.
+    fetching = {
+        op.invocation
+        for op in evidence.work
+        if op.direction == "device-to-host" and adapter_for(op.library).fetches_values_async
+    }
+    running = _Running(evidence.work)
+    for ops in grouped(blocked, lambda op: op.invocation):
+        earlier = (
+            op
+            for op in running.ending_during(ops[0], ops[-1])
+            if op.source != ops[0].source
+            and any(w.kind == "free" or evidence.observed_order.before(op, w) for w in ops)
+        )
+        behind = next(earlier, None)
+        waited = (min(op.call_end, behind.end) - op.call_start for op in ops if behind)
+        if cause := "value" if ops[0].invocation in fetching else _cause(ops, uploaded):
+            yield _Stall(ops, cause, behind, sum(ns for ns in waited if ns > 0))
+
+
+def _cause(ops: list[Op], uploaded: set[tuple[int | None, Region]]) -> _Cause | None:
+    downloads = [op for op in ops if op.direction == "device-to-host"]
+    if downloads and ops[0].intent == "launch":
+        landed = [a for op in downloads for a in op.accesses or () if a.mode == "write"]
+        if any(a.name or (ops[0].invocation, a.region) in uploaded for a in landed):
+            return "host-argument"
+        return None  # the result of a call such as cuda.reduce, which was asked for
+    if all(op.kind == "free" for op in ops):
+        return "free"
+    return "value" if downloads else "library"
+
+
+def _explained(stall: _Stall) -> Advice:
+    wording = wording_of(*stall.ops)
+    if stall.cause == "host-argument":
+        name = array_name(*stall.ops, on_host=True)
+        names = {"subject": f"`{name}`" if name else "An argument", "array": name or "array"}
+        return Advice(*(text.format(**names) for text in wording.host_argument))
+    if stall.cause == "value":
+        name = array_name(*stall.ops)
+        return Advice(
+            "The host needs a value from the GPU here, to take a branch or because the size of "
+            f"the result depends on the data{f' in `{name}`' if name else ''}.",
+            wording.decide_on_the_gpu,
+        )
+    return wording.free if stall.cause == "free" else wording.sync_inside_call
+
+
+RULE = Rule(
+    kinds=("hidden-sync",),
+    find=find,
+    works_on_imports=True,
+    verdict=Verdict("hidden", "The line does not look like a wait."),
+)

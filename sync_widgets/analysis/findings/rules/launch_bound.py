@@ -1,0 +1,105 @@
+"""`launch-bound`: the GPU idles because launches are slower than kernels."""
+
+import bisect
+import collections
+import itertools
+import statistics
+from collections.abc import Iterable, Iterator
+
+from sync_widgets.analysis.findings.evidence import Evidence, gpu_time, grouped
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.rule import Rule
+from sync_widgets.analysis.findings.wording import kernel_name, line, wording_of
+from sync_widgets.analysis.happens_before.threads import thread_id
+from sync_widgets.analysis.observed.summary import time_covered
+from sync_widgets.common.formatting import duration_text, listed
+from sync_widgets.libraries import adapter_for
+from sync_widgets.trace.records import Op
+
+_LEAST_LAUNCHES = 100
+_LOOP_ROUNDS = 20
+_LEAST_SHARE = 0.2
+_MOST_BUSY = 0.5
+_SLOWEST_LAUNCH_NS = 500_000  # with longer gaps, the host is busy with something else
+_WITHOUT_CAPTURE = (
+    "This leaves out what the capture is known to have taken. Launches are faster still without one"
+)
+_WITH_PROFILER = "Launches are faster without the profiler"
+
+
+class _Overhead:
+    """The capture's own time, which is no fault of the loop's."""
+
+    def __init__(self, ops: Iterable[Op]) -> None:
+        totals: collections.Counter[int | None] = collections.Counter()
+        self._up_to: dict[int, int] = {}  # on its own thread, by operation
+        for op in ops:
+            thread = thread_id(op)
+            self._up_to[op.id] = totals[thread] = totals[thread] + (op.overhead or 0)
+
+    def span_without(self, loop: list[Op]) -> int:
+        first, last = loop[0], loop[-1]
+        return last.end - first.start - (self._up_to[last.id] - self._up_to[first.id])
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    if not (candidates := list(_loops(evidence))):
+        return
+    by_end = sorted(filter(gpu_time, evidence.work), key=lambda op: op.end)
+    longest = max(map(gpu_time, by_end), default=0)
+    overhead = _Overhead(evidence.run.ops)
+    starved = [
+        loop
+        for loop in candidates
+        if _starves_the_gpu(loop, overhead.span_without(loop), by_end, longest)
+    ]
+    for loops in grouped(starved, lambda kernels: frozenset(op.source for op in kernels)):
+        kernels = [op for loop in loops for op in loop]
+        span = sum(map(overhead.span_without, loops))
+        if len(kernels) < _LEAST_LAUNCHES or not evidence.matters(span, _LEAST_SHARE):
+            continue
+        busy = sum(map(gpu_time, kernels))
+        message = (
+            f"The {len(kernels)} launches on {listed(line(op, kernels[0]) for op in kernels)}, of "
+            f"{listed(map(kernel_name, kernels))}, run for "
+            f"{duration_text(busy / len(kernels))} each, but the host took "
+            f"{duration_text(span / len(kernels))} to queue each one. So the GPU was idle "
+            f"{int(100 * (1 - busy / span))}% of that time. "
+            f"{_WITH_PROFILER if evidence.run.is_imported else _WITHOUT_CAPTURE}, but slower than "
+            "these kernels."
+        )
+        fix = wording_of(kernels[0]).fewer_launches
+        yield Finding("launch-bound", message, fix, tuple(kernels), len(kernels))
+
+
+def _loops(evidence: Evidence) -> Iterator[list[Op]]:
+    """The kernels of lines that one thread repeats, between two of its waits."""
+    for ops in grouped(evidence.run.ops, thread_id):
+        stretches = itertools.groupby(
+            ops, lambda op: op.id in evidence.blocking or op.kind == "compile"
+        )
+        for _, stretch in stretches:
+            kernels = [op for op in stretch if op.kind == "kernel" and op.parent is None]
+            if len(kernels) < _LOOP_ROUNDS:
+                continue
+            rounds = collections.Counter(op.source for op in kernels)
+            if looped := [op for op in kernels if rounds[op.source] >= _LOOP_ROUNDS and op.source]:
+                yield looped
+
+
+def _starves_the_gpu(kernels: list[Op], span: int, by_end: list[Op], longest: int) -> bool:
+    if any(op.device_start is None for op in kernels):
+        return False
+    start, end = kernels[0].start, kernels[-1].end
+    gap = statistics.median(b.call_start - a.call_start for a, b in itertools.pairwise(kernels))
+    # Capture slows launches down, so kernels must be shorter than a launch is even without it.
+    launch_ns = sum(adapter_for(op.library).launch_ns for op in kernels)
+    if sum(map(gpu_time, kernels)) > launch_ns or gap > _SLOWEST_LAUNCH_NS:
+        return False
+    first, last = (bisect.bisect(by_end, t, key=lambda op: op.end) for t in (start, end + longest))
+    during = [op for op in by_end[first:last] if op.start < end]
+    busy = time_covered(((max(op.start, start), min(op.end, end)) for op in during), 1)
+    return busy < _MOST_BUSY * span
+
+
+RULE = Rule(kinds=("launch-bound",), find=find, works_on_imports=True)

@@ -1,0 +1,95 @@
+"""`needless-sync`: an explicit wait that protects no data and no clock read."""
+
+from collections.abc import Iterator
+
+from sync_widgets.analysis.findings.evidence import Evidence, call_time, grouped
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.rule import Rule
+from sync_widgets.analysis.findings.waits.needed_waits import NeededWaits, needed_waits
+from sync_widgets.analysis.findings.waits.verdicts import Verdict
+from sync_widgets.analysis.findings.wording import in_all, line, named, sentence
+from sync_widgets.analysis.happens_before.steps import (
+    op_id_of,
+)
+from sync_widgets.common.formatting import duration_text
+from sync_widgets.trace.records import HANDOFFS, Op
+
+_NEEDLESS_FOR_EACH_NEEDED = 3
+_CLEAN_UP = HANDOFFS | {"free", "other", "label"}
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    if not (needed := needed_waits(evidence)):
+        return
+    calls = (op for op in reversed(evidence.run.ops) if op.kind not in _CLEAN_UP)
+    last_call = next(calls, None)
+    for waits in grouped(needed.waits, lambda wait: wait.source):
+        kept = [wait for wait in waits if wait.id in needed.reasons]
+        # A wait for a stream with nothing captured in it may be meant for earlier work.
+        spare = [
+            wait
+            for wait in waits
+            if wait.id not in needed.reasons and needed.awaited(wait, evidence.order)
+        ]
+        if not spare or (spare == [last_call] and needed.adds_nothing(spare[0])):
+            continue  # a closing wait that finds nothing to do costs nothing
+        if kept and not _is_worth_restructuring(spare, kept):
+            continue
+        message = _message(spare, kept, evidence, needed)
+        yield Finding("needless-sync", message, _fix(spare, kept), tuple(spare), len(spare))
+
+
+def _is_worth_restructuring(spare: list[Op], kept: list[Op]) -> bool:
+    """A line that is needed in some rounds cannot just be deleted."""
+    if len({wait.stream for wait in (*spare, *kept)}) > 1:
+        return False
+    if _only_the_last_is_needed(spare, kept):
+        return len(spare) > 1
+    return len(spare) >= _NEEDLESS_FOR_EACH_NEEDED * len(kept)
+
+
+def _only_the_last_is_needed(spare: list[Op], kept: list[Op]) -> bool:
+    return len(kept) == 1 and kept[0].id > spare[-1].id
+
+
+def _message(spare: list[Op], kept: list[Op], evidence: Evidence, needed: NeededWaits) -> str:
+    wait = spare[0]
+    share = f" in {len(spare)} of its {len(spare) + len(kept)} calls" if kept else ""
+    if all(map(needed.adds_nothing, spare)):
+        why = "The host already knows that this work has finished."
+    else:
+        steps = needed.awaited(wait, evidence.order)
+        last = evidence.run.ops[op_id_of(max(steps, key=evidence.finish_times.__getitem__))]
+        work = named(last, wait)
+        if last.kind == "event-record":
+            work = f"the work before {work}"
+        why = (
+            f"It waits for {work}, but whatever needs that work is in order without "
+            "it, through a stream, an event or a later wait."
+        )
+    cost = f" It held the host for {duration_text(sum(map(call_time, spare)))}{in_all(len(spare))}."
+    return (
+        f"{sentence(named(wait))} protects no data and no clock read{share}. {why}"
+        f"{cost * evidence.run.is_timed} Without it, a kernel's error will surface later, at the "
+        "next wait."
+    )
+
+
+def _fix(spare: list[Op], kept: list[Op]) -> str:
+    if not kept:
+        return f"Remove the wait on {line(spare[0])}."
+    if _only_the_last_is_needed(spare, kept):
+        where = line(spare[0])
+        return f"Move the wait on {where} out of the loop: at most its last call is needed."
+    return (
+        f"Wait on {line(spare[0])} only in the rounds whose result is then read or timed, which "
+        f"here are {len(kept)}."
+    )
+
+
+RULE = Rule(
+    kinds=("needless-sync",),
+    find=find,
+    find_from_order=find,
+    verdict=Verdict("needless", "It protects no data and no clock read."),
+)

@@ -1,0 +1,103 @@
+"""`pageable-copy`: an asynchronous copy that blocked the host, because its memory is pageable."""
+
+from collections.abc import Iterator
+
+from sync_widgets.analysis.findings.evidence import Evidence, call_time, distinct, grouped
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.rule import Rule
+from sync_widgets.analysis.findings.waits.verdicts import Verdict
+from sync_widgets.analysis.findings.wording import (
+    array_name,
+    in_all,
+    line,
+    named,
+    sentence,
+    sync_code,
+    wording_of,
+)
+from sync_widgets.common.formatting import duration_text, size_text
+from sync_widgets.trace.records import Op
+
+_LEAST_NS = 200_000
+_LARGE_BYTES = 1 << 20
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    pageable = (op for op in evidence.work if op.memory == "pageable")
+    copies = [op for op in pageable if _could_not_be_asynchronous(op, evidence)]
+    read_of = {copy.id: read for copy, read in _early_reads(evidence)} if copies else {}
+    for group in grouped(copies, lambda op: op.source):
+        copy = group[0]
+        name = array_name(*group, on_host=True)
+        message = (
+            f"{sentence(named(copy))} of {size_text(copy.bytes or 0)} was asked to be "
+            f"asynchronous, but {f'`{name}`' if name else 'its host array'} is ordinary, pageable "
+            "memory, which the GPU cannot reach by itself. The call held the host for "
+            f"{duration_text(sum(map(call_time, group)))}{in_all(len(group))}."
+        )
+        fix = _fix(copy, name)
+        reads = [read_of[op.id] for op in group if op.id in read_of]
+        if reads:
+            message += (
+                f" The read on {line(reads[0], copy)} comes before any wait, and works only "
+                "because of that."
+            )
+            fix += f" Then wait for the stream before {line(reads[0], copy)}."
+        yield Finding("pageable-copy", message, fix, (*group, *distinct(reads)), len(group))
+
+
+def find_from_order(evidence: Evidence) -> Iterator[Finding]:
+    """Today's drivers finish such a download during the call, but CUDA does not promise it."""
+    for pairs in grouped(_early_reads(evidence), lambda pair: pair[0].source):
+        copy, read = pairs[0]
+        message = (
+            f"{sentence(named(read))} reads the result of {named(copy, read)}, which was given a "
+            "stream and so only has to be queued. Nothing has waited for it. With pageable memory "
+            "the driver happens to wait, but CUDA does not promise that."
+        )
+        fix = f"Call {sync_code(copy)} before {line(read)}."
+        yield Finding("race", message, fix, (copy, read), len({copy.id for copy, _ in pairs}))
+
+
+def _early_reads(evidence: Evidence) -> list[tuple[Op, Op]]:
+    """Downloads into pageable memory, each with a host read that nothing orders after it."""
+    conflicts, uses = evidence.conflicts, evidence.conflicts.uses
+    is_download = uses.in_mode("write") & uses.pageable
+    is_read = uses.in_mode("read")
+    found = []
+    for pairs in conflicts.batches() if is_download.any() else ():
+        pairs = pairs.only(is_download[pairs.first] & is_read[pairs.second])
+        unordered = conflicts.listed(pairs.only(~conflicts.are_ordered(pairs, evidence.order)))
+        found += [(c.first, c.second) for c in unordered if c.second.kind == "host-access"]
+    return found
+
+
+def _could_not_be_asynchronous(op: Op, evidence: Evidence) -> bool:
+    if (op.kind, op.intent, op.parent) != ("copy", "async-copy", None):
+        return False
+    if op.direction == "device-to-host":
+        return True
+    # CuPy's set() always takes the asynchronous form: only a stream shows that it was wanted.
+    in_own_stream = op.stream is not None and op.stream.kind != "legacy"
+    # The driver sets a small upload aside and returns.
+    held_host = op.id in evidence.blocking and call_time(op) >= _LEAST_NS
+    return in_own_stream and (held_host or (op.bytes or 0) >= _LARGE_BYTES)
+
+
+def _fix(copy: Op, name: str | None) -> str:
+    wording = wording_of(copy)
+    if wording.pin_memory:
+        return wording.pin_memory
+    if name:
+        return f"Allocate the memory of `{name}` with `{wording.pinned_array}`."
+    verb = "into" if copy.direction == "device-to-host" else "from"
+    return f"Copy {verb} an array made with `{wording.pinned_array}`."
+
+
+RULE = Rule(
+    kinds=("pageable-copy",),
+    find=find,
+    find_from_order=find_from_order,
+    works_on_imports=True,
+    verdict=Verdict("not async", "Pageable memory made this copy hold the host."),
+)

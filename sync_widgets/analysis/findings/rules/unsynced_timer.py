@@ -1,0 +1,118 @@
+"""`unsynced-timer`: a host clock or event pair that misses the work it seems to time."""
+
+import bisect
+from collections.abc import Iterator
+
+from sync_widgets.analysis.findings.evidence import Evidence, Timer, distinct, gpu_time, grouped
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.rule import Rule
+from sync_widgets.analysis.findings.wording import (
+    line,
+    named,
+    stream_code,
+    stream_name,
+    sync_code,
+    wording_of,
+)
+from sync_widgets.analysis.happens_before.steps import (
+    call_step,
+    issuing_call_step,
+    work_step,
+)
+from sync_widgets.common.formatting import duration_text
+from sync_widgets.trace.records import Op
+
+_LEAST_SHARE = 0.1  # of the measured time, for work that ends after the clock is read
+_AT_ONCE_NS = 200_000
+
+
+def find(evidence: Evidence) -> Iterator[Finding]:
+    ids = [op.id for op in evidence.work]
+    inside: dict[tuple[int, int], tuple[Op, Op, list[Op]]] = {}
+    read_until: dict[int, int] = {}  # a stopwatch that is read again is judged on the new work
+    for timer in evidence.timers:
+        start, stop, _ = timer
+        if (start.id, stop.id) not in inside:
+            since = read_until.get(start.id, start.id)
+            work = evidence.work[bisect.bisect(ids, since) : bisect.bisect(ids, stop.id)]
+            inside[start.id, stop.id] = start, stop, _queued_by_its_thread(work, timer, evidence)
+            read_until[start.id] = stop.id
+    by_events = {
+        op.id
+        for _, stop, work in inside.values()
+        for op in work
+        if stop.kind == "event-record" and evidence.order.before(op, stop)
+    }
+    faults = []
+    for start, stop, work in inside.values():
+        missed = [op for op in work if not evidence.observed_order.before(op, stop)]
+        if stop.kind == "event-record":
+            missed = [op for op in missed if op.id not in by_events]
+            # Timing one stream while others run is sound. Timing next to nothing is not.
+            covered = sum(gpu_time(op) for op in work if evidence.observed_order.before(op, stop))
+            if covered < _LEAST_SHARE * sum(map(gpu_time, missed)):
+                faults.append((start, stop, missed))
+        elif missed and _misleads(start, stop, missed, work):
+            faults.append((start, stop, missed))
+    for group in grouped(faults, lambda fault: (fault[0].source, fault[1].source)):
+        start, stop, missed = group[0]
+        explain = _of_events if stop.kind == "event-record" else _of_clock
+        ops = (op for start, stop, missed in group for op in (stop, start, *missed))
+        message, fix = explain(start, stop, missed)
+        yield Finding("unsynced-timer", message, fix, distinct(ops), len(group))
+
+
+def _queued_by_its_thread(between: list[Op], timer: Timer, evidence: Evidence) -> list[Op]:
+    """What the timing thread queued between the two marks, itself or through its workers."""
+    start, stop, _ = timer
+    order = evidence.order
+    return [
+        op
+        for op in between
+        if order.reaches(call_step(start), work_step(op))
+        and order.reaches(issuing_call_step(op), call_step(stop))
+    ]
+
+
+def _misleads(start: Op, stop: Op, missed: list[Op], work: list[Op]) -> bool:
+    overrun = max(op.end for op in missed) - stop.start
+    if overrun > _LEAST_SHARE * (stop.start - start.start):
+        return len(missed) == len(work) or sum(map(gpu_time, missed)) > _AT_ONCE_NS
+    # A short kernel may have finished in time, by luck.
+    launches = [op for op in missed if op.kind == "kernel"]
+    is_launch_alone = len(missed) == len(work) and bool(launches)
+    return is_launch_alone and stop.start - launches[-1].call_end < _AT_ONCE_NS
+
+
+def _of_clock(start: Op, stop: Op, missed: list[Op]) -> tuple[str, str]:
+    longest = max(missed, key=gpu_time)
+    overrun = max(op.end for op in missed) - stop.start
+    outcome = f"the GPU worked on for {duration_text(overrun)} more"
+    if overrun <= 0:
+        outcome = "the GPU had finished only by luck"
+    wait = sync_code(longest)
+    if len({op.stream for op in missed}) > 1 or (
+        longest.stream and longest.stream.kind == "legacy"
+    ):
+        wait = f"`{wording_of(longest).device_sync}`"
+    return (
+        f"The clock is read on {line(stop)} without a wait for {named(longest, stop)}, so it "
+        f"times the queuing and not the work. Since {line(start, stop)} it measured "
+        f"{duration_text(stop.start - start.start)}, and {outcome}.",
+        f"To time the work, call {wait} before {line(stop)}.",
+    )
+
+
+def _of_events(start: Op, stop: Op, missed: list[Op]) -> tuple[str, str]:
+    longest = max(missed, key=gpu_time)
+    wording = wording_of(stop)
+    record = wording.record_in.format(stream=stream_code(longest.stream, wording))
+    return (
+        f"The events on {line(start, stop)} and {line(stop)} seem to time {named(longest, stop)}, "
+        f"which ran for {duration_text(gpu_time(longest))} in {stream_name(longest.stream)}. But "
+        f"the second is recorded in {stream_name(stop.stream)}, which does not wait for it.",
+        f"Record both events in the stream that does the work: `{record}`.",
+    )
+
+
+RULE = Rule(kinds=("unsynced-timer",), find=find, changes_results=True)

@@ -1,0 +1,163 @@
+"""Decides which of the user's waits have to stay, so that all the others can go together.
+
+It starts with none of them, and puts one back whenever a required ordering is lost without it. Only
+the stream that the ordering needs is put back, which also shows where a narrower wait would do.
+"""
+
+import bisect
+import collections
+import functools
+from collections.abc import Hashable
+
+import numpy as np
+
+from sync_widgets.analysis.findings.evidence import Evidence
+from sync_widgets.analysis.findings.waits.required_orderings import (
+    RequiredOrdering,
+    RequiredOrderings,
+)
+from sync_widgets.analysis.findings.waits.unseen_consumers import kept_for_unseen_consumers
+from sync_widgets.analysis.happens_before.access_table import numbered
+from sync_widgets.analysis.happens_before.steps import (
+    Edge,
+    call_step,
+    is_call_step,
+    op_id_of,
+)
+from sync_widgets.analysis.happens_before.vector_clocks import (
+    HappensBefore,
+    IncrementalHappensBefore,
+)
+from sync_widgets.trace.records import QUERIES, SYNCS, Op
+
+_MOST_CANDIDATES = 16
+
+
+def needed_waits(evidence: Evidence) -> "NeededWaits | None":
+    """None for an incomplete trace, where any wait may guard a read or a clock that it lacks."""
+    saw_all = evidence.run.is_complete and "host-code" in evidence.run.watched
+    return evidence.shared(NeededWaits) if saw_all else None
+
+
+class NeededWaits:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        run, order = evidence.run, evidence.order
+        self.waits = [op for op in run.ops if op.kind in SYNCS and _is_explicit(op)]
+        self.reasons: dict[int, RequiredOrdering] = {}  # the first one for each wait that stays
+        self.needed_steps: dict[int, set[int]] = collections.defaultdict(set)
+        self._awaited_in: dict[HappensBefore, dict[int, list[int]]] = collections.defaultdict(dict)
+        self._adds_nothing: dict[int, bool] = {}
+        if not self.waits:
+            return
+        self._optional = sorted([*self.waits, *_lucky_queries(run.ops)], key=lambda op: op.id)
+        self._calls = [call_step(op) for op in self._optional]
+        self._awaited = [self.awaited(op, order) for op in self._optional]
+        for op, ordering in kept_for_unseen_consumers(evidence, self.waits):
+            self.reasons[op.id] = ordering
+            self.needed_steps[op.id] = set(self.awaited(op, evidence.observed_order))
+        self._without = self._order_without_the_waits()
+        # Work that was over when its thread ended has to stay so. But if an exercise leaves work
+        # running, its caller has to wait anyway, and no wait is there for the caller's sake.
+        keeps_ends = not (evidence.order_only and evidence.left_running(order))
+        required = RequiredOrderings(evidence, keeps_ends)
+        for later in required.later_steps():
+            for unmet in required.unmet(later, self._without):
+                self._put_back(unmet)
+        self._keep_waits_beside_clocks()
+
+    def awaited(self, wait: Op, order: HappensBefore) -> list[int]:
+        """The last step of each stream that the wait covers."""
+        known = self._awaited_in[order]
+        if wait.id not in known:
+            edges = order.edges[call_step(wait)]
+            known[wait.id] = [step for step, _ in edges if not is_call_step(step)]
+        return known[wait.id]
+
+    def adds_nothing(self, wait: Op) -> bool:
+        """Whether the thread already knew that all it waits for had finished."""
+        if wait.id not in self._adds_nothing:
+            order = self._evidence.observed_order
+            previous = [e.earlier for e in order.edges[call_step(wait)] if e.reason == "program"]
+            steps = sorted(self.awaited(wait, order), reverse=True)  # the latest is likeliest news
+            known = (previous and order.reaches(step, previous[0]) for step in steps)
+            self._adds_nothing[wait.id] = all(known)
+        return self._adds_nothing[wait.id]
+
+    def _order_without_the_waits(self) -> IncrementalHappensBefore:
+        order, changes = self._evidence.order, {}
+        for call, awaited in zip(self._calls, self._awaited, strict=True):
+            # The edges from other calls come first.
+            edges = changes[call] = [*order.edges[call][: len(order.edges[call]) - len(awaited)]]
+            if kept := self.needed_steps.get(op_id_of(call)):
+                edges += [Edge(step, "sync") for step in kept if order.reaches(step, call)]
+        return IncrementalHappensBefore(order, changes)
+
+    def _put_back(self, ordering: RequiredOrdering) -> None:
+        candidates = self._candidates(ordering)
+        place = min(candidates, key=self._reluctance if len(candidates) > 1 else None)
+        wait, step = self._optional[place], candidates[place]
+        self.reasons.setdefault(wait.id, ordering)
+        self.needed_steps[wait.id].add(step)
+        self._without.join(step, call_step(wait))
+
+    def _candidates(self, ordering: RequiredOrdering) -> dict[int, int]:
+        """The latest waits that would meet the ordering, by place, with the step to wait for."""
+        calls, found = self._calls, {}
+        between = range(
+            bisect.bisect(calls, ordering.earlier - 1), bisect.bisect(calls, ordering.later)
+        )
+        for place, step in self._without.bridges(ordering.earlier, self._awaited, between[::-1]):
+            if self._without.reaches(calls[place], ordering.later):
+                found[place] = step
+                if len(found) == _MOST_CANDIDATES:
+                    break
+        return found
+
+    @functools.cached_property
+    def _repeats(self) -> list[int]:
+        """By place, how often the same line waits for the same thing."""
+        kinds = numbered(map(_what_it_waits_for, self._optional))
+        counts: list[int] = np.bincount(kinds)[kinds].tolist()
+        return counts
+
+    def _reluctance(self, place: int) -> tuple[object, ...]:
+        wait = self._optional[place]
+        return (
+            wait.kind in QUERIES,
+            self._repeats[place],  # a wait after a loop beats the one in it
+            wait.kind == "device-sync",
+            wait.id not in self.reasons,
+            self.adds_nothing(wait),
+            -wait.id,
+        )
+
+    def _keep_waits_beside_clocks(self) -> None:
+        """A wait just before a clock is good practice, even where it finds nothing to do."""
+        for call in (call_step(op) for op in self._evidence.run.ops if op.kind == "clock-read"):
+            for earlier, reason in self._evidence.order.edges[call]:
+                if reason == "program":
+                    self.reasons.setdefault(
+                        op_id_of(earlier), RequiredOrdering(earlier, call, "clock")
+                    )
+
+
+def _is_explicit(wait: Op) -> bool:
+    return wait.intent == "wait" and not wait.error
+
+
+def _what_it_waits_for(wait: Op) -> Hashable:
+    return wait.source, wait.stream, wait.event
+
+
+def _lucky_queries(ops: tuple[Op, ...]) -> list[Op]:
+    """Without the waits they might have said no. A line that asks again until yes is a wait."""
+    polled = set()
+    previous: dict[Hashable, int] = {}
+    for op in ops:
+        if op.kind in QUERIES and op.intent == "wait":
+            key = (op.thread, _what_it_waits_for(op))
+            if previous.get(key) == op.id - 1:
+                polled.add(op.id)
+            previous[key] = -1 if op.ready else op.id
+    return [op for op in ops if op.kind in QUERIES and op.ready and op.id not in polled]

@@ -1,0 +1,77 @@
+"""The verdict on each call that blocked the host: needed, needless, too wide, hidden and so on."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from sync_widgets.analysis.findings.evidence import Evidence
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.waits.needed_waits import NeededWaits, needed_waits
+from sync_widgets.analysis.findings.waits.required_orderings import RequiredOrdering
+from sync_widgets.analysis.findings.wording import line, named
+from sync_widgets.analysis.happens_before.steps import (
+    op_id_of,
+)
+from sync_widgets.trace.records import SYNCS, Op
+
+Label = Literal["needed", "needless", "too wide", "hidden", "not async", "built in", "not judged"]
+
+
+class Verdict(NamedTuple):
+    label: Label
+    reason: str
+
+
+_PURPOSES = {
+    "data": "It lets {work} finish before {user} uses {array}.",
+    "unchecked": "It lets {work} finish before {user}, and one of them cannot be checked.",
+    "query": "The answer to {user} depends on it.",
+    "end": "Without it, {work} could outlive the captured code.",
+    "unseen": "The result of {work} may be used in a way that the trace does not show.",
+}
+
+
+def verdicts(evidence: Evidence, blamed: Iterable[tuple[Finding, Verdict]]) -> dict[int, Verdict]:
+    """By id, for every call that held the host. A finding's verdict overrides the plain one."""
+    needed = needed_waits(evidence)
+    found = {
+        index: _plain(evidence.run.ops[index], evidence, needed) for index in evidence.blocking
+    }
+    for finding, verdict in blamed:
+        at_fault = (op for op in finding.ops if op.source == finding.ops[0].source)
+        found |= {op.id: verdict for op in at_fault if op.id in found}
+    return found
+
+
+def _plain(op: Op, evidence: Evidence, needed: NeededWaits | None) -> Verdict:
+    if op.error:
+        return Verdict("not judged", "It ended with an error.")
+    if op.kind == "stall":
+        return Verdict("built in", "The driver makes the host wait when it is too far ahead.")
+    if op.kind in SYNCS and evidence.run.is_imported:
+        if op.intent is None:
+            return Verdict("not judged", "An imported trace does not say which data it protects.")
+    elif op.kind in SYNCS and not evidence.run.is_complete:
+        return Verdict("not judged", "The trace is incomplete.")
+    elif op.kind in SYNCS and (needed is None or op.intent is None):
+        return Verdict("not judged", "The Python code around it was not watched.")
+    if op.kind not in SYNCS or op.intent != "wait" or needed is None:
+        what = "copy that was asked for" if op.intent == "copy" else "library's own call"
+        return Verdict("built in", f"It is part of the {what}.")
+    if ordering := needed.reasons.get(op.id):
+        return Verdict("needed", _purpose(op, ordering, evidence))
+    if not needed.awaited(op, evidence.order):
+        return Verdict("not judged", "No work that this capture saw is certain to be ahead of it.")
+    if needed.adds_nothing(op):
+        return Verdict("needless", "The work had already been waited for, so it cost little.")
+    return Verdict(
+        "needless", "This call protects nothing, but its line is needed in other rounds."
+    )
+
+
+def _purpose(wait: Op, ordering: RequiredOrdering, evidence: Evidence) -> str:
+    first, second = (evidence.run.ops[op_id_of(step)] for step in ordering[:2])
+    user = named(second, wait)
+    if ordering.purpose == "clock":
+        return f"The time measured on {line(second, wait)} depends on it."
+    array = f"`{ordering.array}`" if ordering.array else "the same memory"
+    return _PURPOSES[ordering.purpose].format(work=named(first, wait), user=user, array=array)

@@ -1,0 +1,79 @@
+"""How findings refer to lines, operations, streams and arrays."""
+
+import re
+
+from sync_widgets.libraries import adapter_for
+from sync_widgets.libraries.wording import Wording
+from sync_widgets.trace.records import Op, Stream
+
+_VARIABLE = re.compile(r"[^\W\d]\w*(\.\w+|\[[^\]]+\])*")
+_LONGEST_NAME = 48
+
+
+def line(op: Op, beside: Op | None = None) -> str:
+    """The file is named only where it differs from that of the operation `beside` it."""
+    if op.source is None:
+        return "library code"
+    if not op.source.line:
+        return f"`{op.source.file}`"
+    if beside and beside.source and beside.source.file != op.source.file:
+        return f"line {op.source.line} of {op.source.file.rpartition('/')[2]}"
+    return f"line {op.source.line}"
+
+
+def named(op: Op, beside: Op | None = None) -> str:
+    """Such as "kernel `add` (line 7)"."""
+    place = line(op, beside)
+    if op.kind == "kernel":
+        return f"kernel {kernel_name(op)} ({'in the graph on ' * (op.parent is not None)}{place})"
+    return f"the {'host' if op.kind == 'host-access' else op.name} ({place})"
+
+
+def kernel_name(op: Op) -> str:
+    is_long = len(op.name) > _LONGEST_NAME  # as those of cuBLAS are
+    return f"`{op.name[: _LONGEST_NAME // 2]}…`" if is_long else f"`{op.name}`"
+
+
+def stream_name(stream: Stream | None) -> str:
+    if stream and stream.kind == "legacy":
+        return "the default stream"
+    if stream and stream.kind == "per-thread":
+        return "the per-thread default stream"
+    variable, mark, number = str(stream).partition(" #")
+    return f"stream `{variable}`{mark}{number}" if _VARIABLE.fullmatch(variable) else str(stream)
+
+
+def wording_of(*ops: Op) -> Wording:
+    """That of the first of these operations that a library made."""
+    return adapter_for(next((op.library for op in ops if op.library), None)).wording
+
+
+def stream_code(stream: Stream | None, wording: Wording) -> str:
+    if stream and stream.kind == "legacy":
+        return wording.legacy_stream
+    if stream and stream.kind == "per-thread":
+        return wording.per_thread_stream
+    name = stream.name.partition(" #")[0] if stream else ""
+    return name if _VARIABLE.fullmatch(name) else "stream"
+
+
+def stream_sync_code(stream: Stream | None, wording: Wording) -> str:
+    return wording.stream_sync.format(stream=stream_code(stream, wording))
+
+
+def sync_code(op: Op, *related: Op) -> str:
+    """The narrowest host wait for this operation."""
+    return f"`{stream_sync_code(op.stream, wording_of(op, *related))}`"
+
+
+def array_name(*ops: Op, on_host: bool = False) -> str | None:
+    accesses = (access for op in ops for access in op.accesses or ())
+    return next((a.name for a in accesses if a.name and (a.memory != "device") == on_host), None)
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def in_all(count: int) -> str:
+    return " in all" if count > 1 else ""

@@ -1,0 +1,1 @@
+"""Edits the calls of a run, and predicts the timeline that they would have."""

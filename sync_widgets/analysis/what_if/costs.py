@@ -1,0 +1,100 @@
+"""The cost model: turns a run into a Program, with each call's host and GPU time."""
+
+import statistics
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sync_widgets.analysis.happens_before.rules import OrderingRules
+from sync_widgets.analysis.happens_before.steps import (
+    call_step,
+    is_call_step,
+    work_step,
+)
+from sync_widgets.analysis.happens_before.threads import QueuedCalls
+from sync_widgets.analysis.what_if.program import Call, Cost, Program, numbered, rules_for
+from sync_widgets.trace.records import DEVICE_WORK, Op, Run, Thread
+
+QUICK_CALL_NS = 15_000  # a wait that finds nothing to do, or an event call
+_MOST_OVERHEAD_NS = 500_000  # a longer gap holds work of the user's own
+_SPANS = ("label", "compile", "stall")
+# A simulated run has no times, so these give its bars a readable size.
+_NOMINAL = Cost(gap=12_000, call=10_000, latency=10_000)
+_NOMINAL_KERNEL_NS, _NOMINAL_COPY_NS, _NOMINAL_SPAN_NS = 120_000, 90_000, 200_000
+
+
+def measured_program(run: Run) -> Program:
+    calls = _calls_of(run)
+    ops = numbered([call.op for call in calls])
+    rules = rules_for(run, calls, QueuedCalls)
+    finished: list[int] = []  # by step
+    for place, op in enumerate(ops):
+        ahead = _latest(rules, finished, work_step(op), on_host=False)
+        finished += [op.device_end or max(op.call_start, ahead), op.call_end]
+        free = _latest(rules, finished, call_step(op), on_host=True)
+        awaited = _latest(rules, finished, call_step(op), on_host=False)
+        stalls = calls[place].stalls and (op.kind != "free" or awaited <= op.call_end)
+        cost = _cost(op, free, ahead, awaited if stalls or op.kind != "free" else 0)
+        calls[place] = calls[place]._replace(cost=cost, stalls=stalls)
+    gaps = [call.cost.gap for call in calls if call.op.api and call.op.parent is None]
+    return Program(
+        header=replace(run, ops=(), device_spans=()),
+        calls=tuple(calls),
+        tail=max(0, run.host_end - max((op.call_end for op in ops), default=0)),
+        call_overhead=min(statistics.median_low(gaps or [0]), _MOST_OVERHEAD_NS),
+    )
+
+
+def nominal_program(run: Run) -> Program:
+    def cost(call: Call) -> Cost:
+        if call.closes is not None:
+            return Cost(_NOMINAL_SPAN_NS)
+        if call.op.kind in DEVICE_WORK:
+            is_kernel = call.op.kind == "kernel"
+            return _NOMINAL._replace(work=_NOMINAL_KERNEL_NS if is_kernel else _NOMINAL_COPY_NS)
+        return _NOMINAL if call.op.api else Cost(_NOMINAL.gap)
+
+    calls = tuple(call._replace(cost=cost(call)) for call in _calls_of(run))
+    return Program(replace(run, ops=()), calls, _NOMINAL.gap, _NOMINAL.gap)
+
+
+def _calls_of(run: Run) -> list[Call]:
+    return sorted(_with_spans_as_marks(run), key=lambda call: call.op.call_start)
+
+
+def _with_spans_as_marks(run: Run) -> Iterator[Call]:
+    """A span becomes a mark at each end, so that it stretches with the calls inside it."""
+    busy_until: dict[Thread | None, int] = {}
+    for op in run.ops:
+        if op.kind not in _SPANS or op.api:
+            busy_until[op.thread] = op.call_end
+            yield Call(op, Cost(0), _may_stall(op))
+        elif op.call_start >= busy_until.get(op.thread, 0):  # else it is part of that call's cost
+            yield Call(replace(op, call_end=op.call_start), Cost(0))
+            yield Call(replace(op, id=-1 - op.id, call_start=op.call_end), Cost(0), closes=op.id)
+
+
+def _may_stall(op: Op) -> bool:
+    if op.kind == "free":
+        return op.stream is None and not op.error
+    is_pageable = op.kind == "copy" and op.memory == "pageable" and op.parent is None
+    return is_pageable and op.device_start is not None and op.device_start < op.call_end
+
+
+def _latest(rules: OrderingRules, finished: list[int], step: int, on_host: bool) -> int:
+    earlier = (edge.earlier for edge in rules.edges[step] if is_call_step(edge.earlier) == on_host)
+    return max((finished[each] for each in earlier), default=0)
+
+
+def _cost(op: Op, free: int, ahead: int, awaited: int) -> Cost:
+    """The times are when the host was free, and when the work ahead and the awaited work ended."""
+    start = min(max(op.call_start, free), op.call_end)
+    call = op.call_end - start
+    wake = min(call, QUICK_CALL_NS)
+    if awaited > start:
+        call, wake = wake, op.call_end - awaited
+    cost = Cost(max(0, start - free), call, wake)
+    if op.device_start is None:
+        return cost
+    # A later start shows that the GPU was busy, and the schedule works that out anew.
+    limit = call if ahead > start else op.call_end - start
+    return cost._replace(latency=max(0, min(op.start - start, limit)), work=op.end - op.start)

@@ -1,0 +1,40 @@
+"""`sw.capture`: traces a block of code on the GPU."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from types import FrameType
+
+from sync_widgets.api.trace import Trace
+from sync_widgets.common.gc_pause import without_full_collections
+from sync_widgets.sources.cupti.control import capturing
+from sync_widgets.sources.rawlog.log import RawLog
+
+# An isolated process sends its traces home through this.
+on_captured: list[Callable[[Trace], None]] = []
+
+
+def capture(title: str = "") -> AbstractContextManager[Trace]:
+    """Traces the CUDA work of all threads during a `with` block.
+
+    It waits for the GPU before and after the block; those waits are not part of the trace.
+    """
+    if not isinstance(title, str):
+        raise TypeError("Write `with sw.capture() as trace:`; its only argument is a title.")
+    return _capture(title, sys._getframe(1))
+
+
+@contextlib.contextmanager
+def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
+    trace = Trace()
+
+    def finish(log: RawLog) -> None:
+        from sync_widgets.sources.rawlog.convert import run_from_log  # imports NumPy
+
+        trace._finished_run = run_from_log(log, title)
+        for listener in on_captured:
+            listener(trace)
+
+    with without_full_collections(), capturing(owner, finish):
+        yield trace

@@ -1,0 +1,93 @@
+"""`sw.Trace`: the public, read-only face of a Run and its findings."""
+
+import functools
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.api import display
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.common.gc_pause import without_full_collections
+from sync_widgets.trace import file_format, storage
+from sync_widgets.trace.device_spans import with_device_spans
+from sync_widgets.trace.records import Op, Provenance, Run, Stream, Thread
+from sync_widgets.view.summary_text import text_form
+
+if TYPE_CHECKING:
+    from sync_widgets.analysis.findings.review import Review
+
+
+class Trace:
+    """What the host and the GPU did during one capture. Made by `capture` and `load`."""
+
+    def __init__(
+        self, _run: Run | None = None, _reviewer: "Callable[[Run], Review] | None" = None
+    ) -> None:
+        self._finished_run = _run
+        self._reviewer = _reviewer  # an exercise has rules of its own
+
+    def _with_run(self, run: Run) -> "Trace":
+        return Trace(run, self._reviewer)
+
+    @property
+    def _run(self) -> Run:
+        if self._finished_run is None:
+            raise SyncWidgetsError("This trace is still being captured. Use it after the `with`.")
+        return self._finished_run
+
+    @property
+    def ops(self) -> tuple[Op, ...]:
+        """Every operation, in the order the host issued them."""
+        return self._run.ops
+
+    @property
+    def threads(self) -> tuple[Thread, ...]:
+        return self._run.threads
+
+    @property
+    def streams(self) -> tuple[Stream, ...]:
+        return self._run.streams
+
+    @property
+    def title(self) -> str:
+        return self._run.title
+
+    @property
+    def provenance(self) -> Provenance:
+        return self._run.provenance
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the capture missed, if anything."""
+        return self._run.notes
+
+    @functools.cached_property
+    def _review(self) -> "Review":
+        from sync_widgets.analysis.findings.review import review  # imports NumPy
+
+        with without_full_collections():
+            return (self._reviewer or review)(self._run)
+
+    def findings(self) -> list[Finding]:
+        """Races, wasted waits and other faults, with those that can change a result first."""
+        return list(self._review.findings)
+
+    def with_device_times(self, kernel: Op, times: Mapping[str, Sequence[int]]) -> "Trace":
+        """A copy that also draws what `kernel` timed for itself, such as the kernels it launched.
+
+        `times` has a name for each start and end, in nanoseconds of the GPU's own clock.
+        """
+        return self._with_run(with_device_spans(self._run, kernel, times))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes gzipped JSON. If that fails, a file already at `path` stays whole."""
+        storage.write_json(Path(path), file_format.encode(self._run))
+
+    def __repr__(self) -> str:
+        run = self._finished_run
+        return f"<Trace: {text_form(self._review) if run else 'still being captured'}>"
+
+    def _ipython_display_(self) -> None:
+        display.show(self)

@@ -1,1 +1,0 @@
-"""Raw log -> the bytes that each operation reads and writes. Pure, like the conversion."""

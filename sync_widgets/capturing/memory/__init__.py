@@ -1,1 +1,0 @@
-"""Notes, while a capture runs, what is needed to tell which bytes each call uses."""

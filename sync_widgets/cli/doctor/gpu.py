@@ -1,0 +1,73 @@
+"""Tries the driver, the toolkit, and the probes."""
+
+import contextlib
+import io
+from collections.abc import Callable, Iterator
+
+from sync_widgets.api.processes.isolated import isolated
+from sync_widgets.cli.doctor import probes
+from sync_widgets.cli.doctor.check import Check, Status, pip_command
+from sync_widgets.cli.doctor.packages import CUPY, NUMBA, NUMPY, TRACING
+from sync_widgets.common import cuda_toolkit
+from sync_widgets.common.errors import NoGpuError, UnavailableError
+from sync_widgets.common.formatting import shortened
+from sync_widgets.sources.cupti import availability
+
+_SECONDS = 120
+_PROBES = (
+    ("numba-kernel", probes.numba_kernel, (NUMBA,)),
+    ("cupy-kernel", probes.cupy_kernel, (CUPY,)),
+    ("capture", probes.numba_race, (NUMBA, *TRACING)),
+    ("cupy-capture", probes.cupy_race, (CUPY, *TRACING)),
+)
+_TOOLKIT_LESSONS = {"compute-sanitizer": 6, "libcudadevrt.a": 8, "nvcc": 8}
+
+
+def check_driver() -> Check:
+    try:
+        version = availability.require_driver()
+    except UnavailableError as error:
+        status: Status = "absent" if isinstance(error, NoGpuError) else "failed"
+        return Check("driver", status, error.cause, error.remedy)
+    return Check("driver", "ok", f"supports CUDA {version}, and finds a GPU")
+
+
+def check_probes() -> Iterator[Check]:
+    for name, probe, packages in _PROBES:
+        yield run_probe(name, probe, packages)
+
+
+def run_probe(name: str, probe: Callable[[], str], packages: tuple[str, ...]) -> Check:
+    """A broken driver can crash or hang the process that calls it."""
+    with contextlib.redirect_stdout(io.StringIO()):
+        outcome = isolated(_attempt, name, probe, timeout=_SECONDS)
+    check: Check = outcome.result or Check(name, "failed", str(outcome.error).rstrip("."))
+    if check.status == "ok" or check.remedy:
+        return check
+    reinstall = pip_command("install", "--force-reinstall", *packages, NUMPY)
+    remedy = (
+        f"Mend any failure above. If `nvidia-smi` shows a card with free memory, run: {reinstall}"
+    )
+    return check._replace(remedy=remedy)
+
+
+def _attempt(name: str, probe: Callable[[], str]) -> Check:
+    try:
+        return Check(name, "ok", probe())
+    except UnavailableError as error:
+        return Check(name, "failed", error.cause, error.remedy)
+    except Exception as error:  # whatever the libraries raise is the diagnosis
+        return Check(
+            name, "failed", shortened(" ".join(f"{type(error).__name__}: {error}".split()))
+        )
+
+
+def check_toolkit() -> Iterator[Check]:
+    for piece, lesson in _TOOLKIT_LESSONS.items():
+        try:
+            cuda_toolkit.require(piece)
+        except UnavailableError as error:
+            detail = f"{error.cause}, so part of lesson {lesson} will replay"
+            yield Check(piece, "absent", detail, error.remedy)
+        else:
+            yield Check(piece, "ok", f"found, for lesson {lesson}")

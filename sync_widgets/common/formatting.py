@@ -1,0 +1,46 @@
+"""Formats durations, sizes and untrusted text for people to read."""
+
+from collections.abc import Iterable
+
+TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1, "ns"))
+_SIZE_UNITS = ((1e9, "GB"), (1e6, "MB"), (1e3, "kB"), (1, "bytes"))
+
+
+def _three_digits(value: float, units: tuple[tuple[float, str], ...]) -> str:
+    rounded = float(f"{value:.3g}")  # first, so that 999.9 µs becomes 1 ms
+    size, unit = next((pair for pair in units if abs(rounded) >= pair[0]), units[-1])
+    return f"{rounded / size:g} {unit}"
+
+
+def duration_text(ns: float) -> str:
+    return _three_digits(ns, TIME_UNITS)
+
+
+def size_text(size: float) -> str:
+    return _three_digits(size, _SIZE_UNITS)
+
+
+def cuda_version_text(version: int) -> str:
+    return f"{version // 1000}.{version % 1000 // 10}"
+
+
+def counted(amount: int | str, noun: str) -> str:
+    return f"{amount} {noun}" if str(amount) == "1" else f"{amount} {noun}s"
+
+
+def listed(items: Iterable[str], most: int = 4) -> str:
+    *rest, last = distinct = list(dict.fromkeys(items))
+    if len(distinct) > most:
+        rest, last = distinct[: most - 1], f"{len(distinct) - most + 1} more"
+    return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def shortened(text: str, most: int = 300) -> str:
+    """For a message that quotes a file, in which one name may take megabytes."""
+    return text if len(text) <= most else f"{text[: most // 2]} ... {text[-most // 2 :]}"
+
+
+def printable(text: str) -> str:
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

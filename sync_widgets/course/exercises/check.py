@@ -1,0 +1,100 @@
+"""The verdict on one answer to an exercise."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sync_widgets.api.trace import Trace
+from sync_widgets.common.formatting import printable
+from sync_widgets.course.exercises.requirements import Requirements
+from sync_widgets.view.check_report import Item, Report
+
+_LEFT_TO_LUCK = ("out-of-bounds", "split-barrier", "race-in-kernel", "race")
+FAULTS = (
+    *_LEFT_TO_LUCK,
+    *("wrong-values", "wrong-timing", "needless-sync", "device-wide-sync", "no-overlap"),
+)
+_WORDS = {
+    "race": ("No race between operations was found.", "There is a race."),
+    "needless-sync": ("No needless wait was found.", "A wait is needless."),
+    "device-wide-sync": ("No wait covers unrelated work.", "A wait covers unrelated work."),
+}
+
+
+class Grade(NamedTuple):
+    case: str
+    trace: Trace
+    wrong_values: str | None
+
+    @property
+    def faults(self) -> set[str]:
+        kinds = {finding.kind for finding in self.trace.findings()}
+        return {*kinds, *(["wrong-values"] if self.wrong_values else [])}
+
+
+class Check:
+    """`passed`, the `faults` if not, and the `trace` of a case that shows the first of them."""
+
+    def __init__(
+        self,
+        title: str,
+        grades: Sequence[Grade],
+        requirements: Requirements,
+        hints: Mapping[str, Sequence[str]],
+        why_simulated: str | None,
+    ) -> None:
+        found = set().union(*(grade.faults for grade in grades))
+        if found.intersection(_LEFT_TO_LUCK):
+            found.discard("wrong-values")  # they are a matter of luck, which a verdict must not be
+        self.faults = tuple(fault for fault in FAULTS if fault in found)
+        self.passed = not self.faults
+        telling = (*self.faults, "possible-race")
+        shown = max(grades, key=lambda grade: [kind in grade.faults for kind in telling])
+        self.trace = shown.trace
+        items = [self._values(grades)]
+        items += [self._item(fault, *words) for fault, words in _WORDS.items()]
+        if "race" not in found and "possible-race" in found:
+            items[1] = Item(None, "There may be a race, which the check cannot decide.")
+        items += [self._item(*words) for words in requirements.in_words()]
+        where = "Checked on the GPU."
+        if why_simulated:
+            where = f"Checked on Numba's simulator, at tiny sizes, because {why_simulated}."
+        self._report = Report(title, self.passed, items, self._hints(hints), where)
+
+    def _values(self, grades: Sequence[Grade]) -> Item:
+        wrong = next((grade for grade in grades if grade.wrong_values), None)
+        if self.faults and self.faults[0] in _LEFT_TO_LUCK:
+            cause = "a race" if "race" in self.faults[0] else "such a fault"
+            outcome = "wrong this time" if wrong else "right this time, but by luck"
+            return Item(None, f"With {cause}, the values prove nothing. They were {outcome}.")
+        if wrong:
+            return Item(
+                False, f"{wrong.wrong_values}" + f" (Tried with `{wrong.case}`.)" * bool(wrong.case)
+            )
+        return Item(True, "The values are right.")
+
+    def _item(self, fault: str, if_absent: str, if_present: str) -> Item:
+        if fault not in self.faults:
+            return Item(True, if_absent)
+        numbers = [n for n, each in enumerate(self.trace.findings(), 1) if each.kind == fault]
+        return Item(
+            False, f"{if_present} See finding {numbers[0]} below." if numbers else if_present
+        )
+
+    def _hints(self, hints: Mapping[str, Sequence[str]]) -> list[str]:
+        """For each fault the instructor's come first, since a finding's fix gives the most away."""
+        found: list[str] = []
+        for fault in self.faults:
+            found += hints.get(fault, ())
+            found += [each.fix for each in self.trace.findings() if each.kind == fault and each.fix]
+        return list(dict.fromkeys(found))
+
+    def __repr__(self) -> str:
+        return "\n".join(map(printable, self._report.lines()))
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        from sync_widgets.widgets.timeline import TimelineWithoutFixes
+
+        display({"text/html": self._report.html(), "text/plain": repr(self)}, raw=True)
+        TimelineWithoutFixes(self.trace)._ipython_display_()

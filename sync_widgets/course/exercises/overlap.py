@@ -1,0 +1,149 @@
+"""Whether the ordering permits the overlap that an exercise asks for, and if not, why."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.wording import line, named, sentence, stream_name
+from sync_widgets.analysis.happens_before.steps import (
+    Reason,
+    main_step,
+    op_id_of,
+)
+from sync_widgets.analysis.happens_before.vector_clocks import HappensBefore, guaranteed_order
+from sync_widgets.analysis.observed.blocking import as_promised_wait
+from sync_widgets.trace.records import BLOCKING_STREAMS, DEVICE_WORK, Op, Run
+
+
+class Overlap(NamedTuple):
+    """At least `count` operations called `first` are each unordered with one called `second`."""
+
+    first: str
+    second: str
+    count: int = 1  # type: ignore[assignment]  # hides tuple.count, which nobody needs here
+
+    def __str__(self) -> str:
+        subject = (
+            f"`{self.first}`" if self.count == 1 else f"{self.count} `{self.first}` operations"
+        )
+        return f"{subject} can overlap {'another ' * (self.first == self.second)}`{self.second}`"
+
+
+# The most telling first. {} is the operation that the edge leads into.
+_WHY: dict[Reason, tuple[str, str]] = {
+    "sync": ("the host waits in {}", "Queue the independent work first, or wait for less."),
+    "query": ("the host has asked in {}", "Queue the independent work first."),
+    "blocking-copy": (
+        "{} holds the host until its stream has got that far",
+        "Make that copy before the other work is queued, or give it pinned memory and a stream.",
+    ),
+    "staged-upload": ("{} first waits for its stream", "Give it pinned memory and a stream."),
+    "legacy-waits": (
+        "{} is in the default stream, which waits for all ordinary streams",
+        "Give that call a stream of its own.",
+    ),
+    "waits-for-legacy": (
+        "{} waits for all earlier work in the default stream",
+        "Keep the work that should overlap out of the default stream.",
+    ),
+    "event": ("{} waits for an event behind it", "Record the event earlier, or wait for it later."),
+    "handoff": ("one thread waits for another, in {}", "Start both threads before joining one."),
+}
+
+
+def find(run: Run, wanted: Sequence[Overlap]) -> Iterator[Finding]:
+    order = guaranteed_order(replace(run, ops=tuple(map(_as_it_behaves, run.ops))))
+    told: list[set[Op]] = []
+    for overlap in wanted:
+        firsts, seconds = (
+            [op for op in run.ops if op.name == name and op.kind in (*DEVICE_WORK, "label")]
+            for name in overlap[:2]
+        )
+        held = [a for a in firsts if not any(_unordered(a, b, order) for b in seconds)]
+        if (free := len(firsts) - len(held)) >= overlap.count:
+            continue
+        outcome = f"only {free} can" if free else "the order of the calls rules that out"
+        opening = f"The exercise asks that {overlap}, but {outcome}."
+        if pairs := [(a, b) for a in held for b in seconds if a is not b]:
+            finding = _explained(opening, pairs, run, order)
+            if set(finding.ops) not in told:  # two demands often fail for one reason
+                told.append(set(finding.ops))
+                yield finding
+        else:
+            lack = overlap.second if firsts and not seconds else overlap.first
+            message = f"{opening} The code has too few operations called `{lack}`."
+            yield Finding("no-overlap", message, "", ())
+
+
+def _as_it_behaves(op: Op) -> Op:
+    """A copy from or to pageable memory may hold the host, so no overlap can count on it."""
+    is_pageable = op.kind == "copy" and op.memory == "pageable"
+    return as_promised_wait(op) if is_pageable else op
+
+
+def _unordered(a: Op, b: Op, order: HappensBefore) -> bool:
+    is_ordered = order.before(a, b) or order.before(b, a)
+    return a is not b and not is_ordered and not _take_turns(a, b)
+
+
+def _take_turns(a: Op, b: Op) -> bool:
+    """Two threads' work may come in either order, and yet never run together."""
+    if a.thread == b.thread or not (a.stream and b.stream):
+        return False
+    kinds = {a.stream.kind, b.stream.kind}
+    return a.stream == b.stream or ("legacy" in kinds and not kinds.isdisjoint(BLOCKING_STREAMS))
+
+
+def _explained(opening: str, pairs: list[tuple[Op, Op]], run: Run, order: HappensBefore) -> Finding:
+    """By the nearest pair in each of the two orders."""
+    sides = ([(a, b) for a, b in pairs if a.id < b.id], [(b, a) for a, b in pairs if b.id < a.id])
+    nearest = (min(side, key=lambda pair: pair[1].id - pair[0].id) for side in sides if side)
+    told = sorted(set(nearest), key=lambda pair: pair[0].id)
+    # The host's own work usually needs what came before it, so blame what it holds back. In a
+    # loop, what it holds back is only the next round, so blame what the host waited for.
+    is_loop = len({op for pair in pairs for op in pair if op.kind == "label"}) > 1
+    told = [pair for pair in told if pair[is_loop].kind == "label"] or told
+    sentences, fixes, ops = [opening], [], []
+    for earlier, later in told:
+        why, fix, culprit = _why_ordered(earlier, later, run, order)
+        verb = "follows" if order.before(earlier, later) else "takes turns with"
+        sentences.append(
+            f"{sentence(_named(later, earlier))} {verb} {_named(earlier, later)}: {why}."
+        )
+        fixes.append(fix)
+        ops += [culprit, earlier, later]
+    message, fix = " ".join(sentences), " ".join(dict.fromkeys(fixes))
+    return Finding("no-overlap", message, fix, tuple(dict.fromkeys(ops)))
+
+
+def _why_ordered(earlier: Op, later: Op, run: Run, order: HappensBefore) -> tuple[str, str, Op]:
+    if earlier.stream is None:
+        fix = "Queue the GPU's work first, and let the host do its own meanwhile."
+        return "the host queues it only afterwards", fix, later
+    if earlier.stream == later.stream:
+        fix = "Put independent work into different streams."
+        return f"both are in {stream_name(later.stream)}", fix, later
+    if not order.before(earlier, later):
+        why, fix = _WHY["legacy-waits"]
+        culprit = later if later.stream and later.stream.kind == "legacy" else earlier
+        return why.format(named(culprit)), fix, culprit
+    step, goal, found = main_step(later), main_step(earlier), {}
+    while step != goal:
+        edge = min(edge for edge in order.edges[step] if order.reaches(goal, edge.earlier))
+        found[edge.reason] = run.ops[op_id_of(step)]
+        step = edge.earlier
+    reason = next((reason for reason in _WHY if reason in found), None)
+    if reason is None:
+        return "the order of the calls demands it", "", later
+    if reason in ("sync", "blocking-copy") and found[reason].intent == "launch":
+        why = f"the launch on {line(found[reason])} waits, because it was given a NumPy array"
+        return why, "Upload that array once, and pass the copy.", found[reason]
+    why, fix = _WHY[reason]
+    return why.format(named(found[reason])), fix, found[reason]
+
+
+def _named(op: Op, beside: Op) -> str:
+    if op.kind == "label":
+        return f"the host's `{op.name}`"
+    return named(op, None if beside.kind == "label" else beside)

@@ -1,0 +1,64 @@
+"""What goes into a learner's function, and what comes out of it."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from sync_widgets.trace.array_layout import numpy_layout, region_of
+from sync_widgets.trace.regions import Region
+
+
+def arguments_from(inputs: Callable[..., Any], case: Mapping[str, Any]) -> tuple[Any, ...]:
+    arguments = inputs(**case)
+    return arguments if isinstance(arguments, tuple) else (arguments,)
+
+
+def brought_home(result: Any) -> tuple[Any, list[Region]]:
+    """The result with its device arrays downloaded, and where its host arrays were."""
+    on_host = []
+
+    def fetched(value: Any) -> Any:
+        if isinstance(value, tuple | list):
+            return [fetched(part) for part in value]
+        if isinstance(value, np.ndarray):
+            on_host.append(region_of(numpy_layout(value)))
+            return np.array(value)
+        if hasattr(value, "__cuda_ndarray__"):
+            return value.bind(0).copy_to_host()
+        return value.get() if hasattr(value, "__cuda_array_interface__") else value
+
+    return fetched(result), on_host
+
+
+def difference(
+    result: Any, expected: Any, tolerance: float, name: str = "The result"
+) -> str | None:
+    """How they differ, if they do. A tuple is compared part by part, and `...` is anything."""
+    if expected is ... and result is not None:
+        return None
+    if result is None and expected is not None:
+        return f"{name} is None. Is a `return` missing?"
+    if isinstance(expected, tuple):
+        if not isinstance(result, list) or len(result) != len(expected):
+            return f"{name} should have {len(expected)} parts."
+        parts = enumerate(zip(result, expected, strict=True), 1)
+        found = (difference(*pair, tolerance, f"Part {n} of {name.lower()}") for n, pair in parts)
+        return next(filter(None, found), None)
+    wanted = np.asarray(expected)
+    try:
+        got = np.asarray(result)
+        if got.shape != wanted.shape:
+            return f"{name} has the shape {got.shape}, and should have {wanted.shape}."
+        is_exact = wanted.dtype.kind not in "fc"
+        right = got == wanted if is_exact else np.isclose(got, wanted, tolerance, tolerance, True)
+    except (TypeError, ValueError):
+        return f"{name} is a {type(result).__name__} that cannot be read as an array of numbers."
+    if np.all(right):
+        return None
+    at = np.unravel_index(np.argmin(right), wanted.shape)
+    example = f"is {got[at]!s}, and should be {wanted[at]!s}."
+    if not at:
+        return f"{name} {example}"
+    count = f"{wanted.size - np.count_nonzero(right):,} of its {wanted.size:,} values"
+    return f"{name} is wrong in {count}. The one at {list(map(int, at))} {example}"

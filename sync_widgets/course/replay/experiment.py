@@ -1,0 +1,98 @@
+"""@experiment: run live where capture works, and replay a recording elsewhere."""
+
+import contextlib
+import functools
+import html
+import inspect
+import io
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, overload
+
+from sync_widgets.common.gc_pause import without_full_collections
+from sync_widgets.course import mode
+from sync_widgets.sources.cupti.control import free_dropped_arrays
+
+RECORD_INTO = "_SYNC_WIDGETS_RECORD_INTO"  # how `sync-widgets record` tells the notebook's kernel
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+@overload
+def experiment(function: Callable[P, R], *, needs: Sequence[str] = ()) -> Callable[P, R]: ...
+@overload
+def experiment(*, needs: Sequence[str]) -> Callable[[Callable[P, R]], Callable[P, R]]: ...
+def experiment(function: Any = None, *, needs: Sequence[str] = ()) -> Any:
+    """Runs `function` on the GPU if there is one, and otherwise returns its recorded result.
+
+    It also replays if one of the toolkit pieces in `needs`, such as "nvcc", is missing.
+    Set SYNC_WIDGETS_MODE to `live` or `replay` to force either.
+    """
+    needs = [needs] if isinstance(needs, str) else list(needs)
+    if function is None and needs:
+        return functools.partial(experiment, needs=needs)
+    if not inspect.isfunction(function):
+        raise TypeError("Put @sw.experiment, bare or with `needs=[...]`, directly above a `def`.")
+
+    @functools.wraps(function)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        if reason := mode.why_not_live(needs):
+            return _replay(function, _bound(function, args, kwargs), reason)
+        with without_full_collections():  # a pause can turn a race the other way
+            if folder := os.environ.get(RECORD_INTO):
+                result = _record(function, _bound(function, args, kwargs), Path(folder))
+            else:
+                result = function(*args, **kwargs)
+        free_dropped_arrays()
+        return result
+
+    return run
+
+
+def _bound(function: Any, args: Any, kwargs: Any) -> inspect.BoundArguments:
+    arguments = inspect.signature(function).bind(*args, **kwargs)
+    arguments.apply_defaults()
+    return arguments
+
+
+def _replay(function: Any, arguments: inspect.BoundArguments, why_not_live: str) -> Any:
+    from sync_widgets.course.replay import recordings  # imports NumPy
+
+    recording = recordings.find(recordings.Key.of(function, arguments), why_not_live)
+    _announce(f"Replayed from a run on {recording.card}, because {why_not_live}.")
+    print(recording.printed, end="")
+    return recording.result
+
+
+def _record(function: Any, arguments: inspect.BoundArguments, folder: Path) -> Any:
+    from sync_widgets.course.replay import recordings
+    from sync_widgets.sources.cupti.driver import describe_machine
+
+    key = recordings.Key.of(function, arguments)  # first: the call may change its arguments
+    printed = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(printed):
+            result = function(*arguments.args, **arguments.kwargs)
+    finally:
+        print(printed.getvalue(), end="")
+    recordings.save(folder, key, describe_machine(), printed.getvalue(), result)
+    return result
+
+
+_announced_in_cell: dict[str, int] = {}
+
+
+def _announce(text: str) -> None:
+    ipython = sys.modules.get("IPython")
+    shell = ipython and ipython.get_ipython()
+    if not shell:
+        print(text, file=sys.stderr)
+    elif _announced_in_cell.get(text) != shell.execution_count:
+        from IPython.display import publish_display_data
+
+        _announced_in_cell[text] = shell.execution_count
+        small = f'<small style="opacity: 0.7">{html.escape(text)}</small>'
+        publish_display_data({"text/plain": text, "text/html": small})

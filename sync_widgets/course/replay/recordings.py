@@ -1,0 +1,138 @@
+"""Stores and finds the recorded calls of experiments."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from sync_widgets.common.errors import NoRecordingError, TraceFileError
+from sync_widgets.common.formatting import printable, shortened
+from sync_widgets.course import locations
+from sync_widgets.course.replay import results
+from sync_widgets.course.replay.fingerprint import Fingerprint, digest
+from sync_widgets.sources.rawlog.log import RawMachine
+from sync_widgets.trace import storage
+
+# Raise this when capture starts to see more, or to see differently: every recording goes stale.
+CAPTURE_VERSION = 2
+_MOST_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Key:
+    name: str
+    digest: str
+    call: str  # as the user would write it
+    parts: dict[str, str]  # to name what was edited
+
+    @classmethod
+    def of(cls, function: Any, arguments: inspect.BoundArguments) -> "Key":
+        fingerprint = Fingerprint()
+        code = fingerprint.describe(function.__name__, function)
+        values = {name: fingerprint.describe(name, v) for name, v in arguments.arguments.items()}
+        shown = ", ".join(f"{name}={_short(v)}" for name, v in arguments.arguments.items())
+        return cls(
+            name=function.__name__.strip("<>"),
+            digest=digest([CAPTURE_VERSION, code, values]),
+            call=f"{function.__name__}({shown})",
+            parts=fingerprint.parts,
+        )
+
+    @property
+    def filename(self) -> str:
+        return f"{self.name}-{self.digest}.json.gz"
+
+
+@dataclass(frozen=True)
+class Recording:
+    card: str
+    printed: str
+    result: Any
+
+
+def save(folder: Path, key: Key, machine: RawMachine, printed: str, result: Any) -> None:
+    document = {
+        "capture_version": CAPTURE_VERSION,
+        "call": key.call,
+        "parts": key.parts,
+        "machine": machine,
+        "printed": printed,
+        "result": results.encode(result),
+    }
+    storage.write_json(folder / key.filename, document)
+
+
+def find(key: Key, why_not_live: str) -> Recording:
+    path = next(_files(key.filename), None)
+    document = path and _read(path)
+    if not path or not document:
+        raise NoRecordingError(_why_missing(key, why_not_live))
+    try:
+        result = results.decode(document["result"], str(path))
+    except (ValueError, TypeError, OverflowError) as error:
+        raise _damaged(path, str(error)) from None
+    return Recording(printable(document["machine"]["card"]), document["printed"], result)
+
+
+def _read(path: Path) -> dict[str, Any] | None:
+    """None for a recording from another release, which may have any shape."""
+    document: dict[str, Any] = storage.read_json(path)
+    match document:
+        case {"capture_version": int(version)} if version != CAPTURE_VERSION:
+            return None
+        case {
+            "capture_version": int(),
+            "call": str(),
+            "parts": dict(),
+            "machine": {"card": str()},
+            "printed": str(),
+            "result": _,
+        }:
+            return document
+    raise _damaged(path, "one of its fields is missing or has the wrong type")
+
+
+def _damaged(path: Path, reason: str) -> TraceFileError:
+    remedy = "Copy it again, or run `sync-widgets record` again."
+    return TraceFileError(
+        printable(f"{path} is a damaged recording: {shortened(reason)}. {remedy}")
+    )
+
+
+def _files(pattern: str) -> Iterator[Path]:
+    """A notebook's own recordings come before the bundled ones."""
+    for folder in dict.fromkeys([locations.recordings_beside(Path.cwd()), locations.RECORDINGS]):
+        yield from sorted(folder.glob(f"[!.]*/{pattern}"))
+
+
+def _why_missing(key: Key, why_not_live: str) -> str:
+    others = list(map(_read, _files(f"{key.name}-*.json.gz")))
+    current = [other for other in others if other]
+    opening = printable(f"{key.call} cannot run live ({why_not_live}), and")
+    if not current:
+        lack = "its recordings come from another release" if others else "it has no recording"
+        return f"{opening} {lack}. With a GPU, `sync-widgets record NOTEBOOK` makes one."
+
+    def edited(other: Any) -> list[str]:
+        return [name for name, part in key.parts.items() if other["parts"].get(name, part) != part]
+
+    same_call = [other for other in current if other["call"] == key.call]
+    names = min(map(edited, same_call or current), key=len)
+    if names or same_call:
+        what = ", ".join(f"`{name}`" for name in names) or "Its code or input"
+        return (
+            f"{opening} its recording no longer fits: {what} changed since it was made. A "
+            "recording of other code would mislead you. Undo the edit and run those cells again, "
+            "or try your version on a machine with a GPU."
+        )
+    calls = sorted({other["call"] for other in current if not edited(other)})[:_MOST_LISTED]
+    listed = "".join(f"\n  {printable(shortened(call))}" for call in calls)
+    return f"{opening} it was not recorded with these arguments. Recorded:{listed}"
+
+
+def _short(value: Any) -> str:
+    if type(value) in (tuple, list) and 0 < len(value) <= _MOST_LISTED and callable(value[0]):
+        return f"({', '.join(map(_short, value))})"
+    text = getattr(value, "__name__", None) or repr(value)
+    return text if len(text) <= 40 else f"<{type(value).__name__}>"

@@ -1,0 +1,46 @@
+"""Runs in a lesson's kernel, and turns each widget into an output that js/page.js can mount."""
+
+from IPython.display import display
+
+from sync_widgets.export.saved_timeline import timeline_scenes
+from sync_widgets.view.columns import View
+from sync_widgets.view.view_model import Subject
+from sync_widgets.widgets import base
+from sync_widgets.widgets.field import Field
+from sync_widgets.widgets.question_widget import QuestionWidget
+from sync_widgets.widgets.sliders import Sliders
+from sync_widgets.widgets.timeline import Timeline
+
+SAVED_WIDGET = "application/vnd.sync-widgets.saved+json"
+Widget = Timeline | Sliders | Field | QuestionWidget
+
+
+def save_widgets() -> None:
+    base.display_instead = lambda widget: display({SAVED_WIDGET: _saved(widget)}, raw=True)
+
+
+def _saved(widget: Widget) -> View:
+    match widget:
+        case Timeline():
+            shown = [(what_if._trace, subject) for what_if, subject in widget._panels]
+            return {"kind": "timeline", "scenes": timeline_scenes(shown, widget._gives_fixes)}
+        case Sliders():
+            return _saved_sliders(widget)
+        case Field():
+            return _one_scene("field", _view=widget._view, sweep=widget.sweep)
+    return _one_scene("question", _view=widget._view, _guess=None)
+
+
+def _one_scene(kind: str, **state: object) -> View:
+    return {"kind": kind, "scenes": [{"state": state, "leads_to": {}}]}
+
+
+def _saved_sliders(widget: Sliders) -> View:
+    scenes: list[View] = []
+    openings = []
+    for trace, title in map(widget._titled, widget.traces):
+        openings.append(len(scenes))
+        shown = [(trace, Subject(trace._review, title))]
+        scenes += timeline_scenes(shown, end=widget._timeline._end, first=len(scenes))
+    sliders = [(each.description, [label for label, _ in each.options]) for each in widget._sliders]
+    return {"kind": "timeline", "scenes": scenes, "sliders": sliders, "openings": openings}

@@ -1,0 +1,1 @@
+"""A trace as a self-contained page, a picture or a Chrome trace."""

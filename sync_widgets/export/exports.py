@@ -1,0 +1,55 @@
+"""One trace in each of the forms that `sync-widgets export` writes."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Literal
+
+import matplotlib.style
+
+from sync_widgets.api.trace import Trace
+from sync_widgets.export.chrome_trace import chrome_trace
+from sync_widgets.export.pages import page
+from sync_widgets.export.saved_timeline import timeline_scenes
+from sync_widgets.view.stills.timeline import draw_timeline
+from sync_widgets.view.summary_text import provenance_text, text_form
+from sync_widgets.view.view_model import Subject, timeline_view
+
+_PICTURE_STYLE = {
+    "text.hinting": "none",  # hinted words are as wide as measured only at one size
+    "svg.fonttype": "path",  # the reader may lack the font
+    "svg.hashsalt": "sync-widgets",  # the same trace gives the same file
+}
+
+
+def exported(trace: Trace, ending: str, untitled: str) -> bytes:
+    run = trace._run
+    provenance = run.provenance.afterwards()
+    shared = dataclasses.replace(run, title=run.title or untitled, provenance=provenance)
+    return _FORMS[ending](trace._with_run(shared))
+
+
+def _html(trace: Trace) -> bytes:
+    scenes = timeline_scenes([(trace, Subject(trace._review, trace.title))])
+    return page(
+        "trace.html",
+        title=trace.title,
+        has_widgets=True,
+        widget={"kind": "timeline", "scenes": scenes},
+        words=text_form(trace._review),
+        provenance=provenance_text(trace.provenance),
+    )
+
+
+def _picture(kind: Literal["png", "svg"], trace: Trace) -> bytes:
+    view = timeline_view([Subject(trace._review, trace.title)])
+    with matplotlib.style.context(["default", _PICTURE_STYLE]):
+        return draw_timeline(view, "Drawn by sync-widgets").file(kind, text_form(trace._review))
+
+
+_FORMS: dict[str, Callable[[Trace], bytes]] = {
+    ".html": _html,
+    ".png": functools.partial(_picture, "png"),
+    ".svg": functools.partial(_picture, "svg"),
+    ".json": lambda trace: chrome_trace(trace._review),
+}

@@ -1,1 +1,0 @@
-"""What is wrong or wasteful in a Run. One rule a file; review.py runs them."""

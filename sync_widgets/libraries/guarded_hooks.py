@@ -1,0 +1,124 @@
+"""Runs every installed library's hooks, so that a failure costs only its own library."""
+
+import contextlib
+import importlib.util
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from types import FrameType
+from typing import Any, TypeVar
+
+from sync_widgets.common.formatting import shortened
+from sync_widgets.libraries import ADAPTERS
+from sync_widgets.libraries.adapter import Adapter
+from sync_widgets.libraries.hooks import Hooks, NoteBlock, OpenSpan
+from sync_widgets.libraries.kernels import KernelEntry, KernelSignature
+
+T = TypeVar("T")
+
+# What a trace loses by each kind of failure.
+_KERNELS = "races with its kernels may be missed"
+_COMPILING = "its compile time may not be shown"
+_POOL = "races on memory that its pool reuses may be missed"
+_HANDLES = "its streams and events may have no names"
+_ARRAYS = "its arrays may have no names, and races on them may be missed"
+_GRAPHS = "races inside its graphs may be missed"
+_MEMORY = "its dropped arrays may stay on the GPU"
+_SPEED = "the capture may slow its launches more than usual"
+
+
+class GuardedHooks:
+    def __init__(self, notes: list[str], only_imported: bool = False) -> None:
+        """Each failure adds a sentence to `notes`."""
+        self._notes = notes
+        self._failed: set[tuple[str, str]] = set()
+        self._loaded: list[tuple[Adapter, Hooks]] = []
+        is_there = sys.modules.get if only_imported else importlib.util.find_spec
+        for adapter in ADAPTERS:
+            with self._guard(adapter, _KERNELS):
+                if is_there(adapter.packages[0]):  # a user needs only one library
+                    self._loaded.append((adapter, adapter.hooks()))
+        self.handle_readers = {
+            cls: (kind, self._guarded(read, adapter, _HANDLES))
+            for adapter, hooks in self._loaded
+            for cls, (kind, read) in hooks.handle_readers.items()
+        }
+        self.array_readers = {
+            cls: self._guarded(read, adapter, _ARRAYS)
+            for adapter, hooks in self._loaded
+            for cls, read in hooks.array_readers.items()
+        }
+        self.graph_readers = {
+            cls: self._guarded(read, adapter, _GRAPHS)
+            for adapter, hooks in self._loaded
+            for cls, read in hooks.graph_readers.items()
+        }
+
+    @contextlib.contextmanager
+    def patched(
+        self,
+        open_compile_span: OpenSpan,
+        untraced: Callable[[type, str], AbstractContextManager[None]],
+    ) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            for adapter, hooks in self._loaded:
+                with self._guard(adapter, _COMPILING):
+                    stack.enter_context(hooks.patched(open_compile_span))
+                with self._guard(adapter, _SPEED):
+                    for cls, name in hooks.hot_methods:
+                        stack.enter_context(untraced(cls, name))
+            yield
+
+    def watch_pools(self, note_block: NoteBlock | None) -> None:
+        for adapter, hooks in self._loaded:
+            with self._guard(adapter, _POOL):
+                hooks.watch_pool(note_block)
+
+    def launchers(self, frame: FrameType) -> list[object]:
+        return [self._guarded(h.launcher, adapter, _KERNELS)(frame) for adapter, h in self._loaded]
+
+    def signatures(
+        self, kernels: Sequence[KernelEntry], objects: list[Any]
+    ) -> list[tuple[KernelEntry, KernelSignature]]:
+        found: list[tuple[KernelEntry, KernelSignature]] = []
+        for adapter, hooks in self._loaded:
+            with self._guard(adapter, _KERNELS):
+                found.extend(hooks.signatures(kernels, objects))
+        return found
+
+    def free_dropped_arrays(self) -> None:
+        for adapter, hooks in self._loaded:
+            with self._guard(adapter, _MEMORY):
+                hooks.free_dropped_arrays()
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._failed)
+
+    def _guarded(
+        self, function: Callable[[Any], T], adapter: Adapter, loss: str
+    ) -> Callable[[Any], T | None]:
+        def guarded(argument: Any) -> T | None:
+            try:  # a context manager would slow down each launch that is not cached
+                return function(argument)
+            except Exception as error:
+                self._note(adapter, loss, error)
+                return None
+
+        return guarded
+
+    @contextlib.contextmanager
+    def _guard(self, adapter: Adapter, loss: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # a private API can change in any way
+            self._note(adapter, loss, error)
+
+    def _note(self, adapter: Adapter, loss: str, error: Exception) -> None:
+        if (adapter.name, loss) not in self._failed:
+            self._failed.add((adapter.name, loss))
+            cause = shortened(" ".join(f"{type(error).__name__}: {error}".split()), 200)
+            self._notes.append(
+                f"The {adapter.title} adapter failed ({cause}), so {loss}. Other libraries are not "
+                "affected. `sync-widgets doctor` checks the installed versions."
+            )

@@ -1,0 +1,46 @@
+"""What a live capture asks of a library. These may use its private APIs, and so may break."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from types import FrameType, MappingProxyType
+from typing import Any
+
+from sync_widgets.libraries.kernels import KernelEntry, KernelSignature
+from sync_widgets.trace.regions import Layout
+
+# Each maps a library's classes to a function of an instance, which gives None if it cannot tell.
+HandleReaders = Mapping[type, tuple[str, Callable[[Any], int | None]]]  # "stream" or "event"
+ArrayReaders = Mapping[type, Callable[[Any], Layout | None]]
+GraphReaders = Mapping[type, Callable[[Any], tuple[int, int] | None]]  # CUgraph and CUgraphExec
+NoteBlock = Callable[[int, int], None]  # address and size; a size of 0 gives the block back
+OpenSpan = Callable[[str], AbstractContextManager[Any]]  # yields a dict whose "name" may be changed
+
+
+class Hooks:
+    """By default, each does nothing."""
+
+    handle_readers: HandleReaders = MappingProxyType({})
+    array_readers: ArrayReaders = MappingProxyType({})
+    graph_readers: GraphReaders = MappingProxyType({})
+    hot_methods: Sequence[tuple[type, str]] = ()  # Python code that every launch runs through
+
+    def patched(self, open_compile_span: OpenSpan) -> AbstractContextManager[None]:
+        """Changes the library for the length of a capture, so that its compiler can be timed."""
+        return contextlib.nullcontext()
+
+    def watch_pool(self, note_block: NoteBlock | None) -> None:
+        """Follows the library's memory pool on this thread; None stops it on all."""
+
+    def launcher(self, frame: FrameType | None) -> object:
+        """The object on this stack, if any, that has to stay alive for `signatures`."""
+        return None
+
+    def signatures(
+        self, kernels: Sequence[KernelEntry], objects: list[Any]
+    ) -> Iterable[tuple[KernelEntry, KernelSignature]]:
+        """Describes the library's own among `kernels`, given every live Python object."""
+        return ()
+
+    def free_dropped_arrays(self) -> None:
+        """Releases GPU memory whose freeing the library has put off."""

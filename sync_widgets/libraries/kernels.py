@@ -1,0 +1,30 @@
+"""What the raw log holds about a kernel, and what an adapter can add."""
+
+from typing import NotRequired, TypedDict
+
+from sync_widgets.trace.records import Mode
+
+BARE_POINTER = "pointer"
+
+
+class KernelArgument(TypedDict):
+    """An array among a kernel's parameters. Without a `mode`, the kernel's PTX tells."""
+
+    position: int  # of the parameter that holds its pointer
+    layout: str  # BARE_POINTER, or the name of the adapter that decodes its shape and strides
+    rank: NotRequired[int]
+    item_size: NotRequired[int]
+    mode: NotRequired[Mode]
+    whole: NotRequired[bool]  # every element is used
+
+
+class KernelSignature(TypedDict):
+    arguments: list[KernelArgument]
+    ptx: NotRequired[str]
+
+
+class KernelEntry(TypedDict):
+    function: int
+    module: int | None
+    symbol: str
+    signature: NotRequired[KernelSignature]

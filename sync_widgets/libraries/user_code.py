@@ -1,0 +1,32 @@
+"""Tells the user's own source files from those of libraries."""
+
+import functools
+import os
+import sysconfig
+from pathlib import Path
+
+from sync_widgets.libraries import LIBRARY_OF_PACKAGE
+
+_LIBRARY_ROOTS = (sysconfig.get_path("stdlib") + os.sep, f"{Path(__file__).parents[1]}{os.sep}")
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+# These are never the user's, even when run from a source checkout or a --target folder.
+_LIBRARY_PACKAGES = {
+    *LIBRARY_OF_PACKAGE,
+    *("numpy", "IPython", "ipykernel", "jupyter_client", "tornado", "traitlets", "zmq"),
+}
+
+
+def top_package(module_name: str | None) -> str:
+    return (module_name or "").partition(".")[0]
+
+
+@functools.lru_cache(maxsize=4096)
+def is_library(filename: str, module_name: str | None) -> bool:
+    parts = filename.split(os.sep)  # noqa: PTH206 (pathlib would hold up a capture's first launch)
+    return (
+        top_package(module_name) in _LIBRARY_PACKAGES
+        or filename.startswith("<frozen ")
+        or parts[-1] == "sync-widgets"  # our command's launcher
+        or not _PACKAGE_FOLDERS.isdisjoint(parts)
+        or filename.startswith(_LIBRARY_ROOTS)
+    )

@@ -1,0 +1,1 @@
+"""Records pointers, allocations, kernels and graphs, from which accesses are derived later."""

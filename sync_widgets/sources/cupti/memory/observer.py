@@ -1,0 +1,101 @@
+"""Adds to each driver call its pointers, its kernel and the user's names for its arrays."""
+
+from collections.abc import Iterable
+from types import FrameType
+from typing import Any
+
+from sync_widgets.libraries.guarded_hooks import GuardedHooks
+from sync_widgets.sources.cupti.memory.allocations import Allocations, addresses_in
+from sync_widgets.sources.cupti.memory.graph_reading import GraphReader
+from sync_widgets.sources.cupti.memory.kernel_catalog import KernelCatalog
+from sync_widgets.sources.host.operands import visible_values
+from sync_widgets.sources.logwriter.writer import LogWriter
+from sync_widgets.sources.rawlog.driver_calls import Role
+from sync_widgets.sources.rawlog.log import RawCall
+from sync_widgets.trace.regions import Region
+
+
+class MemoryObserver:
+    def __init__(self, writer: LogWriter, hooks: GuardedHooks) -> None:
+        log = self._log = writer.log
+        self._writer = writer
+        self._host = writer.host
+        self._graph_readers = hooks.graph_readers
+        self._allocations = Allocations(log["allocations"])
+        self._kernels = KernelCatalog(log["kernels"], hooks)
+        self._graphs = GraphReader(log["graphs"], self._allocations, self._kernels)
+        self._graphs_changed = False
+        self._pageable: dict[int, tuple[int | None, Region]] = {}  # each thread's latest copy
+
+    def entering(
+        self,
+        call: RawCall,
+        role: Role | None,
+        frame: FrameType | None,
+        callers: Iterable[FrameType],
+    ) -> None:
+        args = call["args"]
+        users = [args]
+        if role == "graph-launch":
+            callers = list(callers)
+            users = self._graph_nodes(args, [frame, *callers] if frame else [])
+        elif role in ("kernel", "copy", "memset", "free"):
+            self._allocations.add_to(args)
+        else:
+            if role == "stream-sync":
+                self._forget_finished_copy(call)
+            self._graphs_changed |= role == "graph-update"
+            return
+        if role == "kernel":
+            args["kernel"] = self._kernels.index_of(args["function"], args["symbol"])
+        elif region := self._writer.watch_pageable_side(call, self._allocations.at):
+            self._pageable[call["thread"]] = (call.get("invocation"), region)
+        pointers = [pointer for user in users for pointer in user["pointers"]]
+        if role != "free":
+            self._writer.watch_host_allocations(index for *_, index in pointers)
+        if frame and role != "free":
+            addresses = [pointer[2] for pointer in pointers] + addresses_in(args)
+            self._writer.invocations.name_arrays(
+                call["invocation"], frame, callers, addresses, role == "graph-launch"
+            )
+
+    def returned(self, call: RawCall, role: Role | None) -> None:
+        args = call["args"]
+        if role == "alloc":
+            self._allocations.changed(args.get("address"))
+            if "stream" in args:
+                self._allocations.add_to(args)
+        elif role == "free":
+            self._allocations.changed(None)
+            for *_, index in args["pointers"]:
+                freed = self._log["allocations"][index]
+                self._host.forget_memory(freed["address"], freed["address"] + freed["bytes"])
+        elif role == "graph-build":
+            self._graphs.read(args["graph"], args["created"])
+
+    def read_graphs(self, frames: Iterable[FrameType]) -> None:
+        """Graphs that were prepared before the capture are found through their variables."""
+        for frame in frames:
+            for _, value in visible_values(frame, tuple(self._graph_readers)):
+                for cls, read in self._graph_readers.items():
+                    handles = read(value) if isinstance(value, cls) else None
+                    if handles and self._graphs.index_of(handles[1]) is None:
+                        self._graphs.read(*handles)
+
+    def finish(self) -> None:
+        self._kernels.describe_all()
+
+    def _graph_nodes(self, args: dict[str, Any], frames: list[FrameType]) -> list[dict[str, Any]]:
+        if self._graphs.index_of(args["graph"]) is None:
+            self.read_graphs(frames)
+        index = self._graphs.index_of(args["graph"])
+        if index is None or self._graphs_changed:
+            return []
+        args["nodes"] = index
+        return [node["args"] for node in self._log["graphs"][index]]
+
+    def _forget_finished_copy(self, sync: RawCall) -> None:
+        """A library that waits for its own copy hands back an array with nothing pending."""
+        invocation, region = self._pageable.pop(sync["thread"], (None, None))
+        if region and invocation == sync.get("invocation"):
+            self._host.forget_memory(region.address, region.end)

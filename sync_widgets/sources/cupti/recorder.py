@@ -1,0 +1,86 @@
+"""Fills a raw log with all that the host does during one capture on a real GPU."""
+
+import contextlib
+import functools
+import threading
+from collections.abc import Iterator
+from types import FrameType
+
+from cupti import cupti
+
+from sync_widgets.libraries.guarded_hooks import GuardedHooks
+from sync_widgets.libraries.hooks import ArrayReaders, HandleReaders
+from sync_widgets.sources.cupti import driver
+from sync_widgets.sources.cupti.call_recorder import CallRecorder
+from sync_widgets.sources.cupti.calling_library import calling_library, native_stack
+from sync_widgets.sources.cupti.memory.observer import MemoryObserver
+from sync_widgets.sources.host.reading_ahead import read_ahead
+from sync_widgets.sources.host.tracing import Tracer
+from sync_widgets.sources.logwriter.writer import LogWriter
+from sync_widgets.sources.rawlog.log import PER_THREAD_HANDLE, RawLog
+
+
+class Recorder:
+    """Also the LogWriter's backend."""
+
+    def __init__(self, log: RawLog, owner: FrameType) -> None:
+        self._log = log
+        self._owner = owner
+        self._hooks = GuardedHooks(log["adapter_notes"])
+        self._follows_pools = False
+        self.now = cupti.get_timestamp
+        self.handle_readers: HandleReaders = self._hooks.handle_readers
+        self.array_readers: ArrayReaders = self._hooks.array_readers
+        self._writer = LogWriter(log, owner, self)
+        self._memory = MemoryObserver(self._writer, self._hooks)
+        self.calls = CallRecorder(self._writer, self._memory, on_full=self._cut_short)
+        native_stack()  # before the clock starts
+
+    @contextlib.contextmanager
+    def watching_python(self) -> Iterator[None]:
+        writer = self._writer
+        with self._hooks.patched(functools.partial(writer.span, "compile"), Tracer.sparing):
+            with writer.noting_failure():
+                self._memory.read_graphs(writer.sites.user_frames(self._owner))
+            self._follows_pools = True
+            self._hooks.watch_pools(self._note_block)
+            with writer.noting_failure():
+                read_ahead(self._owner)
+            with writer.watching_host():
+                yield
+
+    def finish(self) -> None:
+        self.calls.finish()
+        self._leave_pools()
+        with self._writer.noting_failure():
+            self._memory.finish()
+        self._writer.finish()
+        del self._owner  # cycles keep this object for a while, but must not keep the user's arrays
+
+    def new_thread(self) -> int:
+        if self._follows_pools:
+            self._hooks.watch_pools(self._note_block)
+        return threading.get_native_id()
+
+    def describe_stream(self, handle: int, context: int) -> tuple[int | None, int | None]:
+        flags = driver.stream_flags(handle) if handle > PER_THREAD_HANDLE else None
+        try:
+            return flags, cupti.get_stream_id_ex(context, handle, handle == PER_THREAD_HANDLE)
+        except cupti.cuptiError:
+            return flags, None  # the user's call is about to fail on this stream too
+
+    def calling_library(self, user: FrameType) -> str | None:
+        return calling_library(user)
+
+    def _cut_short(self) -> None:
+        self._log["cut_short"], self._log["end"] = True, self._log["end"] or self.now()
+        self._writer.host.give_up()
+        self._leave_pools()
+
+    def _leave_pools(self) -> None:
+        self._follows_pools = False
+        self._hooks.watch_pools(None)
+
+    def _note_block(self, address: int, size: int) -> None:
+        state = self._writer.host.state()
+        self._log["blocks"].append((self.now(), state.id, state.step, address, size))

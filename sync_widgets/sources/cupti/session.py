@@ -1,0 +1,117 @@
+"""Subscribes to CUPTI for the length of one capture, and leaves nothing behind."""
+
+import contextlib
+import ctypes
+from collections.abc import Iterator
+from types import FrameType
+
+from cupti import cupti
+
+from sync_widgets.common.errors import CaptureUnavailableError
+from sync_widgets.sources.cupti import activities, callback, driver, interrupts
+from sync_widgets.sources.cupti.call_arguments import watched_calls
+from sync_widgets.sources.cupti.call_recorder import CallRecorder
+from sync_widgets.sources.cupti.recorder import Recorder
+from sync_widgets.sources.rawlog.log import RawLog
+
+_DRIVER_CALLS = cupti.CallbackDomain.DRIVER_API
+_FORCED_FLUSH = 1
+
+
+@contextlib.contextmanager
+def recording(log: RawLog, owner: FrameType) -> Iterator[None]:
+    """Fills `log`. Each step of the teardown runs even when an interrupt breaks the one before."""
+    recorder = Recorder(log, owner)
+    with contextlib.ExitStack() as stack:
+        stack.callback(recorder.finish)
+        stack.enter_context(interrupts.deferred_inside(CallRecorder.on_entry, CallRecorder.on_exit))
+        try:
+            subscriber = stack.enter_context(_subscribed(recorder.calls))
+            # Our own waits and launch lie outside the callbacks, to stay out of the log.
+            driver.wait_for_gpus()
+            stack.enter_context(timing_the_gpu(log))
+            driver.launch_empty_kernel()
+            stack.callback(lambda: log.update({"exit_error": driver.wait_for_gpus()}))
+            stack.callback(cupti.enable_domain, 0, subscriber, _DRIVER_CALLS)
+            _watch_calls(subscriber)
+        except cupti.cuptiError as error:
+            raise _explained(error) from error
+        stack.enter_context(recorder.watching_python())
+        log["start"] = cupti.get_timestamp()
+        try:
+            yield
+        finally:
+            log["end"] = log["end"] or cupti.get_timestamp()
+
+
+def check_attachable() -> None:
+    try:
+        cupti.unsubscribe(cupti.subscribe(lambda *_: None, None))
+    except cupti.cuptiError as error:
+        raise _explained(error) from error
+
+
+@contextlib.contextmanager
+def _subscribed(calls: CallRecorder) -> Iterator[int]:
+    library, subscriber = activities.library(), ctypes.c_void_p()
+    clock = ctypes.cast(library.cuptiGetTimestamp, ctypes.c_void_p).value or 0
+    launches = {key: one.api for key, one in watched_calls().items() if one.role == "kernel"}
+    try:
+        address = callback.connect(calls.on_entry, calls.on_exit, clock, launches)
+        if status := library.cuptiSubscribe(
+            ctypes.byref(subscriber), ctypes.c_void_p(address), None
+        ):
+            raise cupti.cuptiError(status)
+        try:
+            yield subscriber.value or 0
+        finally:
+            library.cuptiUnsubscribe(subscriber)
+    finally:
+        callback.disconnect()
+
+
+def _watch_calls(subscriber: int) -> None:
+    for callback_id in watched_calls():
+        try:
+            cupti.enable_callback(1, subscriber, _DRIVER_CALLS, callback_id)
+        except cupti.cuptiError as error:
+            # CUPTI lists entry points that this driver lacks, and so that nobody can call.
+            if "INVALID_PARAMETER" not in str(error):
+                raise
+
+
+@contextlib.contextmanager
+def timing_the_gpu(log: RawLog) -> Iterator[None]:
+    activities.provide_buffers()
+    with contextlib.ExitStack() as stack:
+        stack.callback(_collect, log)
+        for kind in activities.KINDS:
+            cupti.activity_enable(kind)
+            stack.callback(cupti.activity_disable, kind)
+        stack.callback(cupti.activity_flush_all, 0)
+        yield
+
+
+def _collect(log: RawLog) -> None:
+    cupti.activity_flush_all(_FORCED_FLUSH)
+    for record in activities.delivered_records():
+        try:
+            log["activities"].append(activities.read_activity(record))
+        except ValueError as error:  # such as a kind of memory that these bindings lack
+            log["failures"].append(repr(error))
+            log["lost"] += 1
+    dropped = ctypes.c_size_t()
+    cupti.activity_get_num_dropped_records(0, 0, ctypes.addressof(dropped))
+    log["dropped"] = dropped.value
+
+
+def _explained(error: Exception) -> CaptureUnavailableError:
+    if "MULTIPLE_SUBSCRIBERS" in str(error):
+        return CaptureUnavailableError(
+            "another profiler is attached to this process",
+            "Restart Python without Nsight, compute-sanitizer, cuda-gdb or torch.profiler.",
+        )
+    return CaptureUnavailableError(
+        f"CUPTI refused to trace this GPU ({error})",
+        "Tracing needs a Turing or newer card, driver 580 or newer, and no other profiler.",
+    )

@@ -1,0 +1,55 @@
+"""The PyTorch operator behind each CUDA call. It stands in for the line of source."""
+
+import collections
+import itertools
+from collections.abc import Iterable
+
+from sync_widgets.sources.files.torch_profiler.events import Span
+from sync_widgets.sources.rawlog.descriptions import Fields
+from sync_widgets.trace.records import SYNCS, Intent, Source
+
+# Asking for a value on the host is asking for its download.
+_COPIES = {"aten::to", "aten::copy_", "aten::_to_copy", "aten::item", "aten::_local_scalar_dense"}
+
+
+def attribute(calls: Iterable[tuple[Span, Fields]], spans: Iterable[Span]) -> None:
+    """Fills in the fields of the calls, which are in order. The file's own links are unreliable."""
+    outermost = _outermost(spans)
+    by_operator: dict[int, tuple[Span, list[Fields]]] = {}
+    calls = list(calls)
+    for call, fields in calls:
+        pending = outermost[call.thread]
+        while pending and pending[0].end < call.end:
+            pending.popleft()
+        if pending and pending[0].start <= call.start:
+            by_operator.setdefault(id(pending[0]), (pending[0], []))[1].append(fields)
+    # With no wait at all the file has been filtered, and every copy would seem asynchronous.
+    has_waits = any(fields["kind"] in SYNCS for _, fields in calls)
+    for number, (operator, group) in enumerate(by_operator.values()):
+        place = {"source": Source(operator.name, 0, ""), "library": "torch", "invocation": number}
+        place["intent"] = _intent(operator.name, group) if has_waits else None
+        for fields in group:
+            fields |= place
+        for earlier, later in itertools.pairwise(group):
+            # PyTorch's blocking copy is the Async call, and then a wait for its stream.
+            if (earlier["kind"], later["kind"]) == ("copy", "stream-sync"):
+                later["stream"] = later.get("stream") or earlier.get("stream")
+
+
+def _outermost(spans: Iterable[Span]) -> dict[str, collections.deque[Span]]:
+    """By thread. Other operators, such as those of autograd, may hold any of the user's code."""
+    found: dict[str, collections.deque[Span]] = collections.defaultdict(collections.deque)
+    for span in spans:
+        if span.category == "operator" and span.name.startswith("aten::"):
+            own = found[span.thread]
+            if not own or span.end > own[-1].end:
+                own.append(span)
+    return found
+
+
+def _intent(operator: str, calls: list[Fields]) -> Intent:
+    if operator not in _COPIES:
+        return "implicit"
+    is_queued = any(fields["kind"] == "copy" and fields.get("asynchronous") for fields in calls)
+    waits = any(fields["kind"] in SYNCS for fields in calls)
+    return "async-copy" if is_queued and not waits else "copy"

@@ -1,0 +1,52 @@
+"""Finds the user's line behind a CUDA call."""
+
+import linecache
+import sys
+from collections.abc import Iterator
+from types import FrameType
+
+from sync_widgets.libraries.user_code import is_library, top_package
+from sync_widgets.sources.rawlog.log import RawSource
+
+
+class CallSites:
+    def __init__(self, owner: FrameType) -> None:
+        # Whoever opens the capture is the user, even when their package is installed.
+        package = top_package(owner.f_globals.get("__name__"))
+        self._own_package = None if package in ("sync_widgets", "__main__") else package
+        self._is_users: dict[str, bool] = {}
+
+    def is_users(self, frame: FrameType) -> bool:
+        filename = frame.f_code.co_filename
+        is_users = self._is_users.get(filename)
+        if is_users is None:
+            module = frame.f_globals.get("__name__")
+            is_users = not is_library(filename, module) or top_package(module) == self._own_package
+            if not filename.startswith("<"):  # anyone's exec() is called "<string>"
+                self._is_users[filename] = is_users
+        return is_users
+
+    def innermost(self, frame: FrameType | None) -> FrameType | None:
+        while frame is not None and not self.is_users(frame):
+            frame = frame.f_back
+        return frame
+
+    def user_frames(self, frame: FrameType | None) -> Iterator[FrameType]:
+        """The user's frames on a stack, innermost first."""
+        while frame := self.innermost(frame):
+            yield frame
+            frame = frame.f_back
+
+
+def describe_line(filename: str, line: int) -> RawSource:
+    text = linecache.getline(filename, line).strip()
+    return RawSource(file=cell_name(filename) or filename, line=line, text=text)
+
+
+def cell_name(filename: str) -> str | None:
+    ipython = sys.modules.get("IPython")
+    shell = ipython and ipython.get_ipython()
+    # Colab's IPython 7 does not name its cells.
+    name_of = shell and getattr(shell.compile, "format_code_name", None)
+    name = name_of and name_of(filename)
+    return " ".join(name) if name else None

@@ -1,0 +1,84 @@
+"""Holds a line's effects back until the line has got to them.
+
+That puts each on the right side of the CUDA calls that the same line makes.
+"""
+
+from types import FrameType
+
+from sync_widgets.sources.host.clocks import Reading
+from sync_widgets.sources.host.effects import Interval, Touch, TouchOfResult, Unchecked
+from sync_widgets.sources.host.journal import Journal, ThreadState
+from sync_widgets.sources.host.statements import Plan, plan
+from sync_widgets.sources.host.syntax import Point
+from sync_widgets.sources.host.units import Unit
+
+END: Point = (1 << 62, 0)
+MOST_RUNS = 64  # of one line in one stretch; the next run stands for all that follow
+_TOUCHES = (Touch, TouchOfResult)
+_CUT_SHORT = Unchecked(f"only the first {MOST_RUNS} runs of this line were looked at")
+
+
+class Execution:
+    """One run of a unit."""
+
+    def __init__(self, journal: Journal, state: ThreadState, source: int | None, plan: Plan):
+        self.pending = plan
+        self.results: list[tuple[Point | None, Touch]] = []
+        self.collected: list[Touch] = []
+        self._journal = journal
+        self._state = state
+        self._source = source
+        self._earlier_reading = state.last_reading
+
+    def advance(self, point: Point) -> None:
+        journal, state, pending = self._journal, self._state, self.pending
+        while pending and pending[0][0] < point:
+            match effect := pending.pop(0)[1]:
+                case Touch():
+                    journal.touch(state, self._source, effect)
+                case TouchOfResult(mode, result):
+                    for returned_to, touch in self.results:
+                        if result.point is None or result.point == returned_to:
+                            journal.touch(state, self._source, touch._replace(mode=mode))
+                case Unchecked(reason):
+                    journal.unchecked(state, self._source, reason)
+                case Reading():
+                    journal.readings.add(effect)
+                    effect.id = journal.clock_read(state, self._source, effect.clock.__name__)
+                    state.last_reading = effect
+                case Interval(begin, end, guessed):
+                    if end is None and state.last_reading is not self._earlier_reading:
+                        end = state.last_reading
+                    if end and begin.id is not None and end.id is not None:
+                        journal.interval(state, begin.id, end.id, guessed)
+
+    def abandon(self, point: Point) -> None:
+        """An exception has cut the line short, perhaps half way through an access."""
+        self.advance(point)
+        self.pending = [
+            (at, effect._replace(mode="keep", certain=False))
+            for at, effect in self.pending
+            if isinstance(effect, Touch)
+        ]
+
+
+def begin(unit: Unit, frame: FrameType, journal: Journal, state: ThreadState) -> Execution | None:
+    """None if the unit is going to do nothing of interest."""
+    if not (
+        journal.watched.ranges
+        or unit.may_read_clock
+        or (unit.subtracts and journal.readings.by_clock)
+    ):
+        return None
+    runs = state.runs_in_stretch.get(unit, 0)
+    if runs > MOST_RUNS:
+        return None
+    state.runs_in_stretch[unit] = runs + 1
+    effects, collected = plan(unit, frame, journal.readings, roughly=runs == MOST_RUNS)
+    if runs == MOST_RUNS and (collected or any(type(e) in _TOUCHES for _, e in effects)):
+        effects.insert(0, ((0, 0), _CUT_SHORT))  # later runs may move on to other arrays
+    if not effects and not collected:
+        return None
+    execution = Execution(journal, state, journal.line_of(frame), effects)
+    execution.collected = collected
+    return execution

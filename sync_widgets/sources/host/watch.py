@@ -1,0 +1,206 @@
+"""Traces the user's frames for the length of one capture."""
+
+import contextlib
+import linecache
+import sys
+from collections.abc import Callable, Iterator
+from types import FrameType
+from typing import Any
+
+from sync_widgets.libraries.user_code import is_library
+from sync_widgets.sources.host import timers
+from sync_widgets.sources.host.call_sites import CallSites
+from sync_widgets.sources.host.frames import FrameWatch, watch_of, watched_frames
+from sync_widgets.sources.host.handoffs import FUTURES_FILE, Handoffs
+from sync_widgets.sources.host.journal import Journal, ThreadState
+from sync_widgets.sources.host.ranges import Range
+from sync_widgets.sources.host.tracing import Tracer
+from sync_widgets.trace.records import Memory
+
+_UNSEEN = "so host reads, writes and clocks"
+_OTHER_TRACER = f"A debugger or coverage tool was tracing Python, {_UNSEEN} were not watched."
+_DISPLACED = f"Python's tracing was switched off during the capture, {_UNSEEN} may be missing."
+_NO_SOURCE = f"Some code that called CUDA has no source, {_UNSEEN} in it were not watched."
+
+
+class HostWatch:
+    def __init__(
+        self,
+        events: list[dict[str, Any]],
+        sites: CallSites,
+        *,
+        now: Callable[[], int],
+        thread: Callable[[], int],
+        line_of: Callable[[FrameType], int | None],
+    ) -> None:
+        self._sites = sites
+        self._journal = Journal(events, now, thread, line_of)
+        self.state = self._journal.state
+        self.watched_ranges = self._journal.watched.ranges
+        self._handoffs = Handoffs(self._journal, self._before_handoff)
+        self._library_files: set[str] = set()
+        self._tracing = False
+        self._tracer = Tracer(self._enter, self._library_files)
+
+    @property
+    def blind_spot(self) -> str | None:
+        """A sentence on why the events may be incomplete."""
+        return self._journal.blind_spot
+
+    @contextlib.contextmanager
+    def watching(self) -> Iterator[None]:
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self._handoffs.patched())
+            stack.callback(self._stop)
+            if self._tracer.start():
+                self._tracing = True
+                self._adopt(self._journal.state())
+                if not self._is_called():
+                    self._journal.admit(_DISPLACED)
+            else:
+                self._journal.admit(_OTHER_TRACER)
+            yield
+
+    def note_call(self, frame: FrameType | None) -> ThreadState:
+        """To be called as each CUDA call begins, with the user's innermost frame or one inside."""
+        state = self._journal.state()
+        try:
+            if not self._tracer.covers_thread(state.adopted) and not state.suspensions:
+                self._adopt(state)
+                state.step += 1  # no line events have told this call from the one before
+            while frame is not None:
+                if watch := watch_of(frame):
+                    watch.catch_up(frame)
+                    if watch.listing.tree is None:
+                        self._journal.admit(_NO_SOURCE)
+                    break
+                frame = frame.f_back
+        except Exception as error:
+            self._journal.admit_error(error)
+        state.end_stretch()
+        return state
+
+    def is_plain(self, frame: FrameType) -> bool:
+        """Whether, while no memory is watched, this frame's line leaves `note_call` no work."""
+        watch = watch_of(frame)
+        return watch is not None and watch.is_plain(frame)
+
+    def give_up(self) -> None:
+        """Ends the watch early, from any thread."""
+        self._journal.closed = True
+        self._library_files.clear()  # so that each thread notices at its next call
+
+    def watch_memory(self, start: int, end: int, memory: Memory, allocation: int | None) -> None:
+        watched = self._journal.watched
+        is_first = not watched.ranges
+        watched.add(Range(start, end, memory, allocation))
+        if is_first:
+            try:
+                for frame, watch in watched_frames(sys._getframe(1)):
+                    watch.join_midway(frame)
+            except Exception as error:
+                self._journal.admit_error(error)
+
+    def forget_memory(self, start: int, end: int) -> None:
+        self._journal.watched.remove(start, end)
+
+    @contextlib.contextmanager
+    def suspended(self) -> Iterator[None]:
+        state = self._journal.state()
+        state.suspensions += 1
+        try:
+            with self._tracer.paused():
+                yield
+        finally:
+            state.suspensions -= 1
+
+    def _is_called(self) -> bool:
+        """Python does not trace code that a trace function runs, such as a debugger's prompt."""
+        self._library_files.discard(__file__)
+        self.forget_memory(0, 0)  # any function of this file will do
+        return __file__ in self._library_files
+
+    def _enter(self, frame: FrameType) -> Any:
+        journal = self._journal
+        if journal.closed:
+            self._tracer.leave_thread()
+            return None
+        try:
+            filename = frame.f_code.co_filename
+            if timers.is_timer(frame.f_code):
+                return timers.trace_timer(frame, journal, self._catch_up(frame.f_back))
+            if filename == FUTURES_FILE:
+                return self._handoffs.trace_for(frame)
+            if not self._sites.is_users(frame) or _is_generated(frame):
+                anonymous = filename.startswith("<") and not filename.startswith("<frozen")
+                if not anonymous and not filename.endswith(timers.BENCHMARK_FILE):
+                    self._library_files.add(filename)
+                return None
+            state = journal.state()
+            if state.suspensions:
+                return None
+            for caller, callers_watch in watched_frames(frame.f_back):
+                callers_watch.catch_up(caller)
+                break
+            watch = watch_of(frame) or FrameWatch(frame, journal, state)
+            watch.state = state  # a generator may be resumed on another thread
+            return watch.trace
+        except Exception as error:
+            journal.admit_error(error)
+            return None
+
+    def _adopt(self, state: ThreadState) -> None:
+        """Starts to trace a thread in the middle of whatever it is doing."""
+        if not self._tracing or self._journal.closed:
+            return
+        if not self._tracer.join_thread():
+            self._journal.admit(_OTHER_TRACER)
+            return
+        if state.adopted:
+            self._journal.admit(_DISPLACED)
+        state.adopted = True
+        for frame in self._sites.user_frames(sys._getframe()):
+            if not watch_of(frame) and not _is_generated(frame):
+                watch = FrameWatch(frame, self._journal, state)
+                self._tracer.follow(frame, watch.trace)
+                watch.join_midway(frame)
+
+    def _catch_up(self, frame: FrameType | None) -> int | None:
+        for user_frame, watch in watched_frames(frame):
+            watch.catch_up(user_frame)
+            return self._journal.line_of(user_frame)
+        return None
+
+    def _before_handoff(self, adopt: bool) -> int | None:
+        state, here = self._journal.state(), sys._getframe(1)
+        untraced = not self._tracer.covers_thread(state.adopted) and not state.suspensions
+        if untraced and (adopt or self._sites.innermost(here)):
+            self._adopt(state)
+        source = self._catch_up(here)
+        state.end_stretch()
+        return source
+
+    def _stop(self) -> None:
+        try:
+            if self._tracing and not self._tracer.covers_thread(True):
+                self._journal.admit(_DISPLACED)
+            for frame, watch in list(watched_frames(sys._getframe(1))):
+                self._tracer.follow(frame, None)
+                watch.catch_up(frame)
+        finally:
+            self._tracer.stop()
+            self.give_up()
+
+
+def _is_generated(frame: FrameType) -> bool:
+    """Whether a library wrote this code, as it does a named tuple's or a dataclass's methods."""
+    code = frame.f_code
+    if not code.co_filename.startswith("<"):
+        return False
+    if code.co_filename != "<string>" and code.co_filename in linecache.cache:
+        return False  # a notebook's cell
+    if code.co_name.startswith("__"):
+        return True
+    name = frame.f_globals.get("__name__")
+    filename = getattr(sys.modules.get(name or ""), "__file__", None)
+    return name != "__main__" and (filename is None or is_library(filename, name))

@@ -1,0 +1,1 @@
+"""Writes the host's side of a raw log, for the CUPTI recorder and the simulator alike."""

@@ -1,0 +1,109 @@
+"""Groups driver calls by the library call that made them, and notes the arrays given to it."""
+
+import collections
+import itertools
+import threading
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from types import FrameType
+from typing import Any
+
+import numpy as np
+
+from sync_widgets.libraries.hooks import ArrayReaders
+from sync_widgets.sources.host.operands import operands, visible_values
+from sync_widgets.sources.host.sites import site_of
+from sync_widgets.sources.rawlog.log import RawArray, RawInvocation, RawLog
+from sync_widgets.trace.array_layout import indexed, numpy_layout, span_of
+from sync_widgets.trace.regions import Layout
+
+_MOST_SEARCHES = 3  # for one line: going through all variables is slow
+
+
+class Invocations:
+    def __init__(
+        self, log: RawLog, readers: ArrayReaders, calling_library: Callable[[FrameType], str | None]
+    ) -> None:
+        self._log = log
+        self._readers: ArrayReaders = {np.ndarray: numpy_layout, **readers}
+        self._classes = tuple(self._readers)
+        self._calling_library = calling_library
+        self._indexes: dict[Hashable, int] = {}  # by place, thread and step
+        self._libraries: dict[Hashable, str | None] = {}
+        self._arrays: dict[RawArray, int] = {}
+        self._searches: collections.Counter[Hashable] = collections.Counter()
+        self._lock = threading.RLock()
+
+    def current(self, frame: FrameType, thread: int, step: int) -> int:
+        place = (id(frame.f_code), frame.f_lasti)
+        index = self._indexes.get((place, thread, step))
+        if index is None:
+            if place not in self._libraries:
+                self._libraries[place] = self._calling_library(frame)
+            entry = RawInvocation(
+                callee=site_of(frame).callee, library=self._libraries[place], step=step
+            )
+            with self._lock:
+                index = self._indexes[place, thread, step] = len(self._log["invocations"])
+                self._log["invocations"].append(entry)
+        return index
+
+    def repeat(self, earlier: int, place: tuple[int, int], thread: int, step: int) -> int:
+        """Like `current`, after the capture, for a call with the arrays of an earlier one."""
+        entries = self._log["invocations"]
+        index = self._indexes.setdefault((place, thread, step), len(entries))
+        if index == len(entries):
+            entries.append({**entries[earlier], "step": step})
+        else:
+            entries[index].setdefault("arrays", entries[earlier]["arrays"])
+        return index
+
+    def name_arrays(
+        self,
+        index: int,
+        frame: FrameType,
+        callers: Iterable[FrameType],
+        addresses: list[int],
+        is_graph: bool,
+    ) -> None:
+        """Notes the statement's arrays, and looks further for the addresses outside them."""
+        entry = self._log["invocations"][index]
+        if "arrays" not in entry:
+            entry["arrays"] = [self._interned(array) for array in self._operands(frame)]
+        place = (id(frame.f_code), frame.f_lasti)
+        # Graphs and the runtime's memcpy and memset take no arrays, only addresses.
+        by_address = is_graph or "mem" in (entry["callee"] or "").lower()
+        if by_address and self._searches[place] < _MOST_SEARCHES:
+            self._searches[place] += 1
+            spans = [span_of(self._log["arrays"][i][1:5]) for i in entry["arrays"]]
+            if missing := {at for at in addresses if not any(at in span for span in spans)}:
+                found = self._search([frame, *callers], missing)
+                entry["arrays"] = [*entry["arrays"], *map(self._interned, found)]
+
+    def _operands(self, frame: FrameType) -> Iterator[RawArray]:
+        for operand in operands(frame, site_of(frame)):
+            if layout := self._layout(operand.value):
+                index = () if operand.itself else operand.index
+                view = None if index is None else indexed(layout, index)
+                yield (operand.text, *(view or layout), view is not None, operand.role == "output")
+
+    def _search(self, frames: list[FrameType], missing: set[int]) -> Iterator[RawArray]:
+        variables = (visible_values(frame, self._classes) for frame in frames)
+        for name, value in itertools.chain.from_iterable(variables):
+            if layout := self._layout(value):
+                span = span_of(layout)
+                if found := {address for address in missing if address in span}:
+                    missing -= found
+                    yield (name, *layout, False, False)
+
+    def _layout(self, value: Any) -> Layout | None:
+        for cls, read in self._readers.items():
+            if issubclass(type(value), cls):
+                return read(value)
+        return None
+
+    def _interned(self, array: RawArray) -> int:
+        with self._lock:
+            if array not in self._arrays:
+                self._arrays[array] = len(self._log["arrays"])
+                self._log["arrays"].append(array)
+            return self._arrays[array]

@@ -1,0 +1,146 @@
+"""Which parameter each memory access of a kernel goes through."""
+
+import collections
+import re
+from typing import Literal, NamedTuple
+
+from sync_widgets.sources.ptx.parsing import Instruction, Kernel, names_in
+
+Slot = tuple[int, int]  # a parameter's index, and a byte offset in it
+Origin = Slot | str  # a string is the space of a variable in the module
+
+_MODES: dict[str, Literal["read", "write", "atomic"]] = {
+    "ld": "read",
+    "ldu": "read",
+    "load": "read",  # wmma.load
+    "st": "write",
+    "store": "write",
+    "atom": "atomic",
+    "red": "atomic",
+}
+_ON_CHIP = ("shared", "local", "const", "param")
+_KEEP_POINTERS = ("mov", "cvta", "cvt", "add", "sub", "selp", "and", "or", "min", "max", "shfl")
+_NO_RESULT = ("st", "red", "bra", "call", "bar", "barrier", "nanosleep", "cp", "prefetch")
+_HARMLESS_CALLS = re.compile(r"vprintf|__assertfail|__nv_\w+|cudaCG\w+")
+_SPILLED = "spilled"  # stands for every value that the kernel keeps in local or shared memory
+
+
+class MemoryUse(NamedTuple):
+    mode: Literal["read", "write", "atomic"]
+    base: str
+    offset: int
+    width: int
+    origins: frozenset[Origin]
+
+
+class Dataflow:
+    def __init__(self, kernel: Kernel) -> None:
+        self.kernel = kernel
+        self.parameter_loads: dict[int, dict[str, Slot]] = {}  # by instruction, then register
+        self.uses: dict[int, MemoryUse] = {}  # by instruction; global memory only
+        self.blind_spot: str | None = None
+        self._origins: dict[str, set[Origin]] = collections.defaultdict(set)
+        self._follow_pointers()
+        for index, step in enumerate(kernel.code):
+            self._classify(index, step)
+
+    def _follow_pointers(self) -> None:
+        origins = self._origins
+        flows: dict[str, list[str]] = collections.defaultdict(list)
+        for name, space in self.kernel.spaces.items():
+            origins[name].add(space)
+        for index, name in enumerate(self.kernel.parameters):
+            origins[name].add((index, 0))  # its address is taken when a struct is indexed
+        for index, step in enumerate(self.kernel.code):
+            targets = results_of(step)
+            if slots := self._slots_loaded(step):
+                self.parameter_loads[index] = slots
+                for register, slot in slots.items():
+                    origins[register].add(slot)
+                continue
+            sources = sources_of(step)
+            if step.opcode in ("ld", "st") and "param" not in step.modifiers:
+                if "global" in step.modifiers or bits_of(step.modifiers[-1]) != 64:
+                    continue
+                stored = names_in(step.operands[1])
+                sources, targets = ([_SPILLED], targets) if targets else (stored, [_SPILLED])
+            elif step.opcode == "mad":
+                sources = names_in(step.operands[-1])
+            elif step.opcode not in (*_KEEP_POINTERS, "ld", "st"):
+                continue
+            for source in sources:
+                flows[source] += targets
+        pending = list(origins)
+        while pending:
+            source = pending.pop()
+            for target in flows[source]:
+                if not origins[source] <= origins[target]:
+                    origins[target] |= origins[source]
+                    pending.append(target)
+
+    def _slots_loaded(self, step: Instruction) -> dict[str, Slot]:
+        if step.opcode != "ld" or "param" not in step.modifiers:
+            return {}
+        base, offset = _address(step.operands[1])
+        if base not in self.kernel.parameters:
+            return {}
+        index, size = self.kernel.parameters.index(base), bits_of(step.modifiers[-1]) // 8
+        return {name: (index, offset + i * size) for i, name in enumerate(results_of(step))}
+
+    def _classify(self, index: int, step: Instruction) -> None:
+        addresses = [operand for operand in step.operands if operand.startswith("[")]
+        spaces = {modifier.partition(":")[0] for modifier in step.modifiers}
+        if step.opcode == "call" and not _HARMLESS_CALLS.fullmatch(step.operands[0]):
+            self.blind_spot = "it calls code that cannot be read"
+        if not addresses or step.opcode == "prefetch":
+            return
+        if "global" not in spaces and not spaces.isdisjoint(_ON_CHIP):
+            return
+        mode = _MODES.get(step.modifiers[0] if step.opcode == "wmma" else step.opcode)
+        width = bits_of(step.modifiers[-1]) // 8 if step.modifiers else 0
+        if step.opcode == "cp" and "bulk" not in spaces:
+            mode, width = "read", 1
+        if mode is None:
+            self.blind_spot = f"it uses the instruction {step.opcode}"
+            return
+        width *= next((int(m[1:]) for m in step.modifiers if re.fullmatch(r"v\d", m)), 1)
+        base, offset = _address(addresses[-1])
+        origins = frozenset(self._origins[base])
+        if "global" in spaces:
+            origins = origins.difference(_ON_CHIP)
+        self.uses[index] = MemoryUse(mode, base, offset, width, origins)
+
+
+def bits_of(kind: str) -> int:
+    """`s32` -> 32, `f16x2` -> 32."""
+    size = re.fullmatch(r"[a-z]+(\d+)(x2)?", kind)
+    return int(size[1]) * (2 if size[2] else 1) if size else 0
+
+
+def results_of(step: Instruction) -> list[str]:
+    """The registers that it sets. A call's arguments and results count as registers."""
+    if step.opcode == "st" and "param" in step.modifiers:
+        return _cells(step.operands[0], step, len(_OPERANDS.findall(step.operands[1])))
+    if not step.operands or (step.opcode in _NO_RESULT and "red" not in step.modifiers):
+        return []
+    return [] if step.operands[0].startswith("[") else names_in(step.operands[0])
+
+
+def sources_of(step: Instruction) -> list[str]:
+    if step.opcode == "ld" and "param" in step.modifiers:
+        return _cells(step.operands[1], step, len(results_of(step)))
+    return [name for operand in step.operands[1:] for name in names_in(operand)]
+
+
+_OPERANDS = re.compile(r"[^{},\s]+")
+
+
+def _cells(operand: str, step: Instruction, count: int) -> list[str]:
+    base, offset = _address(operand)
+    return [f"{base}@{offset + i * bits_of(step.modifiers[-1]) // 8}" for i in range(count)]
+
+
+def _address(operand: str) -> tuple[str, int]:
+    """`[%rd4+-8]` -> ("%rd4", -8)."""
+    base, _, offset = operand.strip("[]").replace(" ", "").partition("+")
+    return base, int(offset or "0", 0)

@@ -1,0 +1,1 @@
+"""Derives from a raw log the bytes that each operation reads and writes."""

@@ -1,0 +1,129 @@
+"""The read and write sets of one kernel launch, from its signature or its PTX."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sync_widgets.libraries import adapter_for
+from sync_widgets.libraries.kernels import BARE_POINTER, KernelArgument, KernelEntry
+from sync_widgets.sources.ptx.dataflow import Slot
+from sync_widgets.sources.ptx.footprints import KernelAnalysis
+from sync_widgets.sources.ptx.parsing import parse_kernel
+from sync_widgets.sources.rawlog.accesses.statement import Statement
+from sync_widgets.trace.array_layout import region_of
+from sync_widgets.trace.records import Mode
+from sync_widgets.trace.regions import Region
+
+_NO_CODE = "it comes from a compiled library, whose code cannot be read"
+
+
+class Use(NamedTuple):
+    mode: Mode
+    region: Region
+    certain: bool
+    pointer: int  # any address in the same allocation
+
+
+class Launch(NamedTuple):
+    parameters: list[bytes]
+    pointers: dict[Slot, int]
+    allocated: dict[int, Region]  # by pointer
+    grid: Sequence[int]
+    block: Sequence[int]
+    statement: Statement
+
+
+def lacks_signature(kernel: KernelEntry) -> bool:
+    signature = kernel.get("signature")
+    if signature is None:
+        return True
+    return "ptx" in signature and not _analysis(signature["ptx"], kernel["symbol"])
+
+
+def kernel_uses(kernel: KernelEntry, launch: Launch) -> tuple[list[Use], str | None]:
+    """With the reason, if there is one, why the kernel may use more."""
+    signature = kernel.get("signature")
+    if signature and "ptx" not in signature:
+        # CUB may be given an iterator in place of a pointer.
+        bare = [(a["position"], 0) for a in signature["arguments"] if a["layout"] == BARE_POINTER]
+        if all(slot in launch.pointers for slot in bare):
+            return list(_declared(signature["arguments"], launch)), None
+    elif signature and (analysis := _analysis(signature["ptx"], kernel["symbol"])):
+        return _from_code(analysis, signature["arguments"], launch)
+    return list(_guessed(launch.statement)), _NO_CODE
+
+
+def relevant_parameters(kernel: KernelEntry) -> list[int]:
+    """The positions of those that `kernel_uses` reads, apart from finding pointers in them."""
+    signature, positions = kernel.get("signature"), set[int]()
+    if signature is None:
+        return []
+    for argument in signature["arguments"]:
+        positions.update(adapter_for(argument["layout"]).array_parameters(argument))
+    if "ptx" in signature and (analysis := _analysis(signature["ptx"], kernel["symbol"])):
+        positions |= analysis.deciding_parameters()
+    return sorted(positions)
+
+
+@functools.lru_cache(maxsize=256)
+def _analysis(ptx: str, symbol: str) -> KernelAnalysis | None:
+    kernel = parse_kernel(ptx, symbol)
+    return kernel and KernelAnalysis(kernel)
+
+
+def _declared(arguments: list[KernelArgument], launch: Launch) -> Iterator[Use]:
+    for argument in arguments:
+        if pointer := launch.pointers.get((argument["position"], 0)):
+            if region := _extent(argument, pointer, launch):
+                yield Use(argument["mode"], region, argument["whole"], pointer)
+            else:
+                yield Use(argument["mode"], Region(pointer, 1), True, pointer)
+                yield Use("keep", _rest_of_allocation(pointer, launch), False, pointer)
+
+
+def _from_code(
+    analysis: KernelAnalysis, arguments: list[KernelArgument], launch: Launch
+) -> tuple[list[Use], str | None]:
+    arrays = {(argument["position"], 0): argument for argument in arguments}
+    # An empty array has no pointer, and the code that would follow it never runs.
+    slots = arrays.keys() | launch.pointers.keys()
+    found = analysis.footprint(launch.parameters, slots, launch.grid, launch.block)
+    uses, blind_spot = [], found.blind_spot
+    for (slot, mode), offsets in found.uses.items():
+        if not (pointer := launch.pointers.get(slot)):
+            continue
+        proved = [region._replace(address=pointer + region.address) for region in offsets]
+        proved = [region for region in proved if launch.allocated[pointer].covers(region)]
+        uses += [Use(mode, region, True, pointer) for region in proved]
+        extent = _extent(arrays.get(slot), pointer, launch)
+        if extent is None:
+            uses.append(Use("keep", _rest_of_allocation(pointer, launch), False, pointer))
+            if not proved:
+                uses.append(Use(mode, Region(pointer, 1), False, pointer))
+                blind_spot = "the size of an array that it gets as a bare pointer is unknown"
+        elif not any(region.covers(extent) for region in proved):
+            uses.append(Use(mode, extent, False, pointer))
+    return uses, blind_spot
+
+
+def _guessed(statement: Statement) -> Iterator[Use]:
+    """A library call writes its result. What it does with its arguments stays open."""
+    for array in statement.arrays:
+        if array.exact:
+            yield Use("write" if array.is_output else "unknown", array.region, False, array.pointer)
+    for block in statement.fresh:
+        yield Use("write", block, False, block.address)
+
+
+def _extent(argument: KernelArgument | None, pointer: int, launch: Launch) -> Region | None:
+    layout = argument and adapter_for(argument["layout"]).array_layout(
+        argument, launch.parameters, pointer
+    )
+    return region_of(layout) if layout else launch.statement.array_at(pointer)
+
+
+def _rest_of_allocation(pointer: int, launch: Launch) -> Region:
+    """Up to the end of the variable that holds the pointer, if one does."""
+    around = [array.region for array in launch.statement.arrays] + list(launch.statement.fresh)
+    ends = [region.end for region in around if region.address <= pointer < region.end]
+    return Region(pointer, max(ends, default=launch.allocated[pointer].end) - pointer)

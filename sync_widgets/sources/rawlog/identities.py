@@ -1,0 +1,77 @@
+"""Names the threads, streams and events of a raw log."""
+
+import collections
+import itertools
+
+from sync_widgets.libraries import LIBRARY_OF_PACKAGE
+from sync_widgets.sources.rawlog.log import LEGACY_HANDLE, PER_THREAD_HANDLE, RawHandle, RawLog
+from sync_widgets.trace.records import Event, Stream, StreamKind, Thread
+
+_NON_BLOCKING_FLAG = 1
+
+
+def threads_of(log: RawLog) -> dict[int, Thread]:
+    """By the system's thread id."""
+    names = _made_distinct([thread["name"] for thread in log["threads"]])
+    return {raw["id"]: Thread(index, names[index]) for index, raw in enumerate(log["threads"])}
+
+
+def streams_of(log: RawLog, threads: dict[int, Thread]) -> list[Stream]:
+    numbers = itertools.count(1)
+    names = []
+    for raw, variable in zip(log["streams"], _best_variables(log, "stream"), strict=True):
+        if raw["handle"] == LEGACY_HANDLE:
+            names.append("default stream")
+        elif raw["handle"] == PER_THREAD_HANDLE:
+            names.append(f"default of {threads[raw['thread']]}")
+        else:
+            names.append(variable or f"stream {next(numbers)}")
+    return [
+        Stream(index, name, _stream_kind(log["streams"][index]))
+        for index, name in enumerate(_made_distinct(names))
+    ]
+
+
+def events_of(log: RawLog) -> list[Event]:
+    numbers = itertools.count(1)
+    return [
+        Event(index, variable or f"event {next(numbers)}")
+        for index, variable in enumerate(_best_variables(log, "event"))
+    ]
+
+
+def _stream_kind(raw: RawHandle) -> StreamKind:
+    if raw["handle"] == LEGACY_HANDLE:
+        return "legacy"
+    if raw["handle"] == PER_THREAD_HANDLE:
+        return "per-thread"
+    if raw["flags"] is None:
+        return "unknown"
+    return "non-blocking" if raw["flags"] & _NON_BLOCKING_FLAG else "blocking"
+
+
+def _best_variables(log: RawLog, kind: str) -> list[str | None]:
+    """Prefers `streams[1]` to a loop variable that has held every stream in turn.
+
+    Of two libraries' wrappers it takes the one that queues the work, which a fix has to name.
+    """
+    handles = log["streams"] if kind == "stream" else log["events"]
+    users = {
+        call["args"].get(kind): log["invocations"][call["invocation"]]["library"]
+        for call in log["calls"]
+        if "invocation" in call and "pointers" in call["args"]
+    }
+    holders = collections.Counter(name for raw in handles for name in raw["names"])
+
+    def best(index: int, raw: RawHandle) -> str | None:
+        packages = raw.get("packages", {}).items()
+        foreign = {n for n, top in packages if LIBRARY_OF_PACKAGE.get(top) != users.get(index)}
+        return min(raw["names"], key=lambda name: (name in foreign, holders[name]), default=None)
+
+    return list(itertools.starmap(best, enumerate(handles)))
+
+
+def _made_distinct(names: list[str]) -> list[str]:
+    totals = collections.Counter(names)
+    counters = {name: itertools.count(1) for name in totals}
+    return [f"{name} #{next(counters[name])}" if totals[name] > 1 else name for name in names]

@@ -1,0 +1,81 @@
+"""Findings as the timeline lists them, and where it marks them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from sync_widgets.analysis.findings.finding import RACES, Finding
+from sync_widgets.analysis.findings.review import Review
+from sync_widgets.analysis.findings.rules import RULE_OF
+from sync_widgets.analysis.findings.wording import line
+from sync_widgets.analysis.happens_before.steps import (
+    step_of,
+)
+from sync_widgets.trace.records import Op
+from sync_widgets.view.columns import View, groups
+from sync_widgets.view.layout import BAR, Layout
+
+_MOST_LINES, _MOST_IN_FOCUS, _MOST_SPOTS = 6, 12, 200
+_ASIDE = 18
+
+
+def findings_view(review: Review, layout: Layout, gives_fixes: bool) -> list[View]:
+    findings = (each if gives_fixes else replace(each, fix="") for each in review.findings)
+    return [_finding(finding, review, layout) for finding in findings]
+
+
+def _finding(finding: Finding, review: Review, layout: Layout) -> View:
+    ops = finding.ops
+    ids = np.array([op.id for op in ops], int)
+    steps = step_of(ids, layout.main_offsets[ids])
+    rule = RULE_OF.get(finding.kind)
+    # Of the kinds that only exercises have, one is about waits, and the others about results.
+    is_about_waits = rule.verdict is not None if rule else finding.kind == "no-overlap"
+    changes_results = rule.changes_results if rule else not is_about_waits
+    is_the_wait = is_about_waits and np.isin(ids, list(review.verdicts))
+    steps = np.where(is_the_wait | (layout.middles[steps] == 0), step_of(ids, True), steps)
+    drawn = np.flatnonzero(layout.middles[steps])
+    firsts, lines = groups([(s := op.source) and (s.file, s.line, s.text) for op in ops])
+    at_fault = drawn[lines[drawn] == lines[drawn[:1]]]
+    spread = at_fault[:: len(at_fault) // _MOST_SPOTS + 1]
+    first = [time for step in steps[drawn[:_MOST_IN_FOCUS]] for time in layout.extent(step)]
+    is_linked = finding.kind in RACES and drawn[:2].tolist() == [0, 1]
+    return {
+        "kind": finding.kind,
+        "tone": "alarm" if changes_results else "caution",
+        "is_race": finding.kind in RACES,
+        "times": f"{finding.count:,} times" if finding.count > 1 else "",
+        "message": finding.message,
+        "fix": finding.fix,
+        "lines": _lines([ops[i] for i in firsts]),
+        "steps": steps[drawn],
+        "focus": (min(first), max(first)) if first else None,
+        "spots": [_spot(ops[i], steps[i], layout) for i in spread],
+        "link": _link(steps[0], steps[1], layout) if is_linked else None,
+    }
+
+
+def _lines(ops: list[Op]) -> list[tuple[str, str]]:
+    by_source = {op.source: op for op in ops if op.source}
+    shown = sorted(list(by_source)[:_MOST_LINES], key=lambda source: (source.file, source.line))
+    lines = [(line(by_source[s], ops[0]) if s.line else s.file, s.text) for s in shown]
+    if more := len(by_source) - len(shown):
+        lines.append((f"and {more} more", ""))
+    return lines
+
+
+def _spot(op: Op, step: int, layout: Layout) -> tuple[int, int, float, int]:
+    """A marker stands on a bar's top edge. It would hide a mark, so there it stands aside."""
+    start, end = layout.extent(step)
+    if op.kind == "clock-read":
+        return start, end, layout.middles[step], _ASIDE
+    return start, end, layout.middles[step] + (_ASIDE if start == end else -BAR / 2), 0
+
+
+def _link(first: int, second: int, layout: Layout) -> tuple[float, float, float, float]:
+    """From early in the shorter bar, clear of its caption, to the nearest moment of the other."""
+    short, long = sorted((first, second), key=lambda s: layout.extent(s)[1] - layout.extent(s)[0])
+    start, end = layout.extent(short)
+    time = start + (end - start) / 8
+    start, end = layout.extent(long)
+    return time, layout.middles[short], min(max(time, start), end), layout.middles[long]

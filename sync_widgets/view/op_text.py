@@ -1,0 +1,200 @@
+"""What the timeline says about an operation, in a beginner's words."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from sync_widgets.analysis.findings.waits.verdicts import Verdict
+from sync_widgets.analysis.findings.wording import named
+from sync_widgets.common.formatting import counted, listed, size_text
+from sync_widgets.trace.records import HANDOFFS, Access, Op
+
+PLAIN_PYTHON = HANDOFFS | {"host-access", "clock-read"}
+
+_MEANINGS = {
+    "kernel": "The host queues the kernel and moves on. The GPU runs it in its stream's order.",
+    "memset": "The GPU fills memory with one value.",
+    "graph-launch": "One call queues all the work recorded in a graph.",
+    "graph-build": "The host describes work for later. Nothing runs on the GPU yet.",
+    "event-record": "Marks the work queued in this stream so far. The diamond stands where that "
+    "work had finished.",
+    "event-wait": "Later work in this stream waits for the event. The host does not.",
+    "stream-sync": "This thread waits for the work queued in one stream.",
+    "event-sync": "This thread waits for the work before the event.",
+    "device-sync": "This thread waits for the work queued in every stream, by every thread.",
+    "stream-query": "The host asks whether the stream has finished, without waiting.",
+    "event-query": "The host asks whether the event has been reached, without waiting.",
+    "event-time": "The host asks how much time passed on the GPU between two events.",
+    "host-access": "Your Python code uses memory that the GPU can also reach.",
+    "clock-read": "The host reads a clock. That does not wait for the GPU.",
+    "compile": "Getting ready to run code. This usually happens only on the first run.",
+    "stall": "The driver's queue of launches is full, so the host waits for room.",
+    "label": "A span named with sw.label(), or with PyTorch's record_function().",
+}
+_DESTINATIONS = {"host-to-device": "to GPU", "device-to-host": "to host"}
+_USES = ("Reads", "Writes", "May read", "May write", "May use")
+
+
+class Description(NamedTuple):
+    heading: str
+    name: str  # within a sentence
+    meaning: str
+    facts: tuple[tuple[str, str], ...]
+    place: str | None
+    code: str | None
+    # As offsets from twice the id: the step that shading compares with, and the step whose
+    # chain of reasons is told. A label is no part of the order, so it has neither.
+    steps: tuple[int, int] | None
+
+
+def look(op: Op, verdict_label: str | None) -> Hashable:
+    """All that an operation's lanes, styles and captions depend on."""
+    return (
+        op.kind,
+        op.name,
+        op.error,
+        op.bytes,
+        op.direction,
+        op.memory,
+        op.parent is None,
+        op.device_start is None,
+        id(op.thread),  # a run's operations share these objects, whose own hash is slow
+        id(op.stream),
+        op.event and op.event.name,
+        op.kind == "host-access" and uses_key(op),
+        verdict_label,
+    )
+
+
+def description_key(op: Op, is_blocking: bool, main_offset: int) -> Hashable:
+    """All that `describe` depends on."""
+    source = op.source and (op.source.file, op.source.line, op.source.text)
+    call = (op.api, op.grid, op.block, op.asynchronous, op.ready, op.unchecked)
+    return look(op, None), source, call, is_blocking, main_offset
+
+
+def describe(op: Op, is_blocking: bool, main_offset: int) -> Description:
+    return Description(
+        heading(op),
+        named(op),
+        meaning(op, is_blocking),
+        facts(op),
+        str(op.source) if op.source else None,
+        op.source.text if op.source else None,
+        None if op.kind == "label" else (main_offset, 1 if is_blocking else main_offset),
+    )
+
+
+def is_drawn(op: Op) -> bool:
+    """Hand-offs and the host's mere holding of an array matter only to the order."""
+    if op.kind == "host-access":
+        return any(access.mode != "keep" for access in op.accesses or ())
+    return op.kind not in HANDOFFS
+
+
+def heading(op: Op) -> str:
+    if op.kind == "kernel":
+        return f"kernel {op.name}"
+    return f"{op.name} {size_text(op.bytes)}" if op.bytes else op.name
+
+
+def meaning(op: Op, is_blocking: bool) -> str:
+    if op.error:
+        return "This call reported an error, which may come from work queued earlier."
+    if op.parent is not None:
+        return "Part of a graph: the host made no call of its own for it."
+    if op.thread is None and op.device_start is not None:
+        return "The trace lacks the call that queued this work."
+    if op.kind == "copy":
+        if not is_blocking:
+            return "The host queues the copy and moves on."
+        if op.asynchronous:
+            return "This copy was asked to be asynchronous, but pageable memory held the host up."
+        return "A plain copy: the host waits in the call, also for the work queued ahead of it."
+    if op.kind == "free" and is_blocking:
+        return "Freeing this memory held the host until the GPU had finished its queued work."
+    if op.kind == "stream-sync" and op.stream and op.stream.kind == "legacy":
+        return "This thread waits for the default stream, and for blocking streams with it."
+    return _MEANINGS.get(op.kind, "")
+
+
+def uses_key(op: Op) -> Hashable:
+    """All that `uses` depends on. Addresses are left out, since a loop may never repeat them."""
+    return op.accesses and tuple([(a.mode, a.certain, a.memory, a.name) for a in op.accesses])
+
+
+def uses(op: Op) -> tuple[tuple[str, str], ...]:
+    names: dict[str, list[str]] = {}
+    for access in op.accesses or ():
+        if access.mode != "keep":
+            names.setdefault(_use(access), []).append(_array(access))
+    for sure, unsure in (("Reads", "May read"), ("Writes", "May write")):
+        if sure in names and unsure in names:
+            names[unsure] = [name for name in names[unsure] if name not in names[sure]]
+    return tuple((use, listed(names[use])) for use in _USES if names.get(use))
+
+
+def _use(access: Access) -> str:
+    if access.mode == "unknown":
+        return "May use"
+    if access.mode == "read":
+        return "Reads" if access.certain else "May read"
+    return "Writes" if access.certain else "May write"
+
+
+def _array(access: Access) -> str:
+    name = access.name or f"unnamed {'GPU' if access.memory == 'device' else 'host'} memory"
+    return f"{name} (atomically)" if access.mode == "atomic" else name
+
+
+def facts(op: Op) -> tuple[tuple[str, str], ...]:
+    rows = {
+        "Not checked": op.unchecked,
+        "Error": op.error,
+        "Stream": op.stream and f"{op.stream} ({op.stream.kind})",
+        "Event": op.event,
+        "Thread": op.thread,
+        "Grid": op.grid
+        and op.block
+        and f"{_shape(op.grid, 'block')} of {_shape(op.block, 'thread')}",
+        "Direction": op.direction and op.direction.replace("-", " "),
+        "Memory": op.memory,
+        "Answer": None if op.ready is None else "finished" if op.ready else "not finished",
+        "Runtime call" if (op.api or "").startswith("cuda") else "Driver call": op.api,
+    }
+    return tuple((label, str(value)) for label, value in rows.items() if value)
+
+
+def mark_caption(op: Op) -> str:
+    return ", ".join(f"{use.lower()} {names}" for use, names in uses(op))
+
+
+def host_captions(op: Op, verdict: Verdict | None) -> tuple[str, ...]:
+    caption = _host_caption(op, verdict is not None)
+    if verdict is None or op.error:
+        return (caption,)
+    return f"{caption} ({verdict.label})", f"waits ({verdict.label})", verdict.label
+
+
+def _host_caption(op: Op, is_blocking: bool) -> str:
+    if op.error:
+        return f"✕ {op.name} failed"
+    if op.kind == "kernel":
+        return f"launch {op.name}"
+    if op.kind in ("stream-sync", "event-sync") and (op.event or op.stream):
+        return f"{op.name}: {op.event or op.stream}"
+    return f"waits in {op.name}" if is_blocking and op.kind in ("copy", "free") else op.name
+
+
+def device_caption(op: Op) -> str:
+    if op.kind == "kernel":
+        return op.name
+    # Beside an arrow that points down to the GPU's lanes, "upload" would read as a contradiction.
+    if destination := _DESTINATIONS.get(op.direction or ""):
+        parts = (destination, op.bytes and size_text(op.bytes), op.memory)
+        return ", ".join(str(part) for part in parts if part)
+    return heading(op)
+
+
+def _shape(sizes: tuple[int, ...], noun: str) -> str:
+    used = max((index for index, size in enumerate(sizes) if size != 1), default=0)
+    return counted(" × ".join(map(str, sizes[: used + 1])), noun)

@@ -1,0 +1,52 @@
+"""Where the capture's own work held the host, in runs where that changes the picture."""
+
+import numpy as np
+
+from sync_widgets.common.formatting import duration_text
+from sync_widgets.trace.records import Thread
+from sync_widgets.view.columns import Column, Table, table
+from sync_widgets.view.op_table import OpTable
+
+_LEAST_SHARE = 0.05
+
+
+class Overhead:
+    """`by_op` is all that was measured. `strips` and `sentence` are empty unless it matters."""
+
+    def __init__(self, ops: OpTable, wall: int) -> None:
+        # A prediction's operations may still carry the overhead of the run that it came from.
+        is_measured = ops.run.provenance.origin in ("live", "recorded")
+        self.by_op = np.nan_to_num(ops.numbers("overhead")) if is_measured else 0 * ops.call_start
+        self.strips: dict[Thread, Table] = {}
+        self.sentence = ""
+        if self.by_op.sum() < _LEAST_SHARE * wall:
+            return
+        callers = ops.ids_by(lambda op: op.thread if op.parent is None else None)
+        is_bar = (ops.call_end > ops.call_start) & ops.each(lambda op: op.kind != "label", bool)
+        strips = {t: _strips(ops, ids, self.by_op, is_bar) for t, ids in callers.items() if t}
+        total = int(_time_covered(np.concatenate(list(strips.values())))) if strips else 0
+        if total and total >= _LEAST_SHARE * wall:
+            self.strips = strips
+            self.sentence = (
+                f"The capture itself took at least {duration_text(total)} on the host "
+                f"({total * 100 // wall}% of the wall time). Without it, calls come sooner."
+            )
+
+
+def _strips(ops: OpTable, ids: Column, overhead: Column, is_bar: Column) -> Table:
+    """Only its length is known, so each ends at its call and takes no more room than is free."""
+    ids = ids[np.argsort(ops.call_start[ids], kind="stable")]
+    end, length = ops.call_start[ids], overhead[ids]
+    taken_until = np.where(is_bar[ids], ops.call_end[ids], np.where(length > 0, end, 0))
+    start = np.maximum(end - length, _latest_before(taken_until))
+    return np.compress(start < end, table(op=ids, start=start, end=end))
+
+
+def _time_covered(strips: Table) -> float:
+    order = np.argsort(strips["start"], kind="stable")
+    start, end = strips["start"][order], strips["end"][order]
+    return float(np.maximum(end - np.maximum(start, _latest_before(end)), 0).sum())
+
+
+def _latest_before(times: Column) -> Column:
+    return np.maximum.accumulate(np.append(0, times))[:-1]

@@ -1,0 +1,79 @@
+"""Runs -> everything needed to draw them. js/types.js describes the result.
+
+Heights are CSS pixels and times are ns. The canvas and the still both draw from this alone.
+"""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sync_widgets.analysis.findings.review import Review
+from sync_widgets.analysis.observed.summary import summarise
+from sync_widgets.view import links, op_text, palette, summary_text
+from sync_widgets.view.columns import Table, View, table
+from sync_widgets.view.findings import findings_view
+from sync_widgets.view.layout import Layout
+
+
+class Subject(NamedTuple):
+    """What one panel shows."""
+
+    review: Review
+    title: str
+    role: Literal["given", "edited", "going-wrong"] = "given"
+    edits: tuple[str, ...] = ()
+
+
+def timeline_view(subjects: Sequence[Subject], gives_fixes: bool = True) -> View:
+    panels = [_panel(subject, gives_fixes) for subject in subjects]
+    styles = (np.flatnonzero(np.bincount(row["style"])) for p in panels for row in p["rows"])
+    used = {palette.STYLE_NAMES[style] for in_row in styles for style in in_row}
+    used |= {"running", "link"} if any(len(panel["launches"]) for panel in panels) else {"running"}
+    used |= {"race" for panel in panels for finding in panel["findings"] if finding["link"]}
+    return {
+        "end": max(1, *(panel["end"] for panel in panels)),
+        "panels": panels,
+        "legend": [style for style in palette.LIGHT.styles if style in used],
+        "themes": palette.themes_as_json(),
+    }
+
+
+def _panel(subject: Subject, gives_fixes: bool) -> View:
+    review = subject.review
+    run = review.evidence.run
+    summary = summarise(run)
+    layout = Layout(review, summary.wall)
+    made_calls = any(op.kind not in op_text.PLAIN_PYTHON for op in run.ops)
+    return {
+        "title": subject.title,
+        "role": subject.role,
+        "edits": subject.edits,
+        "timed": run.is_timed,
+        "origin": run.provenance.origin,
+        "badge": str(run.provenance),
+        "provenance": summary_text.provenance_text(run.provenance),
+        "summary": summary_text.summary_items(run, summary),
+        "overhead": layout.overhead.sentence,
+        "notes": [*run.notes, *([] if made_calls else ["This code made no CUDA call."])],
+        "end": summary.wall,
+        **layout.view(),
+        "launches": links.launches(layout),
+        "arrows": links.arrows(layout),
+        "ops": _op_times(layout),
+        "findings": findings_view(review, layout, gives_fixes),
+        "coverage": "" if subject.role == "going-wrong" else summary_text.coverage_text(review),
+    }
+
+
+def _op_times(layout: Layout) -> Table:
+    ops, times = layout.ops, layout.times
+    return table(
+        call_start=ops.call_start,
+        call_time=ops.call_end - ops.call_start,
+        on_gpu=times.on_gpu,
+        start=times.start,
+        time=times.end - times.start,
+        overhead=layout.overhead.by_op,
+        step=layout.main_offsets,
+    )

@@ -1,0 +1,150 @@
+"""Answers "what did this wait for?": each step's one cause, and the sentence that explains it."""
+
+import functools
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from sync_widgets.analysis.findings.evidence import Evidence
+from sync_widgets.analysis.happens_before.steps import Reason, call_step, is_queued, work_step
+from sync_widgets.analysis.observed.causes import Cause, causes
+from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op
+from sync_widgets.view.columns import Shared, View
+
+_LATE_NS = 500_000  # far more than a launch takes to reach an idle GPU
+_RULES: dict[Reason, str] = {
+    "stream": "a stream runs its work in order",
+    "legacy-waits": "the default stream waits for earlier work in all ordinary streams",
+    "waits-for-legacy": "ordinary streams wait for earlier work in the default stream",
+    "event": "a stream that waits for an event stops until that event is reached",
+    "sync": "a sync returns only when the work that it covers has finished",
+    "query": "the answer was “finished”",
+    "blocking-copy": "a plain copy returns only when the data has arrived",
+    "staged-upload": "a plain upload first waits for the work ahead of it",
+    "graph": "the graph puts them in this order",
+    "same-graph": "two launches of one graph never overlap",
+    "handoff": "one thread handed over to the other",
+}
+
+
+class Sentence(NamedTuple):
+    """Reads as `opening`, the name of the earlier operation if there is one, and `ending`."""
+
+    opening: str
+    ending: str = ""
+    basis: Literal["guaranteed", "only observed", ""] = ""
+    held_up: bool = False  # so the chain goes on, with what the earlier operation waited for
+
+    def view(self) -> View:
+        continuation = self.opening.replace("It waited", "That waited")
+        return self._asdict() | {"continuation": continuation}
+
+
+_Link = tuple[int | None, Sentence]  # the earlier step
+
+_NOTHING = Sentence("Nothing held it up.")
+_NEVER_WAITS = Sentence("Nothing held it up: the host does not wait for the GPU here.")
+_NO_WORK = Sentence("Nothing held it up: the trace shows no unfinished work for it to wait for.")
+_UNKNOWN = Sentence("The trace does not show what it waited for.")
+_LATE = Sentence(
+    "No ordering rule held it up, yet it started late. The GPU may have had no room for it.",
+    basis="only observed",
+)
+_FULL_QUEUE = Sentence("It waited for room in the driver's queue of launches.", "", "only observed")
+_PAGEABLE = Sentence(
+    "It waited for ",
+    ", because the host has to help with a copy from or to pageable memory.",
+    "only observed",
+    held_up=True,
+)
+_STAGING = Sentence(
+    "It waited only while the driver copied the pageable memory to a buffer of its own.",
+    basis="only observed",
+)
+_FREE = _PAGEABLE._replace(ending=", because the driver may let all work finish before a free.")
+
+
+def wait_chains(evidence: Evidence) -> View:
+    """By step: how far back its cause is, or 0, and the number of its sentence."""
+    sentences: Shared[Sentence] = Shared()
+    back, said = [], []
+    for step, (earlier, sentence) in enumerate(_links(evidence)):
+        back.append(0 if earlier is None else step - earlier)
+        said.append(sentences.index(sentence))
+    return {
+        "back": np.array(back, int),
+        "said": np.array(said, int),
+        "sentences": [s.view() for s in sentences.values()],
+    }
+
+
+def _links(evidence: Evidence) -> Iterator[_Link]:
+    run, order = evidence.run, evidence.order
+    promised = causes(run, order)
+    seen = promised if evidence.observed_order is order else causes(run, evidence.observed_order)
+
+    def by_rule(step: int) -> _Link | None:
+        cause = seen.get(step)
+        if cause and _held_up(cause) and not order.reaches(cause.earlier, step):
+            return cause.earlier, _by_chance(cause.reason)
+        if cause := promised.get(step):
+            return cause.earlier, _by_guarantee(cause.reason, _held_up(cause))
+        return None
+
+    last_to_finish: Op | None = None
+    for op in run.ops:
+        yield _of_work(op, by_rule(work_step(op)))
+        link = by_rule(call_step(op))
+        if op.id in evidence.blocking and not (link and link[1].held_up):
+            link = _observed_wait(op, last_to_finish) or link
+        yield link or (None, _without_cause(op, op.id in evidence.blocking))
+        if op.device_end and (last_to_finish is None or op.end >= last_to_finish.end):
+            last_to_finish = op
+
+
+def _held_up(cause: Cause) -> bool:
+    return cause.held_up and cause.reason != "query"  # a query only looks
+
+
+def _of_work(op: Op, link: _Link | None) -> _Link:
+    if op.kind in DEVICE_WORK and op.device_start is None:
+        return None, _UNKNOWN
+    is_late = op.start - op.call_end > _LATE_NS
+    if is_late and not (link and link[1].held_up):
+        return None, _LATE
+    return link or (None, _NOTHING)
+
+
+def _without_cause(op: Op, is_blocking: bool) -> Sentence:
+    if not is_blocking:
+        return _NEVER_WAITS
+    return _NO_WORK if op.kind in SYNCS and not op.error else _UNKNOWN
+
+
+def _observed_wait(op: Op, last_to_finish: Op | None) -> _Link | None:
+    if op.kind == "stall":
+        return None, _FULL_QUEUE
+    if op.kind == "free" and last_to_finish:
+        return work_step(last_to_finish), _FREE
+    if op.kind == "copy" and is_queued(op) and op.memory == "pageable":
+        return (work_step(op), _PAGEABLE) if op.start < op.call_end else (None, _STAGING)
+    return None
+
+
+@functools.cache
+def _by_guarantee(reason: Reason, held_up: bool) -> Sentence:
+    because = f", because {_RULES[reason]}"
+    if held_up:
+        return Sentence("It waited for ", f"{because}.", "guaranteed", held_up)
+    ending = f" had already finished. It has to follow that{because}."
+    return Sentence("Nothing held it up: ", ending, "guaranteed")
+
+
+@functools.cache
+def _by_chance(reason: Reason) -> Sentence:
+    ending = (
+        f", because {_RULES[reason]}, and another thread happened to queue that first. "
+        "In another run it may come later."
+    )
+    return Sentence("It waited for ", ending, "only observed", held_up=True)

@@ -1,0 +1,41 @@
+"""Every labelled program is judged right, from its real log and, given a GPU, live."""
+
+import pytest
+
+import sync_widgets as sw
+from tests.gpu.case_list import PROGRAMS
+from tests.helpers.support import CASE_LOGS, case_trace, trace_from
+
+
+def each(programs):
+    return pytest.mark.parametrize("program", programs, ids=lambda program: program.name)
+
+
+def test_every_log_has_its_program():
+    names = {path.name.removesuffix(".json.gz") for path in CASE_LOGS.iterdir()}
+    assert names == {program.name for program in PROGRAMS}
+
+
+@each(PROGRAMS)
+def test_from_the_log_and_after_saving(program, tmp_path):
+    trace = case_trace(program.name)
+    assert program.complaints(trace.findings()) == []
+    trace.save(tmp_path / "run.json.gz")
+    assert sw.load(tmp_path / "run.json.gz").findings() == trace.findings()
+
+
+@each([program for program in PROGRAMS if program.topic not in ("ordinary", "assorted")])
+def test_no_work_is_left_unchecked(program):
+    assert [op for op in case_trace(program.name).ops if op.stream and op.unchecked] == []
+
+
+@pytest.mark.gpu
+@pytest.mark.filterwarnings("ignore")
+@each([program for program in PROGRAMS if program.topic == "reported"])
+def test_live(program):
+    from tests.gpu.record_cases import run_captured
+
+    logs = []
+    run_captured(program, logs.append)
+    assert logs[0]["failures"] == []
+    assert program.complaints(trace_from(logs[0]).findings()) == []

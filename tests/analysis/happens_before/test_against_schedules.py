@@ -1,0 +1,94 @@
+"""The ordering engine against brute force over every legal schedule of small programs."""
+
+import itertools
+
+from hypothesis import given
+
+from sync_widgets.analysis.happens_before.steps import call_step, work_step
+from sync_widgets.analysis.happens_before.vector_clocks import (
+    guaranteed_order,
+    observed_thread_order,
+)
+from sync_widgets.trace.records import Event, Stream
+from tests.helpers.schedules.machine import GPU_WORK, always_before, effect
+from tests.helpers.schedules.programs import THREADS, examples, programs, written
+from tests.helpers.schedules.runs import run_of
+
+
+def claimed_and_true(program, derive=guaranteed_order, **how):
+    """Both as sets of (earlier, later) moments."""
+    order, before = derive(run_of(program)), always_before(program, **how)
+    steps = {m: (work_step if m.side == "work" else call_step)(program[m.op]) for m in before}
+    claimed = {
+        (a, b) for a, b in itertools.permutations(steps, 2) if order.reaches(steps[a], steps[b])
+    }
+    users = [op for op in program if op.kind in (*GPU_WORK, "host-access")]
+    for a, b in itertools.product(users, repeat=2):
+        assert order.before(a, b) == ((effect(a), effect(b)) in claimed)
+    return claimed, {(earlier, later) for later in before for earlier in before[later]}
+
+
+@examples(1000)
+@given(programs())
+def test_one_thread_is_ordered_exactly_as_its_schedules_are(program):
+    claimed, true = claimed_and_true(program)
+    assert claimed == true
+
+
+@examples(400)
+@given(programs(threads=3, in_turns=True, most_calls=7))
+def test_threads_that_take_turns_are_ordered_exactly(program):
+    claimed, true = claimed_and_true(program)
+    assert claimed == true
+
+
+@examples(400)
+@given(programs(threads=2, most_calls=6) | programs(threads=3, most_calls=5))
+def test_what_is_promised_of_free_threads_holds_however_their_calls_interleave(program):
+    claimed, true = claimed_and_true(program)
+    assert claimed <= true
+
+
+@examples(400)
+@given(programs(threads=2, most_calls=7, themes=["shared event"]))
+def test_a_wait_promises_only_what_every_record_it_may_bind_to_covers(program):
+    claimed, true = claimed_and_true(program)
+    assert claimed <= true
+
+
+def test_recording_again_in_the_same_stream_keeps_the_promise_to_another_thread():
+    producer, consumer = THREADS[:2]
+    stream, event = Stream(0, "side", "non-blocking"), Event(0, "ready")
+    ops = written(
+        (producer, "kernel", {"stream": stream}),
+        (producer, "event-record", {"stream": stream, "event": event}),
+        (producer, "thread-signal", {}),
+        (consumer, "thread-resume", {"after": (2,)}),
+        (producer, "event-record", {"stream": stream, "event": event}),
+        (consumer, "event-sync", {"event": event}),
+    )
+    claimed, true = claimed_and_true(ops)
+    assert (effect(ops[0]), effect(ops[-1])) in claimed
+    assert claimed == true
+
+
+def test_two_workers_in_one_stream_both_follow_the_set_up_in_the_legacy_stream():
+    main, first, second = THREADS
+    shared = Stream(1, "shared", "blocking")
+    ops = written(
+        (main, "kernel", {"stream": Stream(0, "default", "legacy")}),
+        (main, "thread-signal", {}),
+        (first, "thread-resume", {"after": (1,)}),
+        (first, "kernel", {"stream": shared}),
+        (second, "thread-resume", {"after": (1,)}),
+        (second, "kernel", {"stream": shared}),
+    )
+    claimed, true = claimed_and_true(ops)
+    assert claimed == true
+
+
+@examples(200)
+@given(programs(threads=3, most_calls=7))
+def test_the_order_as_threads_ran_is_that_of_the_listed_calls(program):
+    claimed, true = claimed_and_true(program, observed_thread_order, calls_as_listed=True)
+    assert claimed == true

@@ -1,0 +1,58 @@
+import itertools
+import re
+import statistics
+
+import pytest
+
+from tests.course.claims import summary, table
+from tests.helpers.support import ops_of, recorded
+
+LARGE, SMALL = "6144", "384"
+
+
+def gaps(*words):
+    kernels = ops_of(recorded(*words)[1], "kernel")
+    return [after.start - before.end for before, after in itertools.pairwise(kernels)]
+
+
+def test_only_the_in_place_solver_is_wrong():
+    assert "WRONG" in recorded("run", "in_place")[0]
+    assert not recorded("compare_two_runs")[0].startswith("0 ")
+    for solver, size in [("copy_back", LARGE), ("swap_and_sync", LARGE), ("swap", LARGE)]:
+        assert recorded("run", solver, size)[0] == f"{solver}: right\n"
+    assert recorded("run", "graph")[0] == "graph: right\n"
+
+
+def test_each_wrong_swap_fails_where_the_lesson_says():
+    printed = recorded("check", "blank_second_buffer")[0]
+    verdicts = [re.findall("right|WRONG", line) for line in printed.splitlines()[1:]]
+    assert ["".join(word[0] for word in row) for row in verdicts] == [
+        "rrrr",
+        "WWWW",
+        "rWrW",
+        "rrWW",
+    ]
+    assert recorded("check", "tuned")[0].count("right") == 8
+
+
+def test_removing_the_sync_closes_the_gaps_only_on_the_large_plate():
+    assert min(gaps("run", "swap_and_sync", LARGE)) > 20_000
+    assert all(0 <= gap < 5000 for gap in gaps("run", "swap", LARGE)[2:])
+    for solver in ("swap_and_sync", "swap"):
+        assert summary("run", solver, SMALL).gpu_busy < 0.1 * summary("run", solver, SMALL).wall
+
+
+def test_the_final_score():
+    large, small = zip(*list(table("time_per_sweep").values())[1:], strict=True)
+    for copy_back, synced, swap, graph in (large, small):
+        assert copy_back - synced > max(synced - swap, swap - graph)
+        assert 0.6 * synced < swap < synced
+    assert large[3] == pytest.approx(large[2], rel=0.02)
+    assert small[3] < small[2] / 5
+    launch_with_a_timeline = statistics.median(gaps("run", "swap", SMALL)) / 1000
+    assert 1.7 < launch_with_a_timeline / small[2] < 2.3
+
+
+def test_the_tuned_sweep_nears_the_copy():
+    _, plain, tuned = map(int, re.findall(r"(\d+)%", recorded("bandwidth")[0]))
+    assert (plain < 80, 95 <= tuned <= 100) == (True, True)

@@ -1,0 +1,46 @@
+import pytest
+from exercises import streams
+
+import sync_widgets as sw
+from tests.course.claims import is_near, summary
+from tests.helpers.support import MS, ops_of, recorded
+
+
+@pytest.mark.parametrize(
+    ("program", "y", "overlaps"),
+    [
+        ("one_stream", 42, False),
+        ("same_stream", 41, False),
+        ("two_streams", 41, True),
+        ("no_event", 1, True),
+        ("lucky", 42, False),
+        ("with_host_wait", 42, False),
+        ("with_event", 42, False),
+        ("forgotten_stream", 41, False),
+        ("stream_restored", 41, True),
+    ],
+)
+def test_stream_ordering(program, y, overlaps):
+    assert recorded(program)[0].endswith(f"y is {y}\n")
+    assert summary(program).overlap > 15 * MS if overlaps else summary(program).overlap == 0
+
+
+def test_kernels_that_fill_the_card_take_turns():
+    assert summary("full_card").overlap < MS
+    assert is_near(streams.full_card, summary("full_card").wall / MS)
+    assert summary("two_streams").wall / summary("same_stream").wall == pytest.approx(0.5, abs=0.1)
+
+
+def test_an_event_leaves_the_host_free():
+    for program, is_free in ("with_host_wait", False), ("with_event", True):
+        produce, _, other_work = ops_of(recorded(program)[1], "kernel", "label")
+        assert (other_work.start < produce.end) == is_free
+
+
+def test_the_lucky_race_can_be_shown_going_wrong():
+    assert "finds in `x` whatever it held" in sw.WhatIf(recorded("lucky")[1]).show_going_wrong()
+
+
+def test_a_plain_download_ignores_a_non_blocking_stream():
+    got = [recorded("plain_download", flag)[0].split()[-1] for flag in ("False", "True")]
+    assert got == ["41", "0"]

@@ -1,0 +1,103 @@
+"""Whatever is done to a real file, it is refused with a message or can be used in every way."""
+
+import contextlib
+import gzip
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import sync_widgets as sw
+from sync_widgets.trace import file_format
+from tests.helpers.files import ESCAPES, MARKUP, SAVED_TRACES, SCHEMA, damage, use_in_every_way
+from tests.helpers.support import case_trace
+
+FAULTY = (
+    "TwoBlockingStreams",
+    "BranchesOfOneGraph",
+    "AtomicsAgainstPlainReader",
+    "ArrayAsCondition",
+)
+TEXTS = [
+    *(gzip.decompress(p.read_bytes()) for p in sorted(SAVED_TRACES.iterdir())),
+    *(json.dumps(file_format.encode(case_trace(f"{n}.broken")._run)).encode() for n in FAULTY),
+]
+SMALL_TEXTS = [text for text in TEXTS if len(text) < 20_000]
+REAL_TEXTS = st.integers(0, len(SMALL_TEXTS) - 1).map(SMALL_TEXTS.__getitem__)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("fuzzing") / "run.json.gz"
+
+
+def refuse_or_use(path, content):
+    path.write_bytes(content)
+    try:
+        trace = sw.load(path)
+    except sw.SyncWidgetsError as error:
+        message = str(error)
+    else:
+        return use_in_every_way(trace)
+    assert str(path) in message
+    assert message.isprintable()
+
+
+def allowed_by(rule, random):
+    """Small numbers hit other records, and the schema's own bounds are the most absurd."""
+    if "$ref" in rule:
+        rule = SCHEMA["definitions"][rule["$ref"].rpartition("/")[2]]
+    match rule:
+        case {"enum": choices}:
+            return random.choice(choices)
+        case {"type": "integer", "minimum": least, "maximum": most}:
+            return random.choice([least, most, most - 1, 2**40, 1, 2, random.randint(1, 20)])
+        case {"type": "array", "items": item}:
+            length = rule.get("minItems") or random.randint(0, 3)
+            return [allowed_by(item, random) for _ in range(length)]
+        case {"type": "boolean"}:
+            return random.choice([True, False])
+    return random.choice(["", MARKUP, ESCAPES, "\ud800"])
+
+
+def records_of(document):
+    rules = SCHEMA["properties"]
+    yield document, {key: rules[key] for key in ("host_end", "watched", "notes", "exit_error")}
+    yield document["provenance"], {"origin": rules["provenance"]["properties"]["origin"]}
+    for key in ("ops", "threads", "streams", "events", "sources", "device_spans"):
+        yield from ((record, rules[key]["items"]["properties"]) for record in document.get(key, ()))
+    for accesses in document.get("accesses", ()):
+        yield from ((each, SCHEMA["definitions"]["access"]["properties"]) for each in accesses)
+
+
+@given(REAL_TEXTS, st.booleans(), st.data())
+def test_changed_bytes(path, text, is_packed, data):
+    content = gzip.compress(text, mtime=0) if is_packed else text
+    start = data.draw(st.integers(0, len(content)))
+    length = data.draw(st.sampled_from([0, 1, 20, len(content)]))
+    patch = data.draw(st.binary(max_size=3))
+    refuse_or_use(path, content[:start] + patch + content[start + length :])
+
+
+@given(REAL_TEXTS, st.data())
+def test_a_value_of_any_type_anywhere(path, text, data):
+    document = json.loads(text)
+    damage(document, data)
+    refuse_or_use(path, json.dumps(document).encode())
+
+
+@settings(max_examples=200)
+@given(REAL_TEXTS, st.randoms(use_true_random=True))
+def test_many_edits_that_the_reader_accepts(text, random):
+    for _ in range(20):
+        document = json.loads(text)
+        record, rules = random.choice(list(records_of(document)))
+        key = random.choice(list(rules))
+        record[key] = allowed_by(rules[key], random)
+        if random.random() < 0.2:
+            del record[random.choice(list(record))]
+        with contextlib.suppress(sw.SyncWidgetsError):
+            file_format.decode(document, "edited")
+            text = json.dumps(document)
+    use_in_every_way(sw.Trace(file_format.decode(json.loads(text), "edited")))
