@@ -1,18 +1,26 @@
-# `make lab` and `make test` each build what they need, in .venv.
+# Each target builds what it needs, in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 
 FIND_DRIVER := from sync_widgets.sources.cupti.availability import require_driver; require_driver()
 
-.PHONY: lab test check bench
+.PHONY: lab doctor site quick test check bench
 
-lab: .venv/base.done
+lab doctor: .venv/base.done
 	@if $(BIN)/python -c "$(FIND_DRIVER)" 2>/dev/null; then $(MAKE) -s .venv/cu13.done; fi
-	$(BIN)/sync-widgets lab $(ARGS)
+	$(BIN)/sync-widgets $@ $(ARGS)
 
-test: check
-	$(BIN)/pytest $(ARGS)
+site: .venv/base.done
+	$(BIN)/sync-widgets site $(ARGS)
+
+quick: .venv/dev.done
+	$(BIN)/pytest -n auto -m "not slow and not gpu" $(ARGS)
+
+test:
+	@sh .ci/install-tools npm chromium
+	@$(MAKE) --no-print-directory check
+	$(BIN)/pytest -n auto $(ARGS)
 
 bench: .venv/dev.done
 	$(BIN)/python -m benchmarks $(ARGS)
@@ -46,4 +54,5 @@ check: .venv/dev.done node_modules/.package-lock.json
 	@touch $@
 
 node_modules/.package-lock.json: package-lock.json
+	@sh .ci/install-tools npm
 	npm ci --no-audit --no-fund
