@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
         _say(f"{restored.name} is a fresh copy.")
     _say(f"Your lessons are in {folder}")
     if not options.no_start:
-        _start_jupyterlab(folder, restored or opening, options.passed_on)
+        _open_lessons(folder, restored or opening, options.passed_on)
     return 0
 
 
@@ -72,12 +72,12 @@ def _how_to_update(path: Path) -> str:
     )
 
 
-def _start_jupyterlab(folder: Path, opening: Path | None, passed_on: list[str]) -> None:
-    from jupyterlab.labapp import LabApp
+def _open_lessons(folder: Path, opening: Path | None, passed_on: list[str]) -> None:
+    from sync_widgets.cli.lab_server import start_jupyterlab
 
     os.chdir(folder)
     first_page = [f"--LabApp.default_url=/lab/tree/{opening.name}"] if opening else []
-    LabApp.launch_instance([*first_page, *passed_on])
+    start_jupyterlab([*first_page, *passed_on])
 
 
 def _say(line: str) -> None:

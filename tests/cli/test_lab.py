@@ -196,6 +196,7 @@ def test_a_mistake_is_named_and_changes_nothing(mine, tmp_path, capsys, argument
 def test_jupyterlab_opens_the_first_lesson_once_and_then_only_a_restored_one(tmp_path, monkeypatch):
     starts = []
     monkeypatch.setattr(LabApp, "launch_instance", lambda argv: starts.append((Path.cwd(), argv)))
+    monkeypatch.setenv("PATH", os.environ["PATH"])  # restored afterwards, since `lab` adds to it
     (folder := tmp_path / "empty volume").mkdir()
     for options in ([], ["--no-start"], ["--", "--port=9000"], ["--restore", "3"]):
         assert main(["lab", str(folder), *options]) == 0
