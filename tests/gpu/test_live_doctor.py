@@ -36,7 +36,8 @@ def test_a_broken_cupy_is_named_and_fails_the_lessons(tmp_path):
     status, document, checks = examined(tmp_path)
     assert (status, document["lessons"]) == (1, "failing")
     assert checks["cupy-kernel"]["detail"] == "ImportError: libnvrtc is missing"
-    assert checks["numba-kernel"]["status"] == "ok"
+    assert checks["numba-kernel"]["status"] == checks["capture"]["status"] == "ok"
+    assert checks["cupy-capture"]["status"] == "failed"
 
 
 @pytest.mark.skipif(not shutil.which("compute-sanitizer"), reason="needs the CUDA toolkit")

@@ -1,0 +1,77 @@
+"""Each call is attributed to its own library, and a broken library costs only itself."""
+
+import json
+
+import pytest
+
+from tests.helpers.support import run_script
+
+pytestmark = pytest.mark.gpu
+
+TWO_RACES = """
+    import json
+    import cupy
+    from numba import cuda
+    import sync_widgets as sw
+
+    @cuda.jit
+    def add_one(numbers):
+        numbers[cuda.grid(1)] += 1
+
+    ours, theirs = cuda.device_array(1 << 16), cupy.zeros(1 << 16)
+    streams = [(cuda.stream(), cupy.cuda.Stream()) for _ in range(2)]
+    add_one[256, 256](ours)
+    theirs += 1
+    {damage}
+    for _ in range(2):
+        with sw.capture() as trace:
+            for numbas, cupys in streams:
+                add_one[256, 256, numbas](ours)
+                with cupys:
+                    theirs += 1
+        races = sorted(f.ops[0].library for f in trace.findings() if f.kind == "race")
+        print(json.dumps([races, sorted({{note.split()[1] for note in trace.notes}})]))
+"""
+
+
+@pytest.mark.parametrize(
+    ("damage", "races", "named"),
+    [
+        ("pass", ["cupy", "numba"], []),
+        ("del cupy.cuda.compiler._compile_module_with_cache", ["cupy", "numba"], ["CuPy"]),
+        ("del cupy._core._reduction._ReductionKernel_get_cached_function", ["numba"], ["CuPy"]),
+        ("del cupy.cuda.ExternalStream", ["numba"], ["CuPy"]),
+        ("from numba.cuda.core import event; del event.Listener", ["cupy"], ["Numba"]),
+        ("[*add_one.overloads.values()][0]._codelibrary._ptx_cache.clear()", ["cupy"], ["Numba"]),
+    ],
+)
+def test_a_broken_library_loses_only_its_own_races_and_says_so(tmp_path, damage, races, named):
+    printed = run_script(tmp_path, TWO_RACES.format(damage=damage))
+    assert list(map(json.loads, printed.splitlines())) == [[races, named]] * 2
+
+
+def test_each_call_gets_its_own_library(tmp_path):
+    pytest.importorskip("torch")
+    source = """
+        import cupy, torch
+        from cuda.bindings import driver
+        from numba import cuda
+        import sync_widgets as sw
+
+        array, tensor = cupy.ones((64, 64)), torch.ones(64, 64, device="cuda")
+        with sw.capture() as trace:
+            array + array  # cupy
+            array @ array  # cupy
+            array.get()  # cupy
+            cupy.cuda.Device().synchronize()  # cupy
+            tensor + tensor  # torch
+            tensor @ tensor  # torch
+            tensor.cpu()  # torch
+            torch.cuda.synchronize()  # torch
+            cuda.synchronize()  # numba
+            driver.cuCtxSynchronize()  # None
+        for line, library in dict.fromkeys((op.source, op.library) for op in trace.ops if op.api):
+            print(line.text.rpartition("# ")[2], library)
+    """
+    pairs = [line.split() for line in run_script(tmp_path, source).splitlines()]
+    assert pairs == [[name] * 2 for name in [*["cupy"] * 4, *["torch"] * 4, "numba", "None"]]
