@@ -14,8 +14,11 @@ from sync_widgets.course.replay.fingerprint import Fingerprint, digest
 from sync_widgets.sources.rawlog.log import RawMachine
 from sync_widgets.trace import storage
 
-# Raise this when capture starts to see more, or to see differently: every recording goes stale.
+# Raise this when capture starts to see more, or to see differently. A test then asks for the
+# bundled recordings to be taken again. Everyone else's keep replaying.
 CAPTURE_VERSION = 2
+# Never change this: it is hashed into the file name of every recording that users have stored.
+_FIRST_RELEASED_VERSION = 2
 _MOST_LISTED = 8
 
 
@@ -34,7 +37,7 @@ class Key:
         shown = ", ".join(f"{name}={_short(v)}" for name, v in arguments.arguments.items())
         return cls(
             name=function.__name__.strip("<>"),
-            digest=digest([CAPTURE_VERSION, code, values]),
+            digest=digest([_FIRST_RELEASED_VERSION, code, values]),
             call=f"{function.__name__}({shown})",
             parts=fingerprint.parts,
         )
@@ -76,10 +79,10 @@ def find(key: Key, why_not_live: str) -> Recording:
 
 
 def _read(path: Path) -> dict[str, Any] | None:
-    """None for a recording from another release, which may have any shape."""
+    """None for one from before the first release, or in a later release's unknown shape."""
     document: dict[str, Any] = storage.read_json(path)
     match document:
-        case {"capture_version": int(version)} if version != CAPTURE_VERSION:
+        case {"capture_version": int(version)} if version < _FIRST_RELEASED_VERSION:
             return None
         case {
             "capture_version": int(),
@@ -90,6 +93,8 @@ def _read(path: Path) -> dict[str, Any] | None:
             "result": _,
         }:
             return document
+        case {"capture_version": int(version)} if version > CAPTURE_VERSION:
+            return None
     raise _damaged(path, "one of its fields is missing or has the wrong type")
 
 

@@ -14,6 +14,7 @@ import sync_widgets as sw
 from sync_widgets.course.mode import MODE
 from sync_widgets.course.replay import recordings, results
 from sync_widgets.course.replay.experiment import _bound
+from sync_widgets.trace import storage
 from tests.helpers.support import raw_log, real_trace
 
 CELL = """
@@ -140,8 +141,13 @@ def test_edited_code_gets_a_message_and_not_the_recording(old, new, named):
         define(old, new)()
 
 
-def test_a_new_capture_version_makes_recordings_stale(monkeypatch):
+def test_a_recording_outlives_a_new_capture_version(monkeypatch):
     monkeypatch.setattr(recordings, "CAPTURE_VERSION", recordings.CAPTURE_VERSION + 1)
+    assert define()() == 42
+
+
+def test_a_recording_from_before_the_first_release_is_stale(recording):
+    storage.write_json(recording, storage.read_json(recording) | {"capture_version": 1})
     with pytest.raises(sw.SyncWidgetsError, match="from another release"):
         define()()
 

@@ -1,0 +1,55 @@
+"""The questions and exercises of the opening lesson, with their answers."""
+
+import numpy as np
+
+import sync_widgets as sw
+
+spare_threads = sw.Predict(
+    "That launch had ten numbers to square. How many threads ran the kernel?",
+    answer=256,
+    explanation="One whole block. The other 246 threads found that `i < x.size` was false, and "
+    "did nothing. Without that test they would have written outside the array.",
+)
+
+longest_step = sw.Predict(
+    "Which takes the GPU longest: the two copies, or squaring eight million numbers?",
+    options={
+        "The copies, by far": (
+            "The link between host and GPU is much slower than the GPU's own memory."
+        ),
+        "They are about equal": (
+            "They touch the same bytes, but only the copies have to cross the link to the host."
+        ),
+        "The squaring, by far": "The GPU squares many thousands of numbers at once.",
+    },
+    answer="The copies, by far",
+)
+
+chores = sw.Predict(
+    "The kernel takes about 20 ms, and the chores about 15 ms. How long does it all "
+    "take with `wait_first=False`?",
+    answer=20,
+    unit="ms",
+    within=4,
+    explanation="The chores happen while the kernel runs, so the longer of the two sets the "
+    "time. With the wait, they add up.",
+)
+
+fourth_power = sw.Exercise(
+    "The fourth power",
+    inputs=lambda size: np.arange(size) % 10,
+    expected=lambda size: (np.arange(size) % 10) ** 4,
+    cases=[{"size": 10}, {"size": 300}],
+    gpu_cases=[{"size": 1_000_000}],
+    hints={
+        "wrong-values": [
+            "A fourth power is the square of a square. Launch the kernel twice.",
+        ],
+        "needless-sync": [
+            "A stream runs its work in order, and `copy_to_host()` waits by itself.",
+        ],
+        "race": [
+            "Keep all the work in one stream.",
+        ],
+    },
+)
