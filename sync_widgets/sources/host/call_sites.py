@@ -1,4 +1,4 @@
-"""Finds the user's line behind a CUDA call."""
+"""Tells user frames from library frames, to attribute a CUDA call to a source line."""
 
 import linecache
 import sys

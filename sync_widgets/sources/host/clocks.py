@@ -1,4 +1,4 @@
-"""Recognises clocks, and traces a time back to the read that gave it."""
+"""Recognises host clock reads, and matches a timestamp value to the read that produced it."""
 
 import bisect
 import datetime
@@ -26,7 +26,7 @@ def clock_for(function: Any) -> Callable[[], Any] | None:
 
 
 class Reading:
-    """One read of a clock. The user's value lies between ours from just before and after it."""
+    """One clock read by the user. Its value lies between our own reads, `before` and `after`."""
 
     def __init__(self, clock: Callable[[], Any]) -> None:
         self.clock = clock

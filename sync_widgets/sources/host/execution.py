@@ -1,30 +1,30 @@
-"""Holds a line's effects back until the line has got to them.
+"""Logs a line's predicted effects only as execution passes their source positions.
 
-That puts each on the right side of the CUDA calls that the same line makes.
+That orders each correctly against the CUDA calls that the same line makes.
 """
 
 from types import FrameType
 
 from sync_widgets.sources.host.clocks import Reading
-from sync_widgets.sources.host.effects import Interval, Touch, TouchOfResult, Unchecked
+from sync_widgets.sources.host.effects import HostAccess, Interval, ResultAccess, Unchecked
 from sync_widgets.sources.host.journal import Journal, ThreadState
 from sync_widgets.sources.host.statements import Plan, plan
 from sync_widgets.sources.host.syntax import Point
 from sync_widgets.sources.host.units import Unit
 
 END: Point = (1 << 62, 0)
-MOST_RUNS = 64  # of one line in one stretch; the next run stands for all that follow
-_TOUCHES = (Touch, TouchOfResult)
+MOST_RUNS = 64  # of one line per epoch; one more, widened, summarises all later runs
+_ACCESSES = (HostAccess, ResultAccess)
 _CUT_SHORT = Unchecked(f"only the first {MOST_RUNS} runs of this line were looked at")
 
 
 class Execution:
-    """One run of a unit."""
+    """One run of a `Unit`, with the effects that are still pending."""
 
     def __init__(self, journal: Journal, state: ThreadState, source: int | None, plan: Plan):
         self.pending = plan
-        self.results: list[tuple[Point | None, Touch]] = []
-        self.collected: list[Touch] = []
+        self.results: list[tuple[Point | None, HostAccess]] = []
+        self.collected: list[HostAccess] = []
         self._journal = journal
         self._state = state
         self._source = source
@@ -34,12 +34,12 @@ class Execution:
         journal, state, pending = self._journal, self._state, self.pending
         while pending and pending[0][0] < point:
             match effect := pending.pop(0)[1]:
-                case Touch():
-                    journal.touch(state, self._source, effect)
-                case TouchOfResult(mode, result):
-                    for returned_to, touch in self.results:
+                case HostAccess():
+                    journal.access(state, self._source, effect)
+                case ResultAccess(mode, result):
+                    for returned_to, access in self.results:
                         if result.point is None or result.point == returned_to:
-                            journal.touch(state, self._source, touch._replace(mode=mode))
+                            journal.access(state, self._source, access._replace(mode=mode))
                 case Unchecked(reason):
                     journal.unchecked(state, self._source, reason)
                 case Reading():
@@ -53,12 +53,12 @@ class Execution:
                         journal.interval(state, begin.id, end.id, guessed)
 
     def abandon(self, point: Point) -> None:
-        """An exception has cut the line short, perhaps half way through an access."""
+        """An exception has interrupted the line: its remaining accesses become uncertain."""
         self.advance(point)
         self.pending = [
             (at, effect._replace(mode="keep", certain=False))
             for at, effect in self.pending
-            if isinstance(effect, Touch)
+            if isinstance(effect, HostAccess)
         ]
 
 
@@ -74,8 +74,8 @@ def begin(unit: Unit, frame: FrameType, journal: Journal, state: ThreadState) ->
     if runs > MOST_RUNS:
         return None
     state.runs_in_stretch[unit] = runs + 1
-    effects, collected = plan(unit, frame, journal.readings, roughly=runs == MOST_RUNS)
-    if runs == MOST_RUNS and (collected or any(type(e) in _TOUCHES for _, e in effects)):
+    effects, collected = plan(unit, frame, journal.readings, widen=runs == MOST_RUNS)
+    if runs == MOST_RUNS and (collected or any(type(e) in _ACCESSES for _, e in effects)):
         effects.insert(0, ((0, 0), _CUT_SHORT))  # later runs may move on to other arrays
     if not effects and not collected:
         return None

@@ -1,4 +1,4 @@
-"""Works out what an expression will touch, without running any of it."""
+"""Abstract interpretation of expressions: predicts their host accesses, and runs no user code."""
 
 import ast
 import contextlib
@@ -12,19 +12,19 @@ from sync_widgets.sources.host.clocks import Reading, Readings
 from sync_widgets.sources.host.effects import Effects, Interval
 from sync_widgets.sources.host.indexing import load, member
 from sync_widgets.sources.host.syntax import end_of
-from sync_widgets.sources.host.values import DEVICE, FRESH, OPAQUE, Held, Result, View
+from sync_widgets.sources.host.values import DEVICE, FRESH, OPAQUE, CallResult, KnownObject, View
 
 _DECIDED = (bool, int, type(None))
 
 
 class Expressions:
-    """Each visit notes the effects of a node, and returns a description of its value."""
+    """Each visit records the effects of an AST node, and returns its abstract value."""
 
-    def __init__(self, scope: lookup.Scope, readings: Readings, roughly: bool) -> None:
+    def __init__(self, scope: lookup.Scope, readings: Readings, widen: bool) -> None:
         self.effects = Effects()
         self._scope = scope
         self._readings = readings
-        self._roughly = roughly
+        self._widen = widen
         self._assigned: dict[str, Any] = {}  # by earlier parts of this same line
         self._comparing = False
 
@@ -33,7 +33,7 @@ class Expressions:
             case ast.Name(name):
                 if name in self._assigned:
                     return self._assigned[name]
-                return values.describe(self._scope.get(name), name)
+                return values.abstract(self._scope.get(name), name)
             case ast.Constant(constant):
                 return constant
             case ast.Attribute(owner):
@@ -41,7 +41,7 @@ class Expressions:
             case ast.Call():
                 return self._call(node)
             case ast.Subscript(owner, key):
-                return load(self.effects, node, self.visit(owner), self.visit(key), self._roughly)
+                return load(self.effects, node, self.visit(owner), self.visit(key), self._widen)
             case ast.BinOp(left, operator, right):
                 return self._operate(node, operator, self.visit(left), self.visit(right))
             case None:
@@ -76,34 +76,36 @@ class Expressions:
                 for part in parts:
                     self.visit(part)
             case ast.FormattedValue(value):
-                self.effects.touch_all(value, "read", self.visit(value))
+                self.effects.access_all(value, "read", self.visit(value))
             case ast.ListComp() | ast.SetComp() | ast.DictComp() | ast.GeneratorExp():
                 source = node.generators[0].iter
                 self.effects.iterate(source, self.visit(source))
-                return Result(None)  # its rounds are watched as they run
+                return CallResult(None)  # its iterations are traced as they run
             case ast.Await(value) | ast.Yield(value) | ast.YieldFrom(value):
                 self.visit(value)
                 return OPAQUE
             case ast.Lambda():
-                return Result(None)
+                return CallResult(None)
         return FRESH
 
     def test(self, node: ast.expr) -> bool | None:
-        """The truth of a condition, if that is plain to see."""
+        """The truth value of a condition, or None if it is not statically known."""
         value = self.visit(node)
         self.effects.test(node, value)
         return bool(value) if type(value) in _DECIDED else None
 
     @contextlib.contextmanager
-    def perhaps(self, unsure: bool = True) -> Iterator[None]:
+    def conditionally(self, unsure: bool = True) -> Iterator[None]:
         outer = self.effects.conditional
         self.effects.conditional = outer or unsure
         yield
         self.effects.conditional = outer
 
     def _attribute(self, node: ast.Attribute, owner: Any) -> Any:
-        if type(owner) is View and node.attr not in known.DESCRIPTIONS | {"T"}:
-            self.effects.touch(node, "keep", owner)  # a pointer, or a method to be called elsewhere
+        if type(owner) is View and node.attr not in known.METADATA_ATTRIBUTES | {"T"}:
+            self.effects.access(
+                node, "keep", owner
+            )  # a pointer, or a method to be called elsewhere
         return member(node, owner)
 
     def _call(self, node: ast.Call) -> Any:
@@ -112,7 +114,9 @@ class Expressions:
         args = [self.visit(argument) for argument in node.args]
         call = Call(self.effects, node, args, {k.arg: self.visit(k.value) for k in node.keywords})
         if isinstance(func, ast.Attribute):
-            return call.method(target, member(func, target) if type(target) is Held else OPAQUE)
+            return call.method(
+                target, member(func, target) if type(target) is KnownObject else OPAQUE
+            )
         return call.function(target)
 
     def _operate(self, node: ast.AST, operator: ast.AST, left: Any, right: Any) -> Any:
@@ -123,8 +127,8 @@ class Expressions:
             return number
         deep = type(left) in (str, View) or type(right) is View
         for operand in (left, right):
-            (self.effects.touch_all if deep else self.effects.touch)(node, "read", operand)
-        if not deep and {type(left), type(right)} & {list, tuple, Held}:
+            (self.effects.access_all if deep else self.effects.access)(node, "read", operand)
+        if not deep and {type(left), type(right)} & {list, tuple, KnownObject}:
             return [left, right]  # joined containers
         return DEVICE if left is DEVICE or right is DEVICE else FRESH
 
@@ -132,7 +136,7 @@ class Expressions:
         begin = right if type(right) is Reading else self._readings.origin_of(right)
         if begin is not None:
             end = left if type(left) is Reading else self._readings.origin_of(left)
-            if end is not None or type(left) is Result:
+            if end is not None or type(left) is CallResult:
                 line, column = end_of(node)
                 self.effects.add((line, column + 0.1), Interval(begin, end, guessed))
 
@@ -150,29 +154,30 @@ class Expressions:
         if decision is not None:
             return self.visit(node.body if decision else node.orelse)
         first = len(self.effects.found)
-        with self.perhaps():
+        with self.conditionally():
             outcomes = [self.visit(node.body), self.visit(node.orelse)]
         self.effects.postpone(first, node.test)
-        return _either(outcomes)
+        return _join(outcomes)
 
     def _short_circuit(self, node: ast.BoolOp) -> Any:
         outcomes: list[Any] = []
         for part in node.values:
-            with self.perhaps(bool(outcomes)):
+            with self.conditionally(bool(outcomes)):
                 value = self.visit(part)
                 if part is not node.values[-1]:
                     self.effects.test(part, value)
             if type(value) not in _DECIDED or part is node.values[-1]:
                 outcomes.append(value)
             elif bool(value) == isinstance(node.op, ast.Or):
-                return _either([*outcomes, value])
-        return _either(outcomes)
+                return _join([*outcomes, value])
+        return _join(outcomes)
 
 
-def _either(outcomes: list[Any]) -> Any:
+def _join(outcomes: list[Any]) -> Any:
+    """The join of several abstract values."""
     if len(outcomes) == 1:
         return outcomes[0]
-    arrays = list(values.views_in(outcomes))
-    if len(arrays) == 1 and type(arrays[0]) is not values.Unseen:
-        return arrays[0].blurred() if type(arrays[0]) is View else arrays[0]
+    arrays = list(values.arrays_within(outcomes))
+    if len(arrays) == 1 and type(arrays[0]) is not values.Symbolic:
+        return arrays[0].inexact() if type(arrays[0]) is View else arrays[0]
     return OPAQUE if arrays else FRESH

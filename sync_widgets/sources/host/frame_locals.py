@@ -1,4 +1,4 @@
-"""Reads a running frame's variables without keeping or changing any of them."""
+"""Reads a running frame's locals without extending their lifetime or writing them back."""
 
 import ctypes
 import inspect

@@ -1,21 +1,21 @@
-"""The trace function of one user frame."""
+"""The per-frame trace function: turns line, return and exception events into logged effects."""
 
 from collections.abc import Iterator
 from types import FrameType
 from typing import Any
 
 from sync_widgets.sources.host import execution, values
-from sync_widgets.sources.host.effects import Touch
+from sync_widgets.sources.host.effects import HostAccess
 from sync_widgets.sources.host.execution import END, Execution
 from sync_widgets.sources.host.journal import Journal, ThreadState
 from sync_widgets.sources.host.lookup import Scope
-from sync_widgets.sources.host.statements import arrays_in
+from sync_widgets.sources.host.statements import escapes_of
 from sync_widgets.sources.host.syntax import listing_of
 from sync_widgets.sources.host.timers import is_timer, timer_name
 from sync_widgets.sources.host.tracing import trace_of
-from sync_widgets.sources.host.units import Place, Unit, place_at
+from sync_widgets.sources.host.units import InstructionInfo, Unit, info_at
 
-_LOOPING = ("FOR_ITER", "JUMP_BACKWARD")  # where a line event reports a loop's next round
+_LOOPING = ("FOR_ITER", "JUMP_BACKWARD")  # where a line event reports a loop's back edge
 
 
 class FrameWatch:
@@ -25,16 +25,16 @@ class FrameWatch:
         self.journal = journal
         self.state = state
         self.listing = listing_of(frame)
-        self._places = self.listing.places
+        self._infos = self.listing.infos
         self._watched = journal.watched.ranges
         self._offset = -1
         self._line: int | None = None
         self._unit: Unit | None = None
         self._statement: Execution | None = None
-        # A loop inside a line sets its variables after the line event, so we look at a round
-        # when it ends, or when it calls out.
-        self._round: Execution | None = None
-        self._round_seen: Unit | None = None
+        # A loop inside a line sets its variables after the line event, so an iteration is
+        # interpreted when it ends, or when it makes a call.
+        self._iteration: Execution | None = None
+        self._iteration_seen: Unit | None = None
 
     def trace(self, frame: FrameType, event: str, arg: Any) -> None:
         journal, state = self.journal, self.state
@@ -47,85 +47,88 @@ class FrameWatch:
             elif event == "line":
                 state.step += 1
                 offset = frame.f_lasti
-                place = self._places.get(offset) or place_at(self.listing, offset)
-                if place.is_plain and not self._statement and not self._watched:
-                    self._offset, self._line = offset, place.line
-                    if place.unit is not self._unit:
-                        self._unit = place.unit if place.begins else None
+                info = self._infos.get(offset) or info_at(self.listing, offset)
+                if info.is_plain and not self._statement and not self._watched:
+                    self._offset, self._line = offset, info.line
+                    if info.unit is not self._unit:
+                        self._unit = info.unit if info.begins else None
                 else:
-                    self._reach(frame, offset, place)
+                    self._reach(frame, offset, info)
             elif event == "return":
                 self._leave(frame, arg)
             elif event == "exception" and self._statement:
-                self._statement.abandon(self._place(frame).point)
+                self._statement.abandon(self._info(frame).point)
         except Exception as error:
-            journal.admit_error(error)
+            journal.note_error(error)
 
-    def _reach(self, frame: FrameType, offset: int, place: Place) -> None:
-        again = offset <= self._offset or (place.opname in _LOOPING and place.line == self._line)
-        self._offset, self._line = offset, place.line
-        if again and place.round:
-            self._end_round(frame, place.round)
-            self._round_seen = None
-        elif again or place.unit is not self._unit:
+    def _reach(self, frame: FrameType, offset: int, info: InstructionInfo) -> None:
+        again = offset <= self._offset or (info.opname in _LOOPING and info.line == self._line)
+        self._offset, self._line = offset, info.line
+        if again and info.iteration:
+            self._end_iteration(frame, info.iteration)
+            self._iteration_seen = None
+        elif again or info.unit is not self._unit:
             if self._statement:
                 self._statement.advance(END)
             self._statement = self._unit = None
-            if place.begins and place.unit:
-                self._unit = place.unit
-                self._statement = execution.begin(place.unit, frame, self.journal, self.state)
+            if info.begins and info.unit:
+                self._unit = info.unit
+                self._statement = execution.begin(info.unit, frame, self.journal, self.state)
         if self.listing.tree is None:
             self._without_source(frame)
 
-    def catch_up(self, frame: FrameType) -> None:
-        """Writes down what the current line has done so far."""
-        place = self._place(frame)
+    def flush(self, frame: FrameType) -> None:
+        """Logs the effects that the current line has had so far."""
+        info = self._info(frame)
         if self._statement:
-            self._statement.advance(place.point)
-        if place.round:
-            self._begin_round(frame, place.round)
-            if self._round:
-                self._round.advance(place.point)
+            self._statement.advance(info.point)
+        if info.iteration:
+            self._begin_iteration(frame, info.iteration)
+            if self._iteration:
+                self._iteration.advance(info.point)
 
     def is_plain(self, frame: FrameType) -> bool:
-        return self._place(frame).is_plain
+        return self._info(frame).is_plain
 
-    def join_midway(self, frame: FrameType) -> None:
-        """Looks at the rest of a line that began when there was nothing to look for."""
-        place = self._place(frame)
-        self._offset, self._line, self._unit = frame.f_lasti, place.line, place.unit
+    def attach_mid_line(self, frame: FrameType) -> None:
+        """Interprets the rest of a line that began untraced, or with no memory watched."""
+        info = self._info(frame)
+        self._offset, self._line, self._unit = frame.f_lasti, info.line, info.unit
         # The rest of a `with` or `for` line is its body, whose lines have their own events.
-        if place.unit and not self._statement:
-            self._statement = self._rest_of(frame, place.unit, place)
-        if place.round and not self._round:
-            self._round, self._round_seen = self._rest_of(frame, place.round, place), place.round
+        if info.unit and not self._statement:
+            self._statement = self._rest_of(frame, info.unit, info)
+        if info.iteration and not self._iteration:
+            self._iteration, self._iteration_seen = (
+                self._rest_of(frame, info.iteration, info),
+                info.iteration,
+            )
 
-    def _rest_of(self, frame: FrameType, unit: Unit, place: Place) -> Execution | None:
+    def _rest_of(self, frame: FrameType, unit: Unit, info: InstructionInfo) -> Execution | None:
         run = execution.begin(unit, frame, self.journal, self.state)
         if run:
-            run.pending = [found for found in run.pending if found[0] >= place.point]
+            run.pending = [found for found in run.pending if found[0] >= info.point]
         return run
 
-    def _place(self, frame: FrameType) -> Place:
-        return self._places.get(frame.f_lasti) or place_at(self.listing, frame.f_lasti)
+    def _info(self, frame: FrameType) -> InstructionInfo:
+        return self._infos.get(frame.f_lasti) or info_at(self.listing, frame.f_lasti)
 
-    def _begin_round(self, frame: FrameType, unit: Unit) -> None:
-        if self._round_seen is not unit:
-            self._round_seen = unit
-            self._round = execution.begin(unit, frame, self.journal, self.state)
+    def _begin_iteration(self, frame: FrameType, unit: Unit) -> None:
+        if self._iteration_seen is not unit:
+            self._iteration_seen = unit
+            self._iteration = execution.begin(unit, frame, self.journal, self.state)
 
-    def _end_round(self, frame: FrameType, unit: Unit) -> None:
-        self._begin_round(frame, unit)
-        if self._round:
-            self._round.advance(END)
+    def _end_iteration(self, frame: FrameType, unit: Unit) -> None:
+        self._begin_iteration(frame, unit)
+        if self._iteration:
+            self._iteration.advance(END)
             if self._statement:
-                self._statement.results += [(None, touch) for touch in self._round.collected]
-            self._round = None
+                self._statement.results += [(None, access) for access in self._iteration.collected]
+            self._iteration = None
 
     def _leave(self, frame: FrameType, value: Any) -> None:
-        place = self._place(frame)
-        if frame.f_code.co_name == "<genexpr>" and place.round and value is not None:
-            self._end_round(frame, place.round)
+        info = self._info(frame)
+        if frame.f_code.co_name == "<genexpr>" and info.iteration and value is not None:
+            self._end_iteration(frame, info.iteration)
         if self._statement:
             self._statement.advance(END)
             self._statement = None
@@ -138,30 +141,31 @@ class FrameWatch:
             return
         watch = caller and watch_of(caller)
         if caller and watch:
-            watch.receive(caller, value)
+            watch.bind_result(caller, value)
         else:
-            self._keep(frame, arrays_in(values.describe(value, "")))
+            self._log_escapes(frame, escapes_of(values.abstract(value, "")))
 
-    def receive(self, frame: FrameType, value: Any) -> None:
-        """Takes what a function of the user's returned to this frame."""
-        if runs := [run for run in (self._statement, self._round) if run and run.pending]:
-            line, column = self._place(frame).point
-            arrays = arrays_in(values.describe(value, ""))
+    def bind_result(self, frame: FrameType, value: Any) -> None:
+        """Binds a user function's return value to the pending accesses of its caller."""
+        if runs := [run for run in (self._statement, self._iteration) if run and run.pending]:
+            line, column = self._info(frame).point
+            arrays = escapes_of(values.abstract(value, ""))
             for run in runs:
                 run.results += [((line, column), t._replace(name=None)) for t in arrays]
 
     def _without_source(self, frame: FrameType) -> None:
+        """With no AST, conservatively assumes that every array that the code names escapes."""
         runs = self.state.runs_in_stretch
         if self.journal.watched.ranges and self.listing not in runs:
             runs[self.listing] = 1
             code, scope = frame.f_code, Scope(frame)
             names = (*code.co_varnames, *code.co_cellvars, *code.co_freevars, *code.co_names)
-            self._keep(frame, arrays_in([values.describe(scope.get(n), n) for n in names]))
+            self._log_escapes(frame, escapes_of([values.abstract(scope.get(n), n) for n in names]))
 
-    def _keep(self, frame: FrameType, touches: list[Touch]) -> None:
-        for touch in touches:
-            if self.journal.watched.find(touch.region.address, touch.region.end):
-                self.journal.touch(self.state, self.journal.line_of(frame), touch)
+    def _log_escapes(self, frame: FrameType, accesses: list[HostAccess]) -> None:
+        for access in accesses:
+            if self.journal.watched.find(access.region.address, access.region.end):
+                self.journal.access(self.state, self.journal.line_of(frame), access)
 
 
 def watch_of(frame: FrameType) -> FrameWatch | None:

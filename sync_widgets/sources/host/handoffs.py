@@ -1,4 +1,8 @@
-"""Notes where one thread lets another go on. Signals are stamped before, and resumes after."""
+"""Records release and acquire edges between host threads.
+
+It patches thread start and join, threading.Event, futures and queues. A release ("signal") is
+timestamped before the real call, and an acquire ("resume") after it. A shared token pairs them.
+"""
 
 import collections
 import concurrent.futures
@@ -22,11 +26,11 @@ _USES_EVENTS_ITSELF = ("threading", "concurrent.futures._base")
 
 
 class Handoffs:
-    """`pause` brings the thread's journal up to date, and returns the user's current line."""
+    """`flush` logs the thread's pending effects, and returns the user's current line."""
 
-    def __init__(self, journal: Journal, pause: Callable[[bool], int | None]) -> None:
+    def __init__(self, journal: Journal, flush: Callable[[bool], int | None]) -> None:
         self._journal = journal
-        self._pause = pause
+        self._flush = flush
         self._tokens = weakref.WeakKeyDictionary[object, int]()
         self._items = weakref.WeakKeyDictionary[object, dict[int, collections.deque[int]]]()
 
@@ -73,18 +77,18 @@ class Handoffs:
 
         return method
 
-    def _note(self, kind: str, name: str, token: int | None, adopt: bool = False) -> None:
+    def _log_edge(self, kind: str, name: str, token: int | None, attach: bool = False) -> None:
         if token is None or self._journal.closed:
             return
         try:
-            source = self._pause(adopt)
+            source = self._flush(attach)
             self._journal.write(self._journal.state(), f"thread-{kind}", name, source, token=token)
         except Exception as error:
-            self._journal.admit_error(error)
+            self._journal.note_error(error)
 
     def _signal(self, name: str) -> int:
         token = next(self._journal.tokens)
-        self._note("signal", name, token)
+        self._log_edge("signal", name, token)
         return token
 
     def _start(self, start: Method, thread: threading.Thread) -> Any:
@@ -95,10 +99,10 @@ class Handoffs:
     def _join(self, join: Method, thread: threading.Thread, /, *args: Any, **kwargs: Any) -> Any:
         result = join(thread, *args, **kwargs)
         if not thread.is_alive() and (state := self._journal.states.get(thread)):
-            if thread not in self._tokens:  # it has done its last, so we can sign for it
+            if thread not in self._tokens:  # it has ended, so we log its release for it
                 token = self._tokens[thread] = next(self._journal.tokens)
                 self._journal.write(state, "thread-signal", "thread end", None, token=token)
-            self._note("resume", "join", self._tokens[thread])
+            self._log_edge("resume", "join", self._tokens[thread])
         return result
 
     def _set(self, set_event: Method, event: threading.Event) -> Any:
@@ -110,18 +114,18 @@ class Handoffs:
 
     def _wait(self, wait: Method, event: threading.Event, /, *args: Any, **kwargs: Any) -> Any:
         if was_set := wait(event, *args, **kwargs):
-            self._note("resume", "threading event", self._tokens.get(event))
+            self._log_edge("resume", "threading event", self._tokens.get(event))
         return was_set
 
     def _submit(self, submit: Method, pool: Any, job: Method, /, *args: Any, **kwargs: Any) -> Any:
         submitted, finished = self._signal("submitted job"), next(self._journal.tokens)
 
         def run(*args: Any, **kwargs: Any) -> Any:
-            self._note("resume", "submitted job", submitted, adopt=True)
+            self._log_edge("resume", "submitted job", submitted, attach=True)
             try:
                 return job(*args, **kwargs)
             finally:
-                self._note("signal", "job end", finished)
+                self._log_edge("signal", "job end", finished)
 
         future = submit(pool, run, *args, **kwargs)
         self._tokens[future] = finished
@@ -136,7 +140,7 @@ class Handoffs:
 
     def _finished(self, future: Future[Any]) -> None:
         if future.done():
-            self._note("resume", "future's result", self._tokens.get(future))
+            self._log_edge("resume", "future's result", self._tokens.get(future))
 
     def _put(self, put: Method, mailbox: Any, item: Any) -> Any:
         waiting = self._items.setdefault(mailbox, {}).setdefault(id(item), collections.deque())
@@ -150,17 +154,17 @@ class Handoffs:
             token = waiting.pop() if isinstance(mailbox, queue.LifoQueue) else waiting.popleft()
             if not waiting:
                 del items[id(item)]
-            self._note("resume", "queue item", token)
+            self._log_edge("resume", "queue item", token)
         return item
 
     def _task_done(self, task_done: Method, mailbox: Any) -> Any:
         token = self._tokens.setdefault(mailbox, next(self._journal.tokens))
-        self._note("signal", "finished task", token)
+        self._log_edge("signal", "finished task", token)
         return task_done(mailbox)
 
     def _tasks_done(self, join: Method, mailbox: Any) -> Any:
         result = join(mailbox)
-        self._note("resume", "finished task", self._tokens.get(mailbox))
+        self._log_edge("resume", "finished task", self._tokens.get(mailbox))
         return result
 
 

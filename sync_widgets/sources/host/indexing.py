@@ -1,4 +1,4 @@
-"""What attributes and subscripts of a described value give, and which bytes they touch."""
+"""Abstract interpretation of attributes and subscripts, and the bytes that they access."""
 
 import ast
 import types
@@ -8,19 +8,19 @@ from sync_widgets.sources.host import known_functions as known
 from sync_widgets.sources.host import lookup, values
 from sync_widgets.sources.host.effects import Effects
 from sync_widgets.sources.host.syntax import Point, end_of
-from sync_widgets.sources.host.values import DEVICE, FRESH, OPAQUE, Held, Result, View
+from sync_widgets.sources.host.values import DEVICE, FRESH, OPAQUE, CallResult, KnownObject, View
 
 
 def member(node: ast.Attribute, owner: Any) -> Any:
     name = node.attr
-    if type(owner) is Held:
+    if type(owner) is KnownObject:
         value = lookup.attribute(owner.value, name)
         if value is not lookup.MISSING:
-            return values.describe(value, f"{owner.name}.{name}")
+            return values.abstract(value, f"{owner.name}.{name}")
         if values.is_users(owner.value):
-            return Result(end_of(node))  # a property
+            return CallResult(end_of(node))  # a property
         return OPAQUE if type(owner.value) is types.ModuleType else FRESH
-    if name in known.DESCRIPTIONS:
+    if name in known.METADATA_ATTRIBUTES:
         if (
             type(owner) is View
             and owner.exact
@@ -29,46 +29,46 @@ def member(node: ast.Attribute, owner: Any) -> Any:
             return getattr(owner.array, name)
         return FRESH
     if type(owner) is View:
-        return View(owner.array.T, owner.name, owner.exact) if name == "T" else owner.blurred()
-    return owner if owner is DEVICE or owner is OPAQUE or type(owner) is Result else FRESH
+        return View(owner.array.T, owner.name, owner.exact) if name == "T" else owner.inexact()
+    return owner if owner is DEVICE or owner is OPAQUE or type(owner) is CallResult else FRESH
 
 
-def load(effects: Effects, node: ast.Subscript, owner: Any, key: Any, roughly: bool) -> Any:
+def load(effects: Effects, node: ast.Subscript, owner: Any, key: Any, widen: bool) -> Any:
     if type(owner) is View:
-        part, is_view = _select(effects, node, owner, key, roughly)
+        part, is_view = _select(effects, node, owner, key, widen)
         if is_view is None:
-            effects.touch(node, "keep", part)
+            effects.access(node, "keep", part)
         elif not is_view:
-            effects.touch(node, "read", part)
+            effects.access(node, "read", part)
             return FRESH
         return part
-    if type(owner) is Held:
-        return _item_of(effects, node, owner, _plain(key))
+    if type(owner) is KnownObject:
+        return _item_of(effects, node, owner, _unpacked_key(key))
     if type(owner) in (list, tuple):
         found = lookup.item(owner, key)
         return _any_of(owner) if found is lookup.MISSING else found
-    if owner is OPAQUE or type(owner) is Result:
-        effects.touch(node, "keep", owner)
+    if owner is OPAQUE or type(owner) is CallResult:
+        effects.access(node, "keep", owner)
         return owner
     return DEVICE if owner is DEVICE else FRESH
 
 
-def store(effects: Effects, at: Point, owner: Any, key: Any, value: Any, roughly: bool) -> None:
-    if owner is DEVICE or (type(owner) is Held and lookup.is_plain_container(owner.value)):
+def store(effects: Effects, at: Point, owner: Any, key: Any, value: Any, widen: bool) -> None:
+    if owner is DEVICE or (type(owner) is KnownObject and lookup.is_plain_container(owner.value)):
         return
     if type(owner) is View:
-        effects.touch_all(at, "read", value)
-        effects.touch(at, "write", _select(effects, at, owner, key, roughly)[0])
-    elif type(owner) is not Held or not values.is_users(owner.value):
-        effects.touch_all(at, "keep", value)
-        effects.touch(at, "write" if owner is OPAQUE else "keep", owner)
+        effects.access_all(at, "read", value)
+        effects.access(at, "write", _select(effects, at, owner, key, widen)[0])
+    elif type(owner) is not KnownObject or not values.is_users(owner.value):
+        effects.access_all(at, "keep", value)
+        effects.access(at, "write" if owner is OPAQUE else "keep", owner)
 
 
 def _select(
-    effects: Effects, at: ast.AST | Point, owner: View, key: Any, roughly: bool
+    effects: Effects, at: ast.AST | Point, owner: View, key: Any, widen: bool
 ) -> tuple[View, bool | None]:
-    """The part that a subscript picks, and whether loading it only makes a view."""
-    key = _plain(key)
+    """The selected part, and whether loading it only makes a view (None if unknown)."""
+    key = _unpacked_key(key)
     parts = key if type(key) is tuple else (key,)
     index = lookup.basic_index(key)
     if index is not None and owner.exact:
@@ -78,42 +78,42 @@ def _select(
         except (IndexError, ValueError):
             return View(owner.array[None][:0], owner.name), True
         is_view = array.ndim > 0 or ... in index
-        if not roughly:
+        if not widen:
             return View(array, owner.name), is_view
-        # A hot loop most likely runs along the last index, as when it fills one slot of a ring.
-        effects.touch(at, "keep", owner)
+        # Widen along the last index, which a hot loop most likely varies.
+        effects.access(at, "keep", owner)
         row = index[:-1]
         return View(owner.array[row if ... in row else (*row, ...)], owner.name, False), is_view
-    if any(type(part) in (View, list, Held) for part in parts):
-        effects.touch_all(at, "read", key)
-        return owner.blurred(), False
+    if any(type(part) in (View, list, KnownObject) for part in parts):
+        effects.access_all(at, "read", key)
+        return owner.inexact(), False
     if any(type(part) in (slice, str) or part is ... for part in parts):
-        return owner.blurred(), True
-    return owner.blurred(), False if len(parts) >= owner.array.ndim and owner.exact else None
+        return owner.inexact(), True
+    return owner.inexact(), False if len(parts) >= owner.array.ndim and owner.exact else None
 
 
-def _item_of(effects: Effects, node: ast.Subscript, owner: Held, key: Any) -> Any:
+def _item_of(effects: Effects, node: ast.Subscript, owner: KnownObject, key: Any) -> Any:
     if lookup.is_plain_container(owner.value):
         found = lookup.item(owner.value, key)
         if found is lookup.MISSING:
             return _any_of(owner)
         spelling = int(key) if type(key) in lookup.INTEGERS else key
-        return values.describe(
+        return values.abstract(
             found, owner.name if type(key) is slice else f"{owner.name}[{spelling!r}]"
         )
     if values.is_users(owner.value):
-        return Result(end_of(node))
+        return CallResult(end_of(node))
     if type(owner.value).__module__.startswith("numpy"):  # such as the iterator array.flat
-        effects.touch(node, "read", OPAQUE)
+        effects.access(node, "read", OPAQUE)
     return OPAQUE
 
 
 def _any_of(container: Any) -> Any:
-    return OPAQUE if any(True for _ in values.views_in(container)) else FRESH
+    return OPAQUE if any(True for _ in values.arrays_within(container)) else FRESH
 
 
-def _plain(key: Any) -> Any:
-    """A tuple kept in a variable indexes as one that is written out."""
-    if type(key) is Held and type(key.value) is tuple:
-        return tuple(values.describe(part, key.name) for part in key.value)
+def _unpacked_key(key: Any) -> Any:
+    """Unpacks a tuple held in a variable, so that it indexes like a tuple literal."""
+    if type(key) is KnownObject and type(key.value) is tuple:
+        return tuple(values.abstract(part, key.name) for part in key.value)
     return key

@@ -1,4 +1,4 @@
-"""Writes what was seen as plain events, and keeps each thread's place."""
+"""Appends host events to the raw log, and holds the tracing state of each thread."""
 
 import itertools
 import threading
@@ -8,7 +8,7 @@ from types import FrameType
 from typing import Any
 
 from sync_widgets.sources.host.clocks import Reading, Readings
-from sync_widgets.sources.host.effects import Touch
+from sync_widgets.sources.host.effects import HostAccess
 from sync_widgets.sources.host.ranges import WatchedRanges
 
 Event = dict[str, Any]
@@ -16,7 +16,10 @@ _NAMES = {"read": "host read", "write": "host write", "unknown": "host use", "ke
 
 
 class ThreadState:
-    """A stretch is what a thread does between two of its CUDA calls or handoffs."""
+    """An *epoch* is the span between two of a thread's CUDA calls or release/acquire edges.
+
+    All host accesses in an epoch are ordered alike against the GPU, so repeats are logged once.
+    """
 
     def __init__(self, id: int) -> None:
         self.id = id
@@ -25,14 +28,14 @@ class ThreadState:
         self.adopted = False
         self.last_reading: Reading | None = None
         self.runs_in_stretch: dict[object, int] = {}
-        self.events_in_stretch: dict[tuple[int | None, str], Event] = {}
-        self.touches_in_stretch: set[tuple[int | None, Touch]] = set()
+        self.events_in_epoch: dict[tuple[int | None, str], Event] = {}
+        self.accesses_in_epoch: set[tuple[int | None, HostAccess]] = set()
 
-    def end_stretch(self) -> None:
+    def end_epoch(self) -> None:
         self.runs_in_stretch.clear()
-        if self.events_in_stretch:
-            self.events_in_stretch.clear()
-            self.touches_in_stretch.clear()
+        if self.events_in_epoch:
+            self.events_in_epoch.clear()
+            self.accesses_in_epoch.clear()
 
 
 class Journal:
@@ -67,12 +70,13 @@ class Journal:
                 self.write(state, "thread-resume", "thread start", None, token=token)
         return state
 
-    def admit(self, blind_spot: str) -> None:
+    def note_gap(self, blind_spot: str) -> None:
+        """Records why the log is incomplete. The first reason is kept."""
         if not self.closed:
             self.blind_spot = self.blind_spot or blind_spot
 
-    def admit_error(self, error: Exception) -> None:
-        self.admit(f"Some Python lines could not be watched ({error!r}).")
+    def note_error(self, error: Exception) -> None:
+        self.note_gap(f"Some Python lines could not be watched ({error!r}).")
 
     def write(
         self, state: ThreadState, kind: str, name: str, source: int | None, **details: Any
@@ -83,31 +87,31 @@ class Journal:
             self._events.append(event)
         return event
 
-    def touch(self, state: ThreadState, source: int | None, touch: Touch) -> None:
-        region = touch.region
+    def access(self, state: ThreadState, source: int | None, access: HostAccess) -> None:
+        region = access.region
         found = self.watched.find(region.address, region.end)
-        if found is None or (source, touch) in state.touches_in_stretch:
+        if found is None or (source, access) in state.accesses_in_epoch:
             return
-        state.touches_in_stretch.add((source, touch))
-        key = (source, _NAMES[touch.mode])
-        if key not in state.events_in_stretch:
-            state.events_in_stretch[key] = self.write(
+        state.accesses_in_epoch.add((source, access))
+        key = (source, _NAMES[access.mode])
+        if key not in state.events_in_epoch:
+            state.events_in_epoch[key] = self.write(
                 state, "host-access", key[1], source, accesses=[]
             )
-        state.events_in_stretch[key]["accesses"].append(
+        state.events_in_epoch[key]["accesses"].append(
             {
-                "mode": touch.mode,
+                "mode": access.mode,
                 "region": [region.address, region.width, [list(step) for step in region.steps]],
-                "certain": touch.certain,
+                "certain": access.certain,
                 "memory": found.memory,
-                "name": touch.name,
+                "name": access.name,
                 "allocation": found.allocation,
             }
         )
 
     def unchecked(self, state: ThreadState, source: int | None, reason: str) -> None:
-        if self.watched.ranges and (source, reason) not in state.events_in_stretch:
-            state.events_in_stretch[source, reason] = self.write(
+        if self.watched.ranges and (source, reason) not in state.events_in_epoch:
+            state.events_in_epoch[source, reason] = self.write(
                 state, "host-access", "host read", source, unchecked=reason
             )
 

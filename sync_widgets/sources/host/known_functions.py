@@ -1,24 +1,24 @@
-"""What well-known functions and methods do with an array, by name."""
+"""Effect summaries of library functions, by name: which read, write or alias an array."""
 
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-DESCRIPTIONS = _names("shape size ndim dtype nbytes itemsize strides flags")
+METADATA_ATTRIBUTES = _names("shape size ndim dtype nbytes itemsize strides flags")
 READING_METHODS = _names(
     """all any argmax argmin argpartition argsort astype choose clip compress conj conjugate copy
     cumprod cumsum dot dump dumps flatten item max mean min nonzero prod repeat round searchsorted
     std sum take tobytes tofile tolist trace var hex"""
 )
 WRITING_METHODS = _names("fill sort partition put setfield")
-# With a contiguous array these give all of its bytes again, and read none.
+# On a contiguous array these return a view of all of it, and read nothing.
 RESHAPES = _names("reshape ravel view squeeze transpose swapaxes cast")
-# CUDA calls tell what these do.
+# Their accesses are known from the driver calls that they make.
 TRANSFERS = _names("copy_to_host copy_to_device get set asnumpy to_device synchronize")
-DOWNLOADS = _names("copy_to_host get asnumpy")
+DEVICE_TO_HOST_COPIES = _names("copy_to_host get asnumpy")
 
-NUMPY_DESCRIBES = _names(
+NUMPY_METADATA_ONLY = _names(
     """shape size ndim empty_like zeros_like ones_like full_like result_type shares_memory
     may_share_memory iscomplexobj isrealobj isscalar can_cast isfortran iterable byte_bounds
     common_type"""
@@ -44,7 +44,7 @@ STANDARD_WRITERS = _names("readinto readinto1 recv_into")
 BUILTINS_THAT_READ = _names(
     "sum min max any all abs round float int bool complex str repr format print bytes bytearray pow"
 )
-BUILTINS_THAT_DESCRIBE = _names("len isinstance issubclass type id hasattr callable range slice")
+BUILTINS_METADATA_ONLY = _names("len isinstance issubclass type id hasattr callable range slice")
 BUILTINS_THAT_ITERATE = _names("zip enumerate reversed iter list tuple set frozenset sorted dict")
 
 # These hold on to their arguments and read none.

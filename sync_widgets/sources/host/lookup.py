@@ -1,4 +1,4 @@
-"""Looks up names, attributes and items without running any of the user's code."""
+"""Side-effect-free lookup of names, attributes and items: no user code is ever run."""
 
 import ast
 import collections
@@ -31,7 +31,7 @@ _SEQUENCE_LOOKUPS = (list.__getitem__, tuple.__getitem__, collections.deque.__ge
 
 
 class Scope:
-    """A frame's variables. It holds the user's objects, so it must not outlive one look."""
+    """A frame's variables. It holds the user's objects, so it must not outlive one event."""
 
     __slots__ = ("_builtins", "_globals", "_locals")
 
@@ -99,7 +99,7 @@ def is_plain_container(value: Any) -> bool:
 
 
 def item(container: Any, key: Any) -> Any:
-    """Of a plain container."""
+    """`container[key]` for a plain container, or MISSING."""
     if issubclass(type(container), dict):
         return dict.get(container, key, MISSING) if _is_plain_key(key) else MISSING
     if type(key) in INTEGERS or (type(key) is slice and basic_index(key)):
@@ -128,7 +128,7 @@ def basic_index(key: Any) -> tuple[Any, ...] | None:
 
 
 def calculate(operation: type, left: Any, right: Any) -> Any:
-    """The integer arithmetic that indexes are made of."""
+    """Constant-folds the integer arithmetic of index expressions. Anything else is MISSING."""
     if type(left) in INTEGERS and type(right) in INTEGERS and operation in ARITHMETIC:
         try:
             return ARITHMETIC[operation](int(left), int(right))

@@ -1,4 +1,4 @@
-"""Compiles an expression into closures that fetch its variables, as each launch needs them."""
+"""Compiles a call's AST into closures that fetch its operands from a frame, cheaply, per launch."""
 
 import ast
 from collections.abc import Callable, Iterator
@@ -10,7 +10,7 @@ from sync_widgets.sources.host.syntax import Path
 
 Role = Literal["argument", "output"]
 Index = tuple[Any, ...] | None
-# Text, value, index, and whether the expression stands for just that value, with nothing on top.
+# Text, value, index, and whether the expression is exactly that value, not derived from it.
 Found = tuple[str, Any, Index, bool]
 
 
@@ -62,18 +62,18 @@ def _variables(node: ast.expr, role: Role) -> Iterator[tuple[ast.expr, Role]]:
         case ast.Starred(value) | ast.NamedExpr(_, value) | ast.FormattedValue(value):
             yield from _variables(value, role)
         case ast.IfExp(_, body, orelse):
-            yield from _perhaps(body, role)
-            yield from _perhaps(orelse, role)
+            yield from _possible_variables(body, role)
+            yield from _possible_variables(orelse, role)
         case ast.Name() | ast.Attribute() | ast.Subscript() | ast.Call():
             yield node, role
             if isinstance(node, ast.Subscript):
                 yield from _variables(node.slice, "argument")
             elif isinstance(node, ast.Call) and node.args:  # it may only wrap its argument
-                yield from _perhaps(node.args[0], "argument")
+                yield from _possible_variables(node.args[0], "argument")
 
 
-def _perhaps(node: ast.expr, role: Role) -> Iterator[tuple[ast.expr, Role]]:
-    """Variables of which the call may get any part, just as it would through a method."""
+def _possible_variables(node: ast.expr, role: Role) -> Iterator[tuple[ast.expr, Role]]:
+    """Variables that may be passed in whole or in part. A dummy method call marks them so."""
     for part, its_role in _variables(node, role):
         yield ast.Call(ast.Attribute(part, "part"), [], []), its_role
 

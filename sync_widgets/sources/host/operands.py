@@ -1,4 +1,4 @@
-"""Finds the user's variables behind a CUDA call."""
+"""The operands of a CUDA call: the user's variables in its expression, with names and values."""
 
 from collections.abc import Iterator
 from types import FrameType
@@ -16,7 +16,7 @@ class Operand(NamedTuple):
     value: Any
     index: Index  # type: ignore[assignment]  # hides tuple.index, which nobody needs here
     role: Role
-    itself: bool  # the expression is just this value, with nothing on top
+    itself: bool  # the expression is exactly this value, not a slice or attribute of it
 
 
 def operands(frame: FrameType, site: Site) -> Iterator[Operand]:

@@ -1,4 +1,4 @@
-"""The host memory that GPU work has used."""
+"""An interval map of the host memory that GPU work has used. Only accesses to it are logged."""
 
 import bisect
 import threading

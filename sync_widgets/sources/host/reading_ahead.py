@@ -1,6 +1,7 @@
-"""Reads the code that is likely to run before the capture's clock starts.
+"""Warms the bytecode and AST caches before the capture's clock starts.
 
-The first look at a line costs far more than a launch, and would show as a gap in the timeline.
+Analysing a line for the first time costs far more than a launch, and would show as a gap in the
+timeline.
 """
 
 import collections
@@ -12,20 +13,20 @@ from sync_widgets.libraries.user_code import is_library
 from sync_widgets.sources.host.frame_locals import locals_of
 from sync_widgets.sources.host.sites import site_at
 from sync_widgets.sources.host.syntax import Listing, listing_for
-from sync_widgets.sources.host.units import place_at
+from sync_widgets.sources.host.units import info_at
 
 _MOST_INSTRUCTIONS = 4000
 _CALLING = ("CALL", "BINARY_", "STORE_SUBSCR", "COMPARE_OP")
 
 
 def read_ahead(owner: FrameType) -> None:
-    """The rest of the owner's code, and the user's functions that it names."""
+    """Analyses the rest of the owner's code, and the user functions that it refers to."""
     variables = dict(locals_of(owner))
     pending = collections.deque([(owner.f_code, owner.f_globals, owner.f_lasti)])
     seen, budget = {id(owner.f_code)}, _MOST_INSTRUCTIONS
     while pending and budget > 0:
         code, module_globals, start = pending.popleft()
-        budget -= _read(listing_for(code, module_globals), start, budget)
+        budget -= _analyse(listing_for(code, module_globals), start, budget)
         names = (*code.co_names, *code.co_varnames, *code.co_freevars, *code.co_cellvars)
         held = [variables.get(name, module_globals.get(name)) for name in names]
         for inner, its_globals in _code_among([*code.co_consts, *held], module_globals):
@@ -34,18 +35,20 @@ def read_ahead(owner: FrameType) -> None:
                 pending.append((inner, its_globals, 0))
 
 
-def _read(listing: Listing, start: int, most: int) -> int:
-    ahead = [step for step in listing.instructions if step.offset >= start][:most]
+def _analyse(listing: Listing, start: int, most: int) -> int:
+    ahead = [instruction for instruction in listing.instructions if instruction.offset >= start][
+        :most
+    ]
     line = None
-    for step in ahead:
-        begins_line = step.positions is not None and step.positions.lineno != line
-        line = step.positions and step.positions.lineno
-        # If this code does run, the watch meets the same trouble and owns up to it.
+    for instruction in ahead:
+        begins_line = instruction.positions is not None and instruction.positions.lineno != line
+        line = instruction.positions and instruction.positions.lineno
+        # If this code does run, the tracer hits the same error and reports it.
         with contextlib.suppress(Exception):
-            if begins_line or step.opname.startswith(_CALLING):
-                place_at(listing, step.offset)
-            if step.opname.startswith(_CALLING):
-                site_at(listing, step.offset)
+            if begins_line or instruction.opname.startswith(_CALLING):
+                info_at(listing, instruction.offset)
+            if instruction.opname.startswith(_CALLING):
+                site_at(listing, instruction.offset)
     return len(ahead)
 
 

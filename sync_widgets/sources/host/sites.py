@@ -1,4 +1,4 @@
-"""Says what kind of expression a frame is in the middle of."""
+"""Classifies the expression that a frame is executing: a call, a subscript, a truth test..."""
 
 import ast
 from types import FrameType

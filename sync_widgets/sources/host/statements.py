@@ -1,4 +1,4 @@
-"""Works out what a line of statements will touch, without running any of it."""
+"""Abstract interpretation of statements: predicts a line's effects before it runs."""
 
 import ast
 from types import FrameType
@@ -6,20 +6,20 @@ from typing import Any
 
 from sync_widgets.sources.host import lookup, values
 from sync_widgets.sources.host.clocks import TIME_TYPES, Reading, Readings
-from sync_widgets.sources.host.effects import Effect, Touch
+from sync_widgets.sources.host.effects import Effect, HostAccess
 from sync_widgets.sources.host.expressions import Expressions
 from sync_widgets.sources.host.indexing import load, store
 from sync_widgets.sources.host.syntax import Point, end_of
 from sync_widgets.sources.host.units import Comprehension, Unit, header_of, inline_body
-from sync_widgets.sources.host.values import FRESH, Result, View
+from sync_widgets.sources.host.values import FRESH, CallResult, View
 
 Plan = list[tuple[Point, Effect]]
 
 
 def plan(
-    unit: Unit, frame: FrameType, readings: Readings, roughly: bool
-) -> tuple[Plan, list[Touch]]:
-    """The unit's effects in order, and the arrays that a comprehension's round collects."""
+    unit: Unit, frame: FrameType, readings: Readings, widen: bool
+) -> tuple[Plan, list[HostAccess]]:
+    """The unit's effects in order, and the arrays that a comprehension's iteration collects."""
     scope = lookup.Scope(frame)
     for name in unit.names:
         value = scope.get(name)
@@ -29,19 +29,19 @@ def plan(
             break
     else:
         return [], []
-    statements = _Statements(scope, readings, roughly)
+    statements = _Statements(scope, readings, widen)
     collected = None
     for node in unit.nodes:
-        if unit.is_round:
-            collected = statements.round(node)
+        if unit.is_iteration:
+            collected = statements.iteration(node)
         else:
             statements.run(node, unit.subtracted)
-    return sorted(statements.effects.found, key=lambda found: found[0]), arrays_in(collected)
+    return sorted(statements.effects.found, key=lambda found: found[0]), escapes_of(collected)
 
 
-def arrays_in(described: Any) -> list[Touch]:
-    views = values.views_in(described)
-    return [Touch("keep", v.region(), False, v.name or None) for v in views if type(v) is View]
+def escapes_of(abstract_value: Any) -> list[HostAccess]:
+    views = values.arrays_within(abstract_value)
+    return [HostAccess("keep", v.region(), False, v.name or None) for v in views if type(v) is View]
 
 
 class _Statements(Expressions):
@@ -64,7 +64,7 @@ class _Statements(Expressions):
             case ast.If(test) | ast.While(test):
                 decision = self.test(test)
                 if decision is not False:
-                    with self.perhaps(decision is None):
+                    with self.conditionally(decision is None):
                         self._run_inline(node)
             case ast.For(_, source):
                 self.effects.iterate(source, self.visit(source))
@@ -77,14 +77,14 @@ class _Statements(Expressions):
             case _:
                 self.visit(node)
 
-    def round(self, loop: ast.AST) -> Any:
-        """One round of a loop whose variables are already set."""
+    def iteration(self, loop: ast.AST) -> Any:
+        """One iteration of a loop whose variables are already bound."""
         if not isinstance(loop, Comprehension):
             self._run_inline(loop)
             return None
         targets = ast.walk(loop.generators[-1].target)
         if not all(self._scope.is_local(n.id) for n in targets if isinstance(n, ast.Name)):
-            return None  # no round of this loop has run
+            return None  # no iteration of this loop has run
         undecided = None
         for generator in loop.generators:
             if generator is not loop.generators[0]:
@@ -112,21 +112,21 @@ class _Statements(Expressions):
             case ast.Name(name):
                 self._assigned[name] = value
             case ast.Subscript(owner, key):
-                store(self.effects, at, self.visit(owner), self.visit(key), value, self._roughly)
+                store(self.effects, at, self.visit(owner), self.visit(key), value, self._widen)
             case ast.Attribute(owner, "flat" | "real" | "imag"):
                 if type(view := self.visit(owner)) is View:
-                    store(self.effects, at, view.blurred(), ..., value, self._roughly)
+                    store(self.effects, at, view.inexact(), ..., value, self._widen)
             case ast.Tuple(parts) | ast.List(parts):
                 if type(value) in (tuple, list) and len(value) == len(parts):
                     for part, member in zip(parts, value, strict=True):
                         self._assign(part, member, at)
                     return
                 if type(value) is View and value.array.ndim == 1:
-                    self.effects.touch(at, "read", value)
-                holds_arrays = any(True for _ in values.views_in(value))
+                    self.effects.access(at, "read", value)
+                holds_arrays = any(True for _ in values.arrays_within(value))
                 member = values.OPAQUE if holds_arrays else FRESH
                 for part in parts:
-                    self._assign(part, value if type(value) is Result else member, at)
+                    self._assign(part, value if type(value) is CallResult else member, at)
 
     def _update(self, node: ast.AugAssign) -> None:
         target = node.target
@@ -134,9 +134,9 @@ class _Statements(Expressions):
             owner, key = self.visit(target.value), self.visit(target.slice)
             if type(owner) is View:
                 value = self.visit(node.value)
-                store(self.effects, end_of(node), owner, key, value, self._roughly)
+                store(self.effects, end_of(node), owner, key, value, self._widen)
                 return
-            old = load(self.effects, target, owner, key, self._roughly)
+            old = load(self.effects, target, owner, key, self._widen)
         else:
             old = self.visit(target)
         value = self.visit(node.value)

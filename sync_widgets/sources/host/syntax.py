@@ -1,4 +1,4 @@
-"""Finds the syntax behind a bytecode instruction."""
+"""Maps bytecode instructions to the AST nodes that they were compiled from."""
 
 import ast
 import bisect
@@ -18,7 +18,7 @@ _listings: dict[int, "Listing"] = {}  # by id, as hashing code is slow and ignor
 
 
 class Listing:
-    """A code object's instructions, with the source that they came from if it can be had."""
+    """A code object's disassembly, its AST if there is source, and per-instruction caches."""
 
     def __init__(self, code: CodeType, module_globals: dict[str, Any]) -> None:
         self.code = code
@@ -27,7 +27,7 @@ class Listing:
         if any(column for _, _, _, column in code.co_positions()):
             self.tree = _parse("".join(linecache.getlines(code.co_filename, module_globals)))
         self.sites: dict[int, Any] = {}
-        self.places: dict[int, Any] = {}
+        self.infos: dict[int, Any] = {}
         self.units: dict[tuple[int, bool], Any] = {}
         self._offsets = [instruction.offset for instruction in self.instructions]
 
@@ -38,7 +38,7 @@ class Listing:
         return max(0, bisect.bisect_right(self._offsets, offset) - 1)
 
     def path_to(self, instruction: dis.Instruction) -> Path:
-        """The nodes around an instruction. Empty if it has no source."""
+        """The AST nodes that enclose an instruction. Empty if it has no source."""
         span: Any = instruction.positions
         if self.tree is None or span is None or None in span:
             return ()

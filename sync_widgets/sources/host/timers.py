@@ -1,4 +1,4 @@
-"""Library code that times the user's, and so reads clocks in frames that we do not watch."""
+"""Infers the clock reads of timeit, %time, %timeit and CuPy's benchmark, which are library code."""
 
 from collections.abc import Callable
 from types import CodeType, FrameType
@@ -47,6 +47,6 @@ def trace_timer(
                 if timed and event == "return":
                     journal.interval(state, began, ended)
         except Exception as error:
-            journal.admit_error(error)
+            journal.note_error(error)
 
     return trace

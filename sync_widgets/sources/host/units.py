@@ -1,4 +1,4 @@
-"""Divides code into the pieces that run between two line events."""
+"""Partitions code into units: the statements that run between two line events."""
 
 import ast
 import dis
@@ -14,36 +14,38 @@ _NEVER_FIRST = ("FOR_ITER", "JUMP", "END_", "POP_", "PUSH_EXC", "SWAP", "RE", "S
 
 
 class Unit:
-    """Statements that share a line, a lambda's body, or one round of a loop inside a line."""
+    """Statements that share a line, a lambda's body, or one iteration of a single-line loop."""
 
-    def __init__(self, nodes: list[ast.AST], is_round: bool, scope: ast.AST) -> None:
+    def __init__(self, nodes: list[ast.AST], is_iteration: bool, scope: ast.AST) -> None:
         self.nodes = nodes
-        self.is_round = is_round
-        inner = [node for outer in nodes for node in _parts(outer, is_round)]
+        self.is_iteration = is_iteration
+        inner = [node for outer in nodes for node in _parts(outer, is_iteration)]
         self.names = tuple({node.id for node in inner if isinstance(node, ast.Name)})
-        self.may_read_clock = any(isinstance(node, ast.Call) and _may_tick(node) for node in inner)
+        self.may_read_clock = any(
+            isinstance(node, ast.Call) and _may_read_clock(node) for node in inner
+        )
         self.subtracts = any(isinstance(node, ast.Sub) for node in inner)
         self.subtracted = _later_subtracted(nodes, scope) if self.may_read_clock else {}
 
 
-class Place(NamedTuple):
-    """What an instruction belongs to. Whatever ends before `point` has been evaluated."""
+class InstructionInfo(NamedTuple):
+    """An instruction's unit and loop iteration. What ends before `point` has been evaluated."""
 
     unit: Unit | None
-    round: Unit | None
+    iteration: Unit | None
     point: Point
-    begins: bool
+    begins: bool  # it can be the first instruction of its unit
     opname: str
     line: int | None
     is_plain: bool = False  # of no interest while no memory is watched
 
 
-def place_at(listing: Listing, offset: int) -> Place:
-    place: Place | None = listing.places.get(offset)
-    if place is None:
+def info_at(listing: Listing, offset: int) -> InstructionInfo:
+    info: InstructionInfo | None = listing.infos.get(offset)
+    if info is None:
         instruction = listing.instructions[listing.index_at(max(0, offset))]
-        place = listing.places[offset] = _locate(listing, instruction)
-    return place
+        info = listing.infos[offset] = _locate(listing, instruction)
+    return info
 
 
 def inline_body(statement: ast.AST) -> list[ast.stmt]:
@@ -61,11 +63,11 @@ def header_of(statement: ast.AST) -> list[ast.expr]:
     return [node for node in ast.iter_child_nodes(statement) if isinstance(node, ast.expr)]
 
 
-def _locate(listing: Listing, instruction: dis.Instruction) -> Place:
+def _locate(listing: Listing, instruction: dis.Instruction) -> InstructionInfo:
     opname, line = instruction.opname, instruction.positions and instruction.positions.lineno
     path = listing.path_to(instruction)
     if listing.tree is None or not path:
-        return Place(None, None, (0, 0), False, opname, line or None)
+        return InstructionInfo(None, None, (0, 0), False, opname, line or None)
     path = (listing.tree, *path)
     node = path[-1]
     point = end_of(node)
@@ -78,20 +80,22 @@ def _locate(listing: Listing, instruction: dis.Instruction) -> Place:
         point = (point[0], point[1] + 0.25)  # the instruction uses the node's finished value
     begins = not opname.startswith(_NEVER_FIRST)
     if opname == "LOAD_CONST" and instruction.argval is None:
-        begins = begins and not any(isinstance(outer, ast.With) for outer in _own(path)[:1])
+        begins = begins and not any(
+            isinstance(outer, ast.With) for outer in _within_statement(path)[:1]
+        )
     unit = _statement_unit(listing, path)
     if isinstance(node, ast.stmt) and hasattr(node, "body"):
         begins = False
     if loop := _loop_closed_by(listing, instruction):
-        inner_loop = place_at(listing, loop.offset).round
+        inner_loop = info_at(listing, loop.offset).iteration
     else:
-        inner_loop = _round_unit(listing, path, looping=opname == "FOR_ITER")
+        inner_loop = _iteration_unit(listing, path, looping=opname == "FOR_ITER")
     is_plain = not inner_loop and not (unit and (unit.may_read_clock or unit.subtracts))
-    return Place(unit, inner_loop, point, begins, opname, line or None, is_plain)
+    return InstructionInfo(unit, inner_loop, point, begins, opname, line or None, is_plain)
 
 
 def _loop_closed_by(listing: Listing, instruction: dis.Instruction) -> dis.Instruction | None:
-    """A round's last instructions carry the place of its element, which may be another loop."""
+    """The FOR_ITER of a back edge. The edge's own position may be that of a nested loop."""
     yields = listing.code.co_name == "<genexpr>" and instruction.opname in ("YIELD_VALUE", "RESUME")
     yields = yields and any(
         earlier.opname == "FOR_ITER" and earlier.offset < instruction.offset
@@ -105,7 +109,7 @@ def _loop_closed_by(listing: Listing, instruction: dis.Instruction) -> dis.Instr
     return None
 
 
-def _own(path: Path) -> Path:
+def _within_statement(path: Path) -> Path:
     """From the innermost statement on."""
     starts = [depth for depth, node in enumerate(path) if isinstance(node, ast.stmt)]
     return path[starts[-1] :]
@@ -118,7 +122,7 @@ def _statement_unit(listing: Listing, path: Path) -> Unit | None:
     if name == "<lambda>":
         bodies = [node.body for node in path[:-1] if isinstance(node, ast.Lambda)]
         return _unit(listing, [bodies[-1]], False, path) if bodies else None
-    depth = len(path) - len(_own(path))
+    depth = len(path) - len(_within_statement(path))
     statement, parent = path[depth], path[depth - 1]
     if statement in inline_body(parent):
         return _unit(listing, [parent], False, path)
@@ -134,7 +138,7 @@ def _statement_unit(listing: Listing, path: Path) -> Unit | None:
     return _unit(listing, same_line if statement in siblings else [statement], False, path)
 
 
-def _round_unit(listing: Listing, path: Path, looping: bool) -> Unit | None:
+def _iteration_unit(listing: Listing, path: Path, looping: bool) -> Unit | None:
     for depth in reversed(range(len(path))):
         node, inner = path[depth], path[depth + 1 : depth + 2]
         if isinstance(node, Comprehension):
@@ -151,11 +155,11 @@ def _round_unit(listing: Listing, path: Path, looping: bool) -> Unit | None:
     return None
 
 
-def _unit(listing: Listing, nodes: list[ast.AST], is_round: bool, path: Path) -> Unit:
-    key = (id(nodes[0]), is_round)
+def _unit(listing: Listing, nodes: list[ast.AST], is_iteration: bool, path: Path) -> Unit:
+    key = (id(nodes[0]), is_iteration)
     if key not in listing.units:
         scope = next(n for n in reversed(path) if isinstance(n, ast.Module | ast.FunctionDef))
-        listing.units[key] = Unit(nodes, is_round, scope)
+        listing.units[key] = Unit(nodes, is_iteration, scope)
     unit: Unit = listing.units[key]
     return unit
 
@@ -167,16 +171,16 @@ def _is_compiled(listing: Listing, statement: ast.stmt) -> bool:
     )
 
 
-def _parts(node: ast.AST, is_round: bool) -> list[ast.AST]:
+def _parts(node: ast.AST, is_iteration: bool) -> list[ast.AST]:
     outer: list[ast.AST] = [node]
     if hasattr(node, "body") and isinstance(node, ast.stmt):
-        outer = [*inline_body(node)] if is_round else [*header_of(node), *inline_body(node)]
+        outer = [*inline_body(node)] if is_iteration else [*header_of(node), *inline_body(node)]
     elif isinstance(node, ast.Match):
         outer = [node.subject]
     return [inner for part in outer for inner in ast.walk(part)]
 
 
-def _may_tick(call: ast.Call) -> bool:
+def _may_read_clock(call: ast.Call) -> bool:
     name = call.func.attr if isinstance(call.func, ast.Attribute) else None
     return name == "now" or not (call.args or call.keywords or name == "synchronize")
 

@@ -1,4 +1,4 @@
-"""What can be known of an expression's value before the statement runs."""
+"""The abstract domain: what is known of an expression's value before its statement runs."""
 
 import datetime
 import enum
@@ -25,13 +25,15 @@ _PLAIN = (int, float, complex, str, bytes, range, slice, type(None), np.generic,
 _MOST_MEMBERS = 1024
 
 
-class Unseen(enum.Enum):
+class Symbolic(enum.Enum):
+    """Abstract values with no concrete object behind them. OPAQUE is the lattice's top."""
+
     FRESH = "a number or a new object, and so no watched memory"
     DEVICE = "an object of a GPU library, whose accesses are CUDA calls"
     OPAQUE = "anything, watched memory included"
 
 
-FRESH, DEVICE, OPAQUE = Unseen.FRESH, Unseen.DEVICE, Unseen.OPAQUE
+FRESH, DEVICE, OPAQUE = Symbolic.FRESH, Symbolic.DEVICE, Symbolic.OPAQUE
 
 
 @dataclass(slots=True)
@@ -42,7 +44,7 @@ class View:
     name: str
     exact: bool = True
 
-    def blurred(self) -> "View":
+    def inexact(self) -> "View":
         return replace(self, exact=False)
 
     def region(self) -> Region:
@@ -52,22 +54,22 @@ class View:
 
 
 @dataclass(slots=True)
-class Held:
-    """A container or other object, with the user's spelling of it."""
+class KnownObject:
+    """A concrete container or other object, with the expression that names it."""
 
     value: Any
     name: str
 
 
 @dataclass(slots=True)
-class Result:
-    """What the user's own code is going to return to the call at `point`, or to any if None."""
+class CallResult:
+    """The future return value of the user call that ends at `point`, or of any if None."""
 
     point: Point | None
 
 
-def describe(value: Any, name: str) -> Any:
-    """Numbers and strings stand for themselves."""
+def abstract(value: Any, name: str) -> Any:
+    """The abstraction function. Numbers and strings are their own abstract values."""
     cls: type = type(value)
     kind = _kind_of(cls)
     if kind == "plain":
@@ -82,8 +84,8 @@ def describe(value: Any, name: str) -> Any:
     if value is lookup.MISSING:
         return OPAQUE
     if cls is types.GeneratorType:
-        return Result(None)
-    return value if value is Ellipsis else Held(value, name)
+        return CallResult(None)
+    return value if value is Ellipsis else KnownObject(value, name)
 
 
 def is_inert(value: Any) -> bool:
@@ -98,24 +100,24 @@ def is_inert(value: Any) -> bool:
     return value is range or value is int or value is float
 
 
-def views_in(value: Any, depth: int = 2) -> Iterator[Any]:
-    """The Views, Results and OPAQUEs in a described value, looking into containers."""
-    if type(value) in (View, Result) or value is OPAQUE:
+def arrays_within(value: Any, depth: int = 2) -> Iterator[Any]:
+    """The abstract values within `value` that may alias host arrays, containers included."""
+    if type(value) in (View, CallResult) or value is OPAQUE:
         yield value
     elif type(value) in (list, tuple):
         for member in value:
-            yield from views_in(member, depth)
-    elif type(value) is Held and depth:
-        for count, member in enumerate(described_members(value)):
+            yield from arrays_within(member, depth)
+    elif type(value) is KnownObject and depth:
+        for count, member in enumerate(abstract_members(value)):
             if count == _MOST_MEMBERS:
                 yield OPAQUE
                 return
             if count == 8 and type(member) in (int, float, str) and type(value.value) is list:
                 return  # a long list of data
-            yield from views_in(member, depth - 1)
+            yield from arrays_within(member, depth - 1)
 
 
-def described_members(held: Held) -> Iterator[Any]:
+def abstract_members(held: KnownObject) -> Iterator[Any]:
     value = held.value
     members: Any
     if not lookup.is_plain_container(value):
@@ -128,7 +130,7 @@ def described_members(held: Held) -> Iterator[Any]:
         pattern, members = "{}[{!r}]", enumerate(value)
     for key, member in list(itertools.islice(members, _MOST_MEMBERS + 1)):
         spelt = type(key) in (int, str) and not is_inert(member)
-        yield describe(member, pattern.format(held.name, key) if spelt else held.name)
+        yield abstract(member, pattern.format(held.name, key) if spelt else held.name)
 
 
 def is_gpu_module(name: Any) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the variables in which the user keeps streams and events."""
+"""Names stream and event handles after the user's variables that hold them."""
 
 import itertools
 import sys
@@ -22,15 +22,15 @@ def named_handles(
     scopes = {id(frame.f_globals): frame.f_globals.copy() for frame in reversed(frames)}
     classes = tuple(readers)
     own = [dict(v) for f in reversed(frames) if (v := locals_of(f)) is not f.f_globals]
-    barren: set[int] = set()  # types, by id. This search holds up a stream's first launch.
+    skipped_types: set[int] = set()  # by id; this search delays a stream's first launch
     for scope in (*scopes.values(), *own):
         for variable, held in scope.items():
-            if id(type(held)) in barren or not isinstance(variable, str):
+            if id(type(held)) in skipped_types or not isinstance(variable, str):
                 continue
             if variable.startswith("_") or variable in ("In", "Out"):
                 continue  # IPython's caches of earlier cells
             if not issubclass(type(held), classes) and not members_of(held)[0]:
-                barren.add(id(type(held)))
+                skipped_types.add(id(type(held)))
                 continue
             for name, value in named_within(variable, held, classes):
                 for cls, (kind, read_handle) in readers.items():

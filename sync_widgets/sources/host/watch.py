@@ -1,4 +1,4 @@
-"""Traces the user's frames for the length of one capture."""
+"""Traces the user's Python frames during one capture. The entry point of this package."""
 
 import contextlib
 import linecache
@@ -19,7 +19,7 @@ from sync_widgets.trace.records import Memory
 
 _UNSEEN = "so host reads, writes and clocks"
 _OTHER_TRACER = f"A debugger or coverage tool was tracing Python, {_UNSEEN} were not watched."
-_DISPLACED = f"Python's tracing was switched off during the capture, {_UNSEEN} may be missing."
+_TRACER_REMOVED = f"Python's tracing was switched off during the capture, {_UNSEEN} may be missing."
 _NO_SOURCE = f"Some code that called CUDA has no source, {_UNSEEN} in it were not watched."
 
 
@@ -54,11 +54,11 @@ class HostWatch:
             stack.callback(self._stop)
             if self._tracer.start():
                 self._tracing = True
-                self._adopt(self._journal.state())
-                if not self._is_called():
-                    self._journal.admit(_DISPLACED)
+                self._attach(self._journal.state())
+                if not self._receives_events():
+                    self._journal.note_gap(_TRACER_REMOVED)
             else:
-                self._journal.admit(_OTHER_TRACER)
+                self._journal.note_gap(_OTHER_TRACER)
             yield
 
     def note_call(self, frame: FrameType | None) -> ThreadState:
@@ -66,22 +66,22 @@ class HostWatch:
         state = self._journal.state()
         try:
             if not self._tracer.covers_thread(state.adopted) and not state.suspensions:
-                self._adopt(state)
+                self._attach(state)
                 state.step += 1  # no line events have told this call from the one before
             while frame is not None:
                 if watch := watch_of(frame):
-                    watch.catch_up(frame)
+                    watch.flush(frame)
                     if watch.listing.tree is None:
-                        self._journal.admit(_NO_SOURCE)
+                        self._journal.note_gap(_NO_SOURCE)
                     break
                 frame = frame.f_back
         except Exception as error:
-            self._journal.admit_error(error)
-        state.end_stretch()
+            self._journal.note_error(error)
+        state.end_epoch()
         return state
 
     def is_plain(self, frame: FrameType) -> bool:
-        """Whether, while no memory is watched, this frame's line leaves `note_call` no work."""
+        """Whether `note_call` can be skipped for this line, as long as no memory is watched."""
         watch = watch_of(frame)
         return watch is not None and watch.is_plain(frame)
 
@@ -97,9 +97,9 @@ class HostWatch:
         if is_first:
             try:
                 for frame, watch in watched_frames(sys._getframe(1)):
-                    watch.join_midway(frame)
+                    watch.attach_mid_line(frame)
             except Exception as error:
-                self._journal.admit_error(error)
+                self._journal.note_error(error)
 
     def forget_memory(self, start: int, end: int) -> None:
         self._journal.watched.remove(start, end)
@@ -114,8 +114,8 @@ class HostWatch:
         finally:
             state.suspensions -= 1
 
-    def _is_called(self) -> bool:
-        """Python does not trace code that a trace function runs, such as a debugger's prompt."""
+    def _receives_events(self) -> bool:
+        """False inside another trace function, such as a debugger's prompt: Python traces none."""
         self._library_files.discard(__file__)
         self.forget_memory(0, 0)  # any function of this file will do
         return __file__ in self._library_files
@@ -128,7 +128,7 @@ class HostWatch:
         try:
             filename = frame.f_code.co_filename
             if timers.is_timer(frame.f_code):
-                return timers.trace_timer(frame, journal, self._catch_up(frame.f_back))
+                return timers.trace_timer(frame, journal, self._flush(frame.f_back))
             if filename == FUTURES_FILE:
                 return self._handoffs.trace_for(frame)
             if not self._sites.is_users(frame) or _is_generated(frame):
@@ -140,53 +140,53 @@ class HostWatch:
             if state.suspensions:
                 return None
             for caller, callers_watch in watched_frames(frame.f_back):
-                callers_watch.catch_up(caller)
+                callers_watch.flush(caller)
                 break
             watch = watch_of(frame) or FrameWatch(frame, journal, state)
             watch.state = state  # a generator may be resumed on another thread
             return watch.trace
         except Exception as error:
-            journal.admit_error(error)
+            journal.note_error(error)
             return None
 
-    def _adopt(self, state: ThreadState) -> None:
-        """Starts to trace a thread in the middle of whatever it is doing."""
+    def _attach(self, state: ThreadState) -> None:
+        """Attaches the tracer to a running thread, and to the user frames on its stack."""
         if not self._tracing or self._journal.closed:
             return
         if not self._tracer.join_thread():
-            self._journal.admit(_OTHER_TRACER)
+            self._journal.note_gap(_OTHER_TRACER)
             return
         if state.adopted:
-            self._journal.admit(_DISPLACED)
+            self._journal.note_gap(_TRACER_REMOVED)
         state.adopted = True
         for frame in self._sites.user_frames(sys._getframe()):
             if not watch_of(frame) and not _is_generated(frame):
                 watch = FrameWatch(frame, self._journal, state)
                 self._tracer.follow(frame, watch.trace)
-                watch.join_midway(frame)
+                watch.attach_mid_line(frame)
 
-    def _catch_up(self, frame: FrameType | None) -> int | None:
+    def _flush(self, frame: FrameType | None) -> int | None:
         for user_frame, watch in watched_frames(frame):
-            watch.catch_up(user_frame)
+            watch.flush(user_frame)
             return self._journal.line_of(user_frame)
         return None
 
-    def _before_handoff(self, adopt: bool) -> int | None:
+    def _before_handoff(self, attach: bool) -> int | None:
         state, here = self._journal.state(), sys._getframe(1)
         untraced = not self._tracer.covers_thread(state.adopted) and not state.suspensions
-        if untraced and (adopt or self._sites.innermost(here)):
-            self._adopt(state)
-        source = self._catch_up(here)
-        state.end_stretch()
+        if untraced and (attach or self._sites.innermost(here)):
+            self._attach(state)
+        source = self._flush(here)
+        state.end_epoch()
         return source
 
     def _stop(self) -> None:
         try:
             if self._tracing and not self._tracer.covers_thread(True):
-                self._journal.admit(_DISPLACED)
+                self._journal.note_gap(_TRACER_REMOVED)
             for frame, watch in list(watched_frames(sys._getframe(1))):
                 self._tracer.follow(frame, None)
-                watch.catch_up(frame)
+                watch.flush(frame)
         finally:
             self._tracer.stop()
             self.give_up()

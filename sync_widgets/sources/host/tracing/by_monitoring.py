@@ -1,4 +1,7 @@
-"""For Python 3.12 and later. Libraries run at full speed, and a debugger can work alongside."""
+"""The tracer for Python 3.12 and later, on sys.monitoring (PEP 669).
+
+Library code runs at full speed, and a debugger can work alongside.
+"""
 
 import contextlib
 import sys
@@ -65,7 +68,7 @@ class Tracer:
     leave_thread = stop
 
     def covers_thread(self, was_joined: bool) -> bool:
-        """Frames that were running before the start need following one by one."""
+        """Frames that were already running at the start have to be followed one by one."""
         return was_joined
 
     def join_thread(self) -> bool:

@@ -1,4 +1,4 @@
-"""For Python 3.11, where a thread has one trace function, and it sees every call."""
+"""The tracer for Python 3.11, on sys.settrace: one trace function a thread, for every call."""
 
 import contextlib
 import operator
@@ -27,7 +27,7 @@ class Tracer:
 
     @staticmethod
     def sparing(cls: type, method: str) -> AbstractContextManager[None]:
-        """Keeps tracing from slowing a library's hot path."""
+        """Suspends tracing inside a library's hot method."""
         return untraced_method(cls, method)
 
     def start(self) -> bool:

@@ -1,4 +1,4 @@
-"""Keeps a trace function from slowing down launches."""
+"""Suspends sys.settrace inside a library's launch path, through CPython's C API."""
 
 import contextlib
 import ctypes
@@ -14,7 +14,7 @@ _resume = _switch(("PyThreadState_LeaveTracing", ctypes.pythonapi))
 
 @contextlib.contextmanager
 def untraced_method(cls: type, name: str) -> Iterator[None]:
-    """For a library's hot path, which must run none of the user's code that matters."""
+    """Any user code that the method calls goes untraced too."""
     original = getattr(cls, name)
 
     @functools.wraps(original)
