@@ -1,4 +1,4 @@
-"""PTX's integer instructions, for many threads at once. Values are int64 arrays."""
+"""The semantics of PTX's integer instructions, vectorised over threads as int64 arrays."""
 
 import operator
 from collections.abc import Callable
@@ -40,9 +40,9 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 }
 
 
-def operation_of(step: Instruction) -> Operation | None:
-    """A function of the instruction's source operands, or None if its result cannot be told."""
-    opcode, modifiers = step.opcode, step.modifiers
+def operation_of(inst: Instruction) -> Operation | None:
+    """A function of the instruction's source operands, or None if it is not modelled."""
+    opcode, modifiers = inst.opcode, inst.modifiers
     kind = _TYPES.get(modifiers[-1]) if modifiers else None
     is_move = opcode not in ("ld", "st") or "param" in modifiers
     if kind is None or not is_move or {"sat", "v2", "v4"} & set(modifiers):

@@ -1,4 +1,4 @@
-"""Where a kernel's branches meet again, and which instructions decide its addresses."""
+"""A kernel's control-flow graph: post-dominators, control dependence and the address slice."""
 
 import collections
 import functools
@@ -12,40 +12,44 @@ ENDS = ("exit", "trap")
 class ControlFlow:
     def __init__(self, flow: Dataflow) -> None:
         code = self._code = flow.kernel.code
-        self._next = [_successors(index, step, len(code)) for index, step in enumerate(code)]
-        self.meeting_point = self._post_dominators()
-        self.between = functools.cache(self._between)
-        self.needed = self._slice(flow)
+        self._successors = [_successors(index, inst, len(code)) for index, inst in enumerate(code)]
+        self.reconvergence = self._post_dominators()
+        self.control_dependents = functools.cache(self._control_dependents)
+        self.address_slice = self._slice(flow)
 
-    def _between(self, branch: int) -> frozenset[int]:
-        """The instructions that run or not, depending on this branch."""
-        seen, pending = {self.meeting_point[branch], len(self._code)}, list(self._next[branch])
+    def _control_dependents(self, branch: int) -> frozenset[int]:
+        """The instructions between a branch and its reconvergence point."""
+        seen, pending = (
+            {self.reconvergence[branch], len(self._code)},
+            list(self._successors[branch]),
+        )
         found = set()
         while pending:
             if (index := pending.pop()) not in seen:
                 seen.add(index)
                 found.add(index)
-                pending += self._next[index]
+                pending += self._successors[index]
         return frozenset(found)
 
     def _post_dominators(self) -> list[int]:
+        """Each instruction's immediate post-dominator, by Cooper, Harvey and Kennedy's method."""
         end = len(self._code)
-        before = collections.defaultdict(list)
-        for index, successors in enumerate(self._next):
+        predecessors = collections.defaultdict(list)
+        for index, successors in enumerate(self._successors):
             for successor in successors:
-                before[successor].append(index)
+                predecessors[successor].append(index)
         rank: dict[int, int] = {}  # post-order of a search backwards from the end
-        stack, seen = [(end, iter(before[end]))], {end}
+        stack, seen = [(end, iter(predecessors[end]))], {end}
         while stack:
             unseen = next((i for i in stack[-1][1] if i not in seen), None)
             if unseen is None:
                 rank[stack.pop()[0]] = len(rank)
             else:
                 seen.add(unseen)
-                stack.append((unseen, iter(before[unseen])))
+                stack.append((unseen, iter(predecessors[unseen])))
         parent = {end: end}
 
-        def common(a: int, b: int) -> int:
+        def intersect(a: int, b: int) -> int:
             while a != b:
                 a, b = (parent[a], b) if rank[a] < rank[b] else (a, parent[b])
             return a
@@ -54,36 +58,44 @@ class ControlFlow:
         while changed:
             changed = False
             for index in list(rank)[-2::-1]:
-                found = functools.reduce(common, (s for s in self._next[index] if s in parent))
+                found = functools.reduce(
+                    intersect, (s for s in self._successors[index] if s in parent)
+                )
                 changed |= parent.get(index) != found
                 parent[index] = found
         return [parent.get(index, end) for index in range(end)]
 
     def _slice(self, flow: Dataflow) -> set[int]:
-        """The accesses, and all that their addresses and their guards depend on."""
+        """The backward slice of the accesses' addresses and guards, with control dependences."""
         code = self._code
-        setters = collections.defaultdict(list)
-        for index, step in enumerate(code):
-            for register in results_of(step):
-                setters[register].append(index)
-        branches = {index for index, successors in enumerate(self._next) if len(successors) > 1}
-        needed: set[int] = set()
+        definitions = collections.defaultdict(list)
+        for index, inst in enumerate(code):
+            for register in results_of(inst):
+                definitions[register].append(index)
+        branches = {
+            index for index, successors in enumerate(self._successors) if len(successors) > 1
+        }
+        address_slice: set[int] = set()
         pending = list(flow.uses)
         while pending:
             index = pending.pop()
-            if index not in needed:
-                needed.add(index)
-                step, use = code[index], flow.uses.get(index)
-                inputs = [use.base] if use else sources_of(step)
-                for register in [*inputs, step.guard or ""]:
-                    pending += setters.pop(register, [])
+            if index not in address_slice:
+                address_slice.add(index)
+                inst, use = code[index], flow.uses.get(index)
+                inputs = [use.base] if use else sources_of(inst)
+                for register in [*inputs, inst.guard or ""]:
+                    pending += definitions.pop(register, [])
             if not pending:
-                pending = [b for b in branches - needed if not needed.isdisjoint(self.between(b))]
-        return needed
+                pending = [
+                    b
+                    for b in branches - address_slice
+                    if not address_slice.isdisjoint(self.control_dependents(b))
+                ]
+        return address_slice
 
 
-def _successors(index: int, step: Instruction, end: int) -> tuple[int, ...]:
-    if step.opcode != "bra" and step.opcode not in ENDS:
+def _successors(index: int, inst: Instruction, end: int) -> tuple[int, ...]:
+    if inst.opcode != "bra" and inst.opcode not in ENDS:
         return (index + 1,)
-    target = int(step.operands[0]) if step.opcode == "bra" else end
-    return (target, index + 1) if step.guard else (target,)
+    target = int(inst.operands[0]) if inst.opcode == "bra" else end
+    return (target, index + 1) if inst.guard else (target,)

@@ -1,4 +1,4 @@
-"""What one launch of a kernel does through each of its pointers."""
+"""A launch's memory footprint: the bytes read and written through each pointer argument."""
 
 import collections
 from collections.abc import Sequence
@@ -8,24 +8,24 @@ import numpy as np
 
 from sync_widgets.sources.ptx.control_flow import ControlFlow
 from sync_widgets.sources.ptx.dataflow import Dataflow, Slot, bits_of
-from sync_widgets.sources.ptx.execution import Execution
+from sync_widgets.sources.ptx.interpreter import Interpreter
 from sync_widgets.sources.ptx.parsing import Kernel
-from sync_widgets.sources.ptx.sampling import Sample, merged
+from sync_widgets.sources.ptx.sampling import ThreadSample, merged
 from sync_widgets.trace.records import Mode
 from sync_widgets.trace.regions import Region
 
-_MOST_STEPS = 100_000  # for all launches of one kernel; later ones get directions only
+_MOST_STEPS = 100_000  # for all launches of one kernel; later ones get access modes only
 _MOST_INSTRUCTIONS = 20_000
 _MOST_REGIONS = 8
-_SPACING = 1 << 48  # between the stand-in addresses of the pointers
+_SPACING = 1 << 48  # between the symbolic base addresses of the pointers
 
-Proof = dict[tuple[Slot, Mode], list[Region]]
+MustAccess = dict[tuple[Slot, Mode], list[Region]]
 
 
 class Footprint(NamedTuple):
-    # For each pointer and direction in the code, the bytes that this launch is known to touch,
+    # For each pointer and access mode in the code, the bytes that this launch is known to touch,
     # counted from the pointer.
-    uses: Proof
+    uses: MustAccess
     blind_spot: str | None
 
 
@@ -36,7 +36,7 @@ class KernelAnalysis:
         types = {
             slot: kernel.code[index].modifiers[-1]
             for index, slots in flow.parameter_loads.items()
-            if self._control and index in self._control.needed
+            if self._control and index in self._control.address_slice
             for slot in slots.values()
         }
         self._integers = {  # where each ends in its parameter, and whether it has a sign
@@ -44,11 +44,11 @@ class KernelAnalysis:
             for slot, kind in types.items()
             if kind[0] in "sub"
         }
-        self._known: dict[object, Footprint] = {}
+        self._cache: dict[object, Footprint] = {}
         self._steps = 0
 
     def deciding_parameters(self) -> set[int]:
-        """The positions of the numbers on which addresses depend."""
+        """The positions of the integer parameters on which addresses depend."""
         return {position for position, _ in self._integers}
 
     def footprint(
@@ -64,18 +64,18 @@ class KernelAnalysis:
                 data = parameters[slot[0]][slot[1] : end]
                 numbers[slot] = int.from_bytes(data, "little", signed=is_signed)
         key = (*numbers.values(), *slots, *grid, *block)
-        if (known := self._known.get(key)) is None:
-            known = self._footprint(self._proof(numbers, slots, grid, block), slots)
+        if (known := self._cache.get(key)) is None:
+            known = self._footprint(self._must_access(numbers, slots, grid, block), slots)
             if self._steps < _MOST_STEPS or any(known.uses.values()):
-                self._known[key] = known
+                self._cache[key] = known
         return known
 
-    def _footprint(self, proof: Proof, pointers: list[Slot]) -> Footprint:
+    def _footprint(self, must_access: MustAccess, pointers: list[Slot]) -> Footprint:
         blind_spot = self._flow.blind_spot
-        uses: Proof = {}
+        uses: MustAccess = {}
         for use in self._flow.uses.values():
             through = [slot for slot in pointers if slot in use.origins]
-            uses |= {(slot, use.mode): proof.get((slot, use.mode), []) for slot in through}
+            uses |= {(slot, use.mode): must_access.get((slot, use.mode), []) for slot in through}
             if "global" in use.origins and not through:
                 if use.mode != "read" and "__errcode__" not in str(self._flow.kernel.spaces):
                     blind_spot = "it writes a variable of its module"
@@ -83,27 +83,29 @@ class KernelAnalysis:
                 blind_spot = "it follows a pointer that is not one of its arguments"
         return Footprint(uses, blind_spot)
 
-    def _proof(
+    def _must_access(
         self,
         numbers: dict[Slot, int],
         pointers: list[Slot],
         grid: Sequence[int],
         block: Sequence[int],
-    ) -> Proof:
+    ) -> MustAccess:
         if not self._control or self._steps >= _MOST_STEPS:
             return {}
         bases = {slot: (i + 1) * _SPACING for i, slot in enumerate(pointers)}
-        sample = Sample(grid, block, numbers.values())
-        execution = Execution(self._flow, self._control, numbers | bases, sample.special)
-        proof = _collect(execution, sample, bases)
-        self._steps += execution.steps + 200  # even a short run has its set-up
-        return proof
+        sample = ThreadSample(grid, block, numbers.values())
+        interpreter = Interpreter(
+            self._flow, self._control, numbers | bases, sample.special_registers
+        )
+        must_access = _collect(interpreter, sample, bases)
+        self._steps += interpreter.steps + 200  # even a short run has its set-up
+        return must_access
 
 
-def _collect(execution: Execution, sample: Sample, bases: dict[Slot, int]) -> Proof:
-    found: Proof = collections.defaultdict(list)
-    with np.errstate(all="ignore"):  # threads that are switched off divide by zero
-        for use, addresses, active in execution.accesses():
+def _collect(interpreter: Interpreter, sample: ThreadSample, bases: dict[Slot, int]) -> MustAccess:
+    found: MustAccess = collections.defaultdict(list)
+    with np.errstate(all="ignore"):  # masked-off threads divide by zero
+        for use, addresses, active in interpreter.accesses():
             for slot in bases.keys() & use.origins:
                 offsets = addresses - bases[slot]
                 if (mine := active & (np.abs(offsets) < _SPACING // 2)).any():

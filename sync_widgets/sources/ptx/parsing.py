@@ -1,4 +1,4 @@
-"""PTX text -> one kernel as a flat list of instructions, with its device functions inlined."""
+"""Parses one kernel's PTX into a flat list of instructions, with device functions inlined."""
 
 import functools
 import itertools
@@ -49,10 +49,10 @@ def parse_kernel(ptx: str, symbol: str) -> Kernel | None:
     inliner = _Inliner(functions, spaces)
     inliner.add(functions[symbol], 0)
     code = tuple(
-        step._replace(operands=(str(inliner.labels[step.operands[0]]),))
-        if step.opcode == "bra"
-        else step
-        for step in inliner.code
+        inst._replace(operands=(str(inliner.labels[inst.operands[0]]),))
+        if inst.opcode == "bra"
+        else inst
+        for inst in inliner.code
     )
     return Kernel(tuple(functions[symbol].parameters), code, spaces)
 
@@ -108,13 +108,13 @@ class _Inliner:
             operands = tuple(_OPERAND.findall(_NAME.sub(rename, rest)))
             calls += is_result or opcode == "call"
             guard = _NAME.sub(rename, guard) or None
-            step = Instruction(opcode, tuple(modifiers), operands, guard, bool(negation))
+            inst = Instruction(opcode, tuple(modifiers), operands, guard, bool(negation))
             if opcode == "ret":
-                self.code.append(step._replace(opcode="bra", operands=(finished,)))
+                self.code.append(inst._replace(opcode="bra", operands=(finished,)))
             elif opcode == "call":
-                self._call(step, depth)
+                self._call(inst, depth)
             else:
-                self.code.append(step)
+                self.code.append(inst)
         self.labels[finished] = len(self.code)
 
     def _call(self, call: Instruction, depth: int) -> None:

@@ -1,4 +1,4 @@
-"""Picks threads to follow, and turns the addresses that they use into regions."""
+"""Samples a launch's threads, and fits strided regions to the addresses that they access."""
 
 import itertools
 import math
@@ -7,18 +7,18 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from sync_widgets.sources.ptx.arithmetic import Values
-from sync_widgets.sources.ptx.execution import Mask
+from sync_widgets.sources.ptx.interpreter import Mask
 from sync_widgets.trace.regions import Region
 
-# By the number of axes in use: a short axis is followed whole, a longer one at this many stops.
+# By the number of axes in use: a short axis is sampled whole, a longer one at this many points.
 _WHOLE_AXIS = (1, 1024, 64, 16)
-_STOPS = (1, 24, 4, 1)
+_SAMPLE_POINTS = (1, 24, 4, 1)
 _MOST_BOXES = 4
 _MOST_POINTS = 4
-_GOLDEN = (math.sqrt(5) - 1) / 2  # spreads stops so that no pattern in the kernel lines up
+_GOLDEN = (math.sqrt(5) - 1) / 2  # low-discrepancy spacing, which aliases with no stride
 
 
-class Sample:
+class ThreadSample:
     """A grid of threads: every combination of some positions along x, y and z."""
 
     def __init__(self, grid: Sequence[int], block: Sequence[int], bounds: Iterable[int]) -> None:
@@ -27,11 +27,11 @@ class Sample:
         bounds = sorted(set(bounds))
         self._axes = [_positions(*axis, rank, bounds) for axis in zip(sizes, block, strict=True)]
         self._shape = tuple(map(len, self._axes))
-        self.special: dict[str, Values] = {}
+        self.special_registers: dict[str, Values] = {}
         positions = np.meshgrid(*self._axes, indexing="ij")
         for name, position, blocks, threads in zip("xyz", positions, grid, block, strict=True):
             flat = position.ravel()
-            self.special |= {
+            self.special_registers |= {
                 f"%tid.{name}": flat % threads,
                 f"%ctaid.{name}": flat // threads,
                 f"%ntid.{name}": np.full_like(flat, threads),
@@ -39,7 +39,7 @@ class Sample:
             }
 
     def regions(self, addresses: Values, active: Mask, width: int) -> list[Region]:
-        """Boxes of threads whose addresses rise evenly are taken to be filled in between."""
+        """Where addresses are affine over a box of threads, it interpolates between samples."""
         grid, mask = addresses.reshape(self._shape), active.reshape(self._shape)
         along = [np.asarray(mask.any(axis=tuple({0, 1, 2} - {axis}))) for axis in range(3)]
         runs = [_runs(used) for used in along]
@@ -64,7 +64,7 @@ class Sample:
 
 
 def merged(regions: Iterable[Region]) -> list[Region]:
-    """Joins regions of one pattern that touch, such as the rounds of a loop."""
+    """Joins regions of one pattern that touch, such as a loop's iterations."""
     joined: list[Region] = []
     for region in sorted(set(regions), key=lambda region: (region.steps, region.address)):
         last = joined[-1] if joined else None
@@ -79,10 +79,10 @@ def merged(regions: Iterable[Region]) -> list[Region]:
 def _positions(size: int, block: int, rank: int, bounds: list[int]) -> Values:
     if size <= _WHOLE_AXIS[rank]:
         return np.arange(size)
-    stops = [int(size * (k * _GOLDEN % 1)) for k in range(1, _STOPS[rank] + 1)]
+    points = [int(size * (k * _GOLDEN % 1)) for k in range(1, _SAMPLE_POINTS[rank] + 1)]
     # Guards change at the ends, at the edges of blocks, and where an argument says.
-    edges = [0, 2, size - 1, block, *(stop - stop % block for stop in stops), *stops]
-    edges += [bound for bound in bounds if 4 < bound < size][-4 * _STOPS[rank] :]
+    edges = [0, 2, size - 1, block, *(stop - stop % block for stop in points), *points]
+    edges += [bound for bound in bounds if 4 < bound < size][-4 * _SAMPLE_POINTS[rank] :]
     near = np.add.outer(edges, np.arange(-2, 2))
     return np.unique(near[(near >= 0) & (near < size)])
 

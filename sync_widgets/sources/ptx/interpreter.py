@@ -1,7 +1,7 @@
-"""Runs the address arithmetic of a kernel for a sample of its threads.
+"""A SIMT interpreter, with a reconvergence stack, for a kernel's address slice.
 
-Values loaded from memory, and floats, are unknown. Whatever depends on them is left out, so every
-address that comes back is one that the real kernel uses.
+It runs a sample of the threads. Loaded values and floats are unknown, and whatever depends on them
+is dropped. So it under-approximates: the real kernel uses every address that is reported.
 """
 
 import collections
@@ -19,100 +19,102 @@ from sync_widgets.sources.ptx.dataflow import Dataflow, MemoryUse, Slot, results
 Mask = NDArray[np.bool_]
 
 _MOST_STEPS = 12_000
-_MOST_ROUNDS = 512
+_MOST_ITERATIONS = 512
 _INTEGER = re.compile(r"-?(0x[0-9a-fA-F]+|\d+)U?")
 
 
-class Execution:
+class Interpreter:
     def __init__(
         self,
         flow: Dataflow,
         control: ControlFlow,
         parameters: dict[Slot, int],
-        special: dict[str, Values],
+        special_registers: dict[str, Values],
     ) -> None:
         self._flow = flow
         self._control = control
         self._parameters = parameters
-        self._everyone: Mask = np.ones(len(special["%tid.x"]), bool)
+        self._all_threads: Mask = np.ones(len(special_registers["%tid.x"]), bool)
         # Each register's values, and the threads for which they are known.
-        self._registers = {name: (values, self._everyone) for name, values in special.items()}
-        self._rounds: collections.Counter[int] = collections.Counter()
-        self._operations = {i: operation_of(flow.kernel.code[i]) for i in control.needed}
+        self._registers = {
+            name: (values, self._all_threads) for name, values in special_registers.items()
+        }
+        self._iterations: collections.Counter[int] = collections.Counter()
+        self._operations = {i: operation_of(flow.kernel.code[i]) for i in control.address_slice}
         self.steps = 0
 
     def accesses(self) -> Iterator[tuple[MemoryUse, Values, Mask]]:
         """Each executed access, its addresses, and the threads that are known to make it."""
         code, control = self._flow.kernel.code, self._control
-        paths = [(0, len(code), self._everyone)]
+        paths = [(0, len(code), self._all_threads)]
         while paths:
             index, stop, active = paths.pop()
             while index not in (stop, len(code)) and self.steps < _MOST_STEPS:
-                step = code[index]
-                is_jump = step.opcode == "bra" or step.opcode in ENDS
-                if is_jump and index in control.needed and step.guard:
+                inst = code[index]
+                is_jump = inst.opcode == "bra" or inst.opcode in ENDS
+                if is_jump and index in control.address_slice and inst.guard:
                     paths += self._branch(index, stop, active)
                     break
                 if is_jump:
                     self.steps += 1  # a kernel may spin for ever
-                    index = control.meeting_point[index]
+                    index = control.reconvergence[index]
                     continue
-                if index in control.needed:
+                if index in control.address_slice:
                     yield from self._execute(index, active)
                 index += 1
 
     def _branch(self, index: int, stop: int, active: Mask) -> list[tuple[int, int, Mask]]:
         code = self._flow.kernel.code
-        step, meeting = code[index], self._control.meeting_point[index]
+        inst, join = code[index], self._control.reconvergence[index]
         taken, known = self._guard(index)
-        self._rounds[index] += 1
+        self._iterations[index] += 1
         self.steps += 1
-        known = known & (self._rounds[index] <= _MOST_ROUNDS)
-        if (lost := active & ~known).any():
-            for skipped in self._control.between(index) & self._control.needed:
+        known = known & (self._iterations[index] <= _MOST_ITERATIONS)
+        if (undecided := active & ~known).any():
+            for skipped in self._control.control_dependents(index) & self._control.address_slice:
                 for register in results_of(code[skipped]):
-                    self._forget(register, lost)
-        target = int(step.operands[0]) if step.opcode == "bra" else len(code)
+                    self._invalidate(register, undecided)
+        target = int(inst.operands[0]) if inst.opcode == "bra" else len(code)
         sides = [(target, active & known & taken), (index + 1, active & known & ~taken)]
-        return [(meeting, stop, active), *((at, meeting, who) for at, who in sides if who.any())]
+        return [(join, stop, active), *((at, join, mask) for at, mask in sides if mask.any())]
 
     def _execute(self, index: int, active: Mask) -> Iterator[tuple[MemoryUse, Values, Mask]]:
         self.steps += 1
-        step = self._flow.kernel.code[index]
+        inst = self._flow.kernel.code[index]
         sure = active
-        if step.guard:
+        if inst.guard:
             enabled, known = self._guard(index)
             sure, active = active & known & enabled, active & (enabled | ~known)
         if use := self._flow.uses.get(index):
             addresses, known = self._read(use.base)
             yield use, addresses + use.offset, sure & known
-        targets = results_of(step)
+        targets = results_of(inst)
         slots = self._flow.parameter_loads.get(index, {})
         operation = self._operations[index]
         for target in targets:
             if slots.get(target) in self._parameters:
                 self._write(target, *self._read(str(self._parameters[slots[target]])), sure)
-            elif operation and not slots and len(targets) == 1 and "{" not in step.operands[1]:
-                names = sources_of(step) if step.opcode == "ld" else step.operands[1:]
+            elif operation and not slots and len(targets) == 1 and "{" not in inst.operands[1]:
+                names = sources_of(inst) if inst.opcode == "ld" else inst.operands[1:]
                 values, masks = zip(*map(self._read, names), strict=True)
                 self._write(target, operation(*values), np.logical_and.reduce(masks), sure)
             else:
-                self._forget(target, sure)
-            if step.guard:
-                self._forget(target, active & ~sure)
+                self._invalidate(target, sure)
+            if inst.guard:
+                self._invalidate(target, active & ~sure)
 
     def _guard(self, index: int) -> tuple[Mask, Mask]:
-        step = self._flow.kernel.code[index]
-        values, known = self._read(step.guard or "1")
-        return (values != 0) ^ step.negated, known
+        inst = self._flow.kernel.code[index]
+        values, known = self._read(inst.guard or "1")
+        return (values != 0) ^ inst.negated, known
 
     def _read(self, operand: str) -> tuple[Values, Mask]:
         if operand in self._registers:
             return self._registers[operand]
         is_number = bool(_INTEGER.fullmatch(operand))
         number = int(operand.rstrip("U"), 0) % 2**64 if is_number else 0
-        values = np.full(len(self._everyone), number, np.uint64).astype(np.int64)
-        self._registers[operand] = values, self._everyone & is_number
+        values = np.full(len(self._all_threads), number, np.uint64).astype(np.int64)
+        self._registers[operand] = values, self._all_threads & is_number
         return self._registers[operand]
 
     def _write(self, register: str, values: Values, known: Any, where: Mask) -> None:
@@ -120,6 +122,6 @@ class Execution:
         merged = np.where(where, values, old_values), np.where(where, known, old_known)
         self._registers[register] = merged
 
-    def _forget(self, register: str, where: Mask) -> None:
+    def _invalidate(self, register: str, where: Mask) -> None:
         values, known = self._read(register)
         self._registers[register] = values, known & ~where
