@@ -1,0 +1,1 @@
+"""Importers for the trace files of other profilers."""

@@ -1,1 +1,1 @@
-"""Runs Numba CUDA code with no GPU, in a process of its own, and logs it as a capture would."""
+"""The virtual GPU: runs Numba CUDA code on the CPU, and writes the raw log that a capture would."""

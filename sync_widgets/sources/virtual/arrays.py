@@ -1,4 +1,4 @@
-"""Numba's device arrays, pinned memory and copies, as NumPy arrays and logged calls."""
+"""Stand-ins for Numba's device arrays, pinned memory and copies, backed by NumPy."""
 
 import contextlib
 from collections.abc import Iterator
@@ -11,12 +11,12 @@ from sync_widgets.sources.virtual.streams import handle_of
 from sync_widgets.sources.virtual.unsupported import StandIn, needs_a_gpu
 from sync_widgets.trace.array_layout import numpy_layout
 
-_JUNK = 0x7F  # a huge number in any type: fresh memory must not pass for zeros
+_POISON = 0x7F  # a huge number in any type, so uninitialised memory cannot pass for zeros
 
 
 class DeviceNDArray(StandIn):
     __cuda_ndarray__ = True
-    _unserved = (
+    _unsupported = (
         *("T", "transpose", "split", "squeeze", "view", "getitem", "setitem", "flags", "gpu_data"),
         *("alloc_size", "device_ctypes_pointer", "get_ipc_handle", "__cuda_array_interface__"),
         *("is_c_contiguous", "is_f_contiguous"),
@@ -101,13 +101,13 @@ def _check_alike(first: Array, second: Array) -> None:
         raise ValueError(f"incompatible shape: {first.shape} vs. {second.shape}")
 
 
-def fresh(shape: Any, dtype: Any, strides: Any, order: Any) -> Array:
+def uninitialised(shape: Any, dtype: Any, strides: Any, order: Any) -> Array:
     if strides is not None:
         raise needs_a_gpu("An array with `strides` of its own")
     array: Array = np.empty(shape, dtype, order)
     if array.dtype.kind not in "biufc":
         raise needs_a_gpu(f"An array of {array.dtype}")
-    array.reshape(-1, order=order).view(np.uint8)[:] = _JUNK
+    array.reshape(-1, order=order).view(np.uint8)[:] = _POISON
     return array
 
 
@@ -119,7 +119,7 @@ def _order_of(ary: Any) -> str:
 def device_array(
     shape: Any, dtype: Any = np.float64, strides: Any = None, order: Any = "C", stream: Any = 0
 ) -> DeviceNDArray:
-    data = fresh(shape, dtype, strides, order)
+    data = uninitialised(shape, dtype, strides, order)
     driver.allocate(data, "device", "cuMemAlloc")
     return DeviceNDArray(data, stream)
 
@@ -127,7 +127,7 @@ def device_array(
 def pinned_array(
     shape: Any, dtype: Any = np.float64, strides: Any = None, order: Any = "C"
 ) -> Array:
-    data = fresh(shape, dtype, strides, order)
+    data = uninitialised(shape, dtype, strides, order)
     driver.allocate(data, "pinned", "cuMemHostAlloc")
     return data
 

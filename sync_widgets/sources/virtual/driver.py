@@ -1,4 +1,4 @@
-"""Stands in for the CUDA driver and CUPTI: it writes each call into a raw log."""
+"""Stands in for the CUDA driver and CUPTI, and writes each call into a raw log."""
 
 import contextlib
 import itertools
@@ -26,7 +26,7 @@ Array = np.ndarray[Any, Any]
 
 
 class Driver:
-    """Work runs at once, one piece at a time. Only the log knows that it was queued."""
+    """Work runs synchronously, in issue order. Only the log shows it as asynchronous."""
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
@@ -81,7 +81,7 @@ class Driver:
             self._write(self._writer, api, args, work)
 
     def unwatched(self) -> contextlib.AbstractContextManager[None]:
-        """A kernel is the user's Python here, but no part of the host's code."""
+        """Suspends host tracing: a simulated kernel is user Python, but not host code."""
         return self._writer.host.suspended() if self._writer else contextlib.nullcontext()
 
     @contextlib.contextmanager
@@ -118,7 +118,7 @@ class Driver:
 
 
 class _Backend:
-    """Its clock only counts, and every stream is a blocking one of Numba's."""
+    """For LogWriter. The clock is a counter, and every stream is a blocking stream."""
 
     def __init__(self, driver: Driver) -> None:
         self.now: Callable[[], int] = itertools.count(1).__next__

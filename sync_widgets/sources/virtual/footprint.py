@@ -1,4 +1,4 @@
-"""A kernel's array argument, which notes the elements that are read and written."""
+"""Records a simulated kernel's memory footprint, through a proxy for each array argument."""
 
 import collections
 import threading
@@ -56,7 +56,7 @@ class KernelArray(StandIn):
         self._used[mode].update(addresses)
 
     def uses(self) -> Iterator[Use]:
-        """As on a GPU, the rest of an array keeps waits needed, so that the verdicts agree."""
+        """A partial access adds a may-access to the whole array, so verdicts match a real GPU's."""
         pointer, whole = numpy_layout(self._data)[0], region_of(numpy_layout(self._data))
         for mode, addresses in sorted(self._used.items()):
             if len(addresses) == self.size:

@@ -1,4 +1,4 @@
-"""Watches one launch's threads for races, split barriers and indexes outside an array."""
+"""Checks a simulated launch for data races, divergent barriers and out-of-bounds accesses."""
 
 import collections
 import sys
@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple
 from sync_widgets.libraries.user_code import is_library
 from sync_widgets.trace.records import Mode
 
-_Place = tuple[tuple[int, ...], tuple[int, ...]]  # a block, and a thread in it
+_ThreadId = tuple[tuple[int, ...], tuple[int, ...]]  # a block, and a thread in it
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
 
 
@@ -21,14 +21,14 @@ class KernelFault(NamedTuple):
     fix: str
 
 
-class _Touch(NamedTuple):
+class _Access(NamedTuple):
     mode: Mode
     block: tuple[int, ...]
     thread: tuple[int, ...]
     barriers: int  # how many the thread has passed
     line: int
 
-    def races_with(self, other: "_Touch") -> bool:
+    def races_with(self, other: "_Access") -> bool:
         if self.mode == other.mode != "write":
             return False
         if self.block != other.block:
@@ -36,15 +36,15 @@ class _Touch(NamedTuple):
         return self.thread != other.thread and self.barriers == other.barriers
 
 
-class ThreadWatch:
-    """Judges by barriers and not by values, so the order in which the threads ran has no say."""
+class KernelChecker:
+    """Orders accesses by barrier counts, so the result does not depend on the schedule."""
 
     def __init__(self, kernel: str) -> None:
         self._kernel = kernel
-        self._touches: dict[Hashable, list[_Touch]] = collections.defaultdict(list)
+        self._accesses: dict[Hashable, list[_Access]] = collections.defaultdict(list)
         self._names: dict[Hashable, str] = {}
-        self._outside: list[tuple[_Touch, str]] = []
-        self._barriers: dict[_Place, list[int]] = {}  # the lines of those that each has passed
+        self._out_of_bounds: list[tuple[_Access, str]] = []
+        self._barriers: dict[_ThreadId, list[int]] = {}  # the lines of those that each has passed
 
     def start_thread(self) -> None:
         self._barriers[_this_thread()] = []
@@ -52,33 +52,38 @@ class ThreadWatch:
     def pass_barrier(self) -> None:
         self._barriers[_this_thread()].append(users_line()[1])
 
-    def touch(self, mode: Mode, name: str, addresses: Iterable[int], is_shared: bool) -> None:
-        touch = self._now(mode)
+    def access(self, mode: Mode, name: str, addresses: Iterable[int], is_shared: bool) -> None:
+        access = self._current_access(mode)
         for address in addresses:
-            place = (touch.block if is_shared else None, address)
-            self._touches[place].append(touch)
+            place = (access.block if is_shared else None, address)
+            self._accesses[place].append(access)
             self._names[place] = name
 
-    def miss(self, mode: Mode, name: str, index: Any, shape: tuple[int, ...]) -> None:
+    def note_out_of_bounds(self, mode: Mode, name: str, index: Any, shape: tuple[int, ...]) -> None:
         at = ", ".join(map(str, index if isinstance(index, tuple) else (index,)))
-        self._outside.append((self._now(mode), f"{name} at [{at}], whose shape is {shape}"))
+        self._out_of_bounds.append(
+            (self._current_access(mode), f"{name} at [{at}], whose shape is {shape}")
+        )
 
     def faults(self) -> list[KernelFault]:
         # Once threads disagree on their barriers, a count of them orders nothing.
-        return [*self._first_miss(), *(list(self._first_split()) or self._first_race())]
+        return [
+            *self._first_out_of_bounds(),
+            *(list(self._first_divergent_barrier()) or self._first_race()),
+        ]
 
-    def _first_miss(self) -> Iterable[KernelFault]:
-        if self._outside:
-            touch, what = min(self._outside)
+    def _first_out_of_bounds(self) -> Iterable[KernelFault]:
+        if self._out_of_bounds:
+            access, what = min(self._out_of_bounds)
             message = (
-                f"In `{self._kernel}`, {_who(touch)} {_VERBS[touch.mode]} {what} (line "
-                f"{touch.line}). Accesses outside an array in this launch: {len(self._outside)}. "
-                "A GPU may not report them."
+                f"In `{self._kernel}`, {_who(access)} {_VERBS[access.mode]} {what} (line "
+                f"{access.line}). Accesses outside an array in this launch: "
+                f"{len(self._out_of_bounds)}. A GPU may not report them."
             )
             fix = "Use the element only if its index is inside the array."
             yield KernelFault("out-of-bounds", self._kernel, message, fix)
 
-    def _first_split(self) -> Iterable[KernelFault]:
+    def _first_divergent_barrier(self) -> Iterable[KernelFault]:
         for (block, thread), lines in sorted(self._barriers.items()):
             if lines != (firsts := self._barriers[block, (0, 0, 0)]):
                 pair = next(pair for pair in zip_longest(firsts, lines) if pair[0] != pair[1])
@@ -95,10 +100,10 @@ class ThreadWatch:
     def _first_race(self) -> Iterable[KernelFault]:
         races = (
             (first, second, self._names[place])
-            for place, touches in self._touches.items()
-            for first in touches
+            for place, accesses in self._accesses.items()
+            for first in accesses
             if first.mode != "read"
-            for second in touches
+            for second in accesses
             if first.races_with(second)
         )
         if race := min(races, default=None):
@@ -116,12 +121,12 @@ class ThreadWatch:
             )
             yield KernelFault("race-in-kernel", self._kernel, message, fix)
 
-    def _now(self, mode: Mode) -> _Touch:
+    def _current_access(self, mode: Mode) -> _Access:
         place = _this_thread()
-        return _Touch(mode, *place, len(self._barriers[place]), users_line()[1])
+        return _Access(mode, *place, len(self._barriers[place]), users_line()[1])
 
 
-def _this_thread() -> _Place:
+def _this_thread() -> _ThreadId:
     thread: Any = threading.current_thread()
     return tuple(thread.blockIdx), tuple(thread.threadIdx)
 
@@ -133,8 +138,8 @@ def users_line() -> tuple[str, int]:
     return frame.f_code.co_filename, frame.f_lineno
 
 
-def _who(touch: _Touch) -> str:
-    return f"thread {_position(touch.thread)} of block {_position(touch.block)}"
+def _who(access: _Access) -> str:
+    return f"thread {_position(access.thread)} of block {_position(access.block)}"
 
 
 def _position(xyz: tuple[int, ...]) -> str:

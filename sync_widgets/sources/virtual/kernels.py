@@ -1,4 +1,4 @@
-"""Launches: Numba's simulator runs the kernel, and its array accesses go into the log."""
+"""Kernel launches: Numba's simulator runs the threads, and their accesses go into the log."""
 
 import contextlib
 import functools
@@ -17,8 +17,8 @@ from sync_widgets.sources.virtual import arrays, streams
 from sync_widgets.sources.virtual.driver import Array, driver
 from sync_widgets.sources.virtual.footprint import KernelArray, as_atomic
 from sync_widgets.sources.virtual.inside_kernels import KernelFault
-from sync_widgets.sources.virtual.unsupported import StandIn, needs_a_gpu, not_served
-from sync_widgets.sources.virtual.watched_arrays import WatchedLaunch
+from sync_widgets.sources.virtual.instrumented_launch import InstrumentedLaunch
+from sync_widgets.sources.virtual.unsupported import StandIn, needs_a_gpu, not_simulated
 from sync_widgets.trace.array_layout import numpy_layout
 
 _LARGEST_BLOCK, _MOST_THREADS = 1024, 16_384
@@ -27,7 +27,7 @@ _FORALL_BLOCK = 32
 
 class _Watching:
     faults: list[KernelFault] | None = None  # a list for as long as threads are watched
-    launch: WatchedLaunch | None = None
+    launch: InstrumentedLaunch | None = None
 
 
 @contextlib.contextmanager
@@ -72,7 +72,7 @@ class Kernel(StandIn):
         if not isinstance(shared, int | np.integer):
             raise TypeError("A launch takes [blocks, threads, stream, bytes of shared memory]")
         used: list[KernelArray] = []
-        borrowed: list[tuple[Array, arrays.DeviceNDArray]] = []
+        implicit_copies: list[tuple[Array, arrays.DeviceNDArray]] = []
 
         def on_the_gpu(arg: Any) -> Any:
             if isinstance(arg, tuple):
@@ -80,8 +80,8 @@ class Kernel(StandIn):
             if isinstance(arg, list | dict | set):
                 raise TypeError(f"A kernel cannot take a {type(arg).__name__}. Pass an array")
             if isinstance(arg, np.ndarray) and not arrays.is_cuda_array(arg):
-                borrowed.append((arg, arrays.to_device(arg, streams.Stream(handle))))
-                arg = borrowed[-1][1]
+                implicit_copies.append((arg, arrays.to_device(arg, streams.Stream(handle))))
+                arg = implicit_copies[-1][1]
             if not arrays.is_cuda_array(arg):
                 return arg
             used.append(KernelArray.of(arg if isinstance(arg, np.ndarray) else arg._data))
@@ -93,8 +93,8 @@ class Kernel(StandIn):
             addresses = [numpy_layout(array._data)[0] for array in used]
             uses = [use for array in used for use in array.uses()]
             driver.call("cuLaunchKernelEx", addresses, work, stream=handle, uses=uses)
-        # Numba downloads every NumPy argument again, and waits only in the default stream.
-        for host, device in borrowed:
+        # Numba copies every NumPy argument back, and synchronises only in the default stream.
+        for host, device in implicit_copies:
             arrays.copy(host, device._data, stream)
             if not stream:
                 streams.default_stream().synchronize()
@@ -102,7 +102,7 @@ class Kernel(StandIn):
     def _run(self, grid: Any, block: Any, shared: int, args: tuple[Any, ...]) -> None:
         errors: list[Exception] = []
         if _Watching.faults is not None:
-            _Watching.launch = WatchedLaunch(self.__name__)
+            _Watching.launch = InstrumentedLaunch(self.__name__)
             args = _Watching.launch.arguments(self.py_func, args)
 
         # The simulator swaps `cuda` in the globals of the function that it is given, which would
@@ -110,7 +110,7 @@ class Kernel(StandIn):
         def one_thread() -> None:
             try:
                 if _Watching.launch:
-                    _Watching.launch.watch.start_thread()
+                    _Watching.launch.checker.start_thread()
                 with driver.unwatched(), np.errstate(all="ignore"):  # a GPU never warns
                     self.py_func(*args)
             except Exception as error:
@@ -128,7 +128,7 @@ class Kernel(StandIn):
         if errors:
             raise errors[0]
         if _Watching.launch and _Watching.faults is not None:
-            _Watching.faults += _Watching.launch.watch.faults()
+            _Watching.faults += _Watching.launch.checker.faults()
 
 
 def _check_size(grid: Any, block: Any) -> None:
@@ -162,7 +162,7 @@ def kernel_member(name: str) -> Any:
     try:
         member = getattr(_get_kernel_context(), name)
     except AttributeError:
-        raise not_served(f"cuda.{name}") from None
+        raise not_simulated(f"cuda.{name}") from None
     if name != "atomic":
         return _Watching.launch.member(name, member) if _Watching.launch else member
     operations = (each for each in dir(member) if not each.startswith("_"))

@@ -1,4 +1,4 @@
-"""Puts the stand-ins where the learner's code looks for `numba.cuda` and CuPy."""
+"""Replaces `numba.cuda` and CuPy in sys.modules with the virtual GPU's stand-ins."""
 
 import contextlib
 import sys
@@ -10,10 +10,10 @@ import numba.cuda
 
 from sync_widgets.libraries.user_code import top_package
 from sync_widgets.sources.virtual import arrays, kernels, streams
-from sync_widgets.sources.virtual.unsupported import needs_a_gpu, not_served
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu, not_simulated
 
-_numbas_own = numba.cuda
-_SERVED: dict[str, Any] = {
+_real_cuda = numba.cuda
+_SIMULATED: dict[str, Any] = {
     "jit": kernels.jit,
     "stream": streams.stream,
     "default_stream": streams.default_stream,
@@ -38,7 +38,7 @@ _SERVED: dict[str, Any] = {
 class _FixedModule(ModuleType):
     def __setattr__(self, name: str, value: Any) -> None:
         """Importing a part of Numba, such as `cuda.cg`, must not put it in a stand-in's place."""
-        setattr(_numbas_own, name, value)
+        setattr(_real_cuda, name, value)
 
 
 def install() -> None:
@@ -47,13 +47,13 @@ def install() -> None:
             return kernels.kernel_member(name)
         asker = sys._getframe(1)
         if top_package(asker.f_globals.get("__name__")) in ("numba", "importlib"):
-            return getattr(_numbas_own, name)  # Numba finds its own parts through this module
-        raise not_served(f"cuda.{name}")
+            return getattr(_real_cuda, name)  # Numba finds its own parts through this module
+        raise not_simulated(f"cuda.{name}")
 
     def cupy_member(name: str) -> Any:
         raise AttributeError(name) if name.startswith("__") else needs_a_gpu("CuPy")
 
-    numba.cuda = _module("numba.cuda", other_member, __path__=_numbas_own.__path__, **_SERVED)
+    numba.cuda = _module("numba.cuda", other_member, __path__=_real_cuda.__path__, **_SIMULATED)
     for name in ("cupy", "cupyx"):
         _module(name, cupy_member)
 

@@ -1,4 +1,4 @@
-"""Numba's streams and events, as logged calls."""
+"""Stand-ins for Numba's streams and events, which log their driver calls."""
 
 import contextlib
 import math
@@ -11,7 +11,7 @@ from sync_widgets.sources.virtual.unsupported import StandIn
 
 
 class Stream(StandIn):
-    _unserved = ("add_callback", "async_done")
+    _unsupported = ("add_callback", "async_done")
 
     def __init__(self, handle: int) -> None:
         self.handle = handle
@@ -43,14 +43,14 @@ class Event:
         driver.call("cuEventSynchronize", event=self.handle)
 
     def query(self) -> bool:
-        """The first answer is no, unless the host has waited: a yes would be mere luck."""
+        """Not ready at the first poll, unless the host has synchronised since the record."""
         is_ready = self._was_asked or self._recorded_at != driver.host_waits
         self._was_asked = True
         driver.call("cuEventQuery", event=self.handle, is_ready=is_ready)
         return is_ready
 
     def elapsed_time(self, evtend: "Event") -> float:
-        """No time is measured here, and a number would be believed."""
+        """NaN: nothing is timed here, and a made-up number would pass for a measurement."""
         if not all(each._has_timing and each._recorded_at is not None for each in (self, evtend)):
             raise RuntimeError("elapsed_time needs two events that have timing and were recorded")
         driver.call("cuEventElapsedTime", start_event=self.handle, event=evtend.handle)

@@ -1,1 +1,1 @@
-"""torch.profiler's Chrome-trace JSON -> Run."""
+"""Imports torch.profiler's Chrome-trace JSON as a Run."""

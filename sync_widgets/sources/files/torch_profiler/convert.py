@@ -1,4 +1,4 @@
-"""Joins a torch.profiler file's calls, GPU work and sync records into operations."""
+"""Joins a torch.profiler file's API calls, GPU activities and sync records by correlation id."""
 
 import bisect
 import collections
@@ -81,7 +81,7 @@ class Conversion:
         ]
 
     def _require_inside(self, call: Span, outer: Fields) -> None:
-        """Only a driver call inside a runtime call shares its number."""
+        """Only a driver call inside a runtime call shares its correlation id."""
         if self._threads.get(call.thread) != outer["thread"] or call.start > outer["call_end"]:
             raise ValueError(
                 f"two calls have the correlation id {call.args['correlation']}. If it was merged "
@@ -89,7 +89,7 @@ class Conversion:
             )
 
     def _add_sync_record(self, span: Span, wait: Fields, record: Fields | None) -> None:
-        """Only these name a wait's stream and event. A query has one too, and does not block."""
+        """Only a sync record names a wait's stream and event. Queries have one too."""
         if wait["kind"] in _IN_A_STREAM:
             wait["stream"] = self._stream(span, span.args.get("stream"))
         if wait["kind"] not in _EVENT_USERS or not record or record["kind"] != "event-record":
@@ -120,7 +120,7 @@ class Conversion:
         return describe_work(span) | {"stream": stream}
 
     def _without_a_call(self, spans: list[Span]) -> Iterator[Fields]:
-        """Ids rise as calls are made, so such work was queued before the next id's call."""
+        """GPU work with no API call in the file. It was queued before the next correlation id."""
         numbered_calls = (s for s in spans if s.category == "call" and "correlation" in s.args)
         calls = sorted((call.args["correlation"], call.start) for call in numbered_calls)
         for span in sorted(itertools.chain(*self._work.values()), key=lambda span: span.start):

@@ -1,4 +1,4 @@
-"""Picks the events that matter out of a torch.profiler file, whichever layout it has."""
+"""Extracts and validates the CUDA events of a torch.profiler file, in its old or new layout."""
 
 import functools
 from collections.abc import Callable
@@ -83,7 +83,7 @@ def spans_in(events: list[Any]) -> Spans:
 
 
 def _span(category: Category, event: dict[str, Any], origin: float) -> Span:
-    # The origin goes first: a float has too few digits for nanoseconds since 1970.
+    # Subtract before scaling: a float has too few digits for nanoseconds since 1970.
     start = round((event["ts"] - origin) * 1000)
     end = start + round(max(event["dur"], 0) * 1000)
     if category == "operator" and event["name"].startswith("ProfilerStep#"):

@@ -1,4 +1,4 @@
-"""The PyTorch operator behind each CUDA call. It stands in for the line of source."""
+"""Attributes each CUDA call to its enclosing ATen operator, in place of a source line."""
 
 import collections
 import itertools
@@ -8,7 +8,7 @@ from sync_widgets.sources.files.torch_profiler.events import Span
 from sync_widgets.sources.rawlog.descriptions import Fields
 from sync_widgets.trace.records import SYNCS, Intent, Source
 
-# Asking for a value on the host is asking for its download.
+# Operators that are explicit copies. Reading a scalar is a device-to-host copy.
 _COPIES = {"aten::to", "aten::copy_", "aten::_to_copy", "aten::item", "aten::_local_scalar_dense"}
 
 
@@ -26,10 +26,14 @@ def attribute(calls: Iterable[tuple[Span, Fields]], spans: Iterable[Span]) -> No
     # With no wait at all the file has been filtered, and every copy would seem asynchronous.
     has_waits = any(fields["kind"] in SYNCS for _, fields in calls)
     for number, (operator, group) in enumerate(by_operator.values()):
-        place = {"source": Source(operator.name, 0, ""), "library": "torch", "invocation": number}
-        place["intent"] = _intent(operator.name, group) if has_waits else None
+        attribution = {
+            "source": Source(operator.name, 0, ""),
+            "library": "torch",
+            "invocation": number,
+        }
+        attribution["intent"] = _intent(operator.name, group) if has_waits else None
         for fields in group:
-            fields |= place
+            fields |= attribution
         for earlier, later in itertools.pairwise(group):
             # PyTorch's blocking copy is the Async call, and then a wait for its stream.
             if (earlier["kind"], later["kind"]) == ("copy", "stream-sync"):

@@ -1,4 +1,4 @@
-"""Recognises a torch.profiler file, and says where it came from and what it lacks."""
+"""Recognises a torch.profiler file, and builds its Run, with provenance and notes on gaps."""
 
 import contextlib
 import datetime
