@@ -14,7 +14,7 @@ from sync_widgets.course.exercises.simulator_messages import Job
 from sync_widgets.course.exercises.simulator_process import simulate, simulated_run
 from sync_widgets.course.exercises.threads import all_threads_joined
 from sync_widgets.sources.host.call_sites import describe_line
-from sync_widgets.sources.virtual.inside_kernels import KernelFault
+from sync_widgets.sources.virtual.kernel_checker import KernelFault
 from sync_widgets.trace.records import Access, Op, Run, Source
 from sync_widgets.trace.regions import Region
 

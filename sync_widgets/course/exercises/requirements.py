@@ -8,7 +8,7 @@ from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.review import Review, review_of_order
 from sync_widgets.course.exercises import overlap, timing
 from sync_widgets.course.exercises.overlap import Overlap
-from sync_widgets.sources.virtual.inside_kernels import KernelFault
+from sync_widgets.sources.virtual.kernel_checker import KernelFault
 from sync_widgets.trace.records import Run
 
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from sync_widgets.api.processes.pickling import REFUSALS, Packer
 from sync_widgets.common.errors import SimulatorError
 from sync_widgets.sources.rawlog.log import RawLog
-from sync_widgets.sources.virtual.inside_kernels import KernelFault
+from sync_widgets.sources.virtual.kernel_checker import KernelFault
 from sync_widgets.trace.regions import Region
 
 SECONDS_ALLOWED = 20

@@ -74,7 +74,7 @@ class LaunchCache:
         except (KeyError, ValueError):
             return None
         state = known.state
-        if not known.is_plain or self._watched or state.runs_in_stretch or state.step == known.step:
+        if not known.is_plain or self._watched or state.runs_in_epoch or state.step == known.step:
             self._host.note_call(frame)
         known.step = state.step
         return known, state.step, key

@@ -14,7 +14,7 @@ from sync_widgets.sources.cupti import driver
 from sync_widgets.sources.cupti.call_recorder import CallRecorder
 from sync_widgets.sources.cupti.calling_library import calling_library, native_stack
 from sync_widgets.sources.cupti.memory.observer import MemoryObserver
-from sync_widgets.sources.host.reading_ahead import read_ahead
+from sync_widgets.sources.host.cache_warming import warm_caches
 from sync_widgets.sources.host.tracing import Tracer
 from sync_widgets.sources.logwriter.writer import LogWriter
 from sync_widgets.sources.rawlog.log import PER_THREAD_HANDLE, RawLog
@@ -39,13 +39,13 @@ class Recorder:
     @contextlib.contextmanager
     def watching_python(self) -> Iterator[None]:
         writer = self._writer
-        with self._hooks.patched(functools.partial(writer.span, "compile"), Tracer.sparing):
+        with self._hooks.patched(functools.partial(writer.span, "compile"), Tracer.skipping):
             with writer.noting_failure():
                 self._memory.read_graphs(writer.sites.user_frames(self._owner))
             self._follows_pools = True
             self._hooks.watch_pools(self._note_block)
             with writer.noting_failure():
-                read_ahead(self._owner)
+                warm_caches(self._owner)
             with writer.watching_host():
                 yield
 
@@ -74,7 +74,7 @@ class Recorder:
 
     def _cut_short(self) -> None:
         self._log["cut_short"], self._log["end"] = True, self._log["end"] or self.now()
-        self._writer.host.give_up()
+        self._writer.host.stop_early()
         self._leave_pools()
 
     def _leave_pools(self) -> None:

@@ -70,10 +70,10 @@ def begin(unit: Unit, frame: FrameType, journal: Journal, state: ThreadState) ->
         or (unit.subtracts and journal.readings.by_clock)
     ):
         return None
-    runs = state.runs_in_stretch.get(unit, 0)
+    runs = state.runs_in_epoch.get(unit, 0)
     if runs > MOST_RUNS:
         return None
-    state.runs_in_stretch[unit] = runs + 1
+    state.runs_in_epoch[unit] = runs + 1
     effects, collected = plan(unit, frame, journal.readings, widen=runs == MOST_RUNS)
     if runs == MOST_RUNS and (collected or any(type(e) in _ACCESSES for _, e in effects)):
         effects.insert(0, ((0, 0), _CUT_SHORT))  # later runs may move on to other arrays

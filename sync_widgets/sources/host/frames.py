@@ -155,7 +155,7 @@ class FrameWatch:
 
     def _without_source(self, frame: FrameType) -> None:
         """With no AST, conservatively assumes that every array that the code names escapes."""
-        runs = self.state.runs_in_stretch
+        runs = self.state.runs_in_epoch
         if self.journal.watched.ranges and self.listing not in runs:
             runs[self.listing] = 1
             code, scope = frame.f_code, Scope(frame)

@@ -25,14 +25,14 @@ class ThreadState:
         self.id = id
         self.step = 0
         self.suspensions = 0
-        self.adopted = False
+        self.attached = False
         self.last_reading: Reading | None = None
-        self.runs_in_stretch: dict[object, int] = {}
+        self.runs_in_epoch: dict[object, int] = {}
         self.events_in_epoch: dict[tuple[int | None, str], Event] = {}
         self.accesses_in_epoch: set[tuple[int | None, HostAccess]] = set()
 
     def end_epoch(self) -> None:
-        self.runs_in_stretch.clear()
+        self.runs_in_epoch.clear()
         if self.events_in_epoch:
             self.events_in_epoch.clear()
             self.accesses_in_epoch.clear()

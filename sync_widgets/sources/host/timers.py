@@ -34,13 +34,13 @@ def trace_timer(
     began = journal.clock_read(state, source, name)
     timed = frame.f_code.co_filename in _GENERATED  # benchmark() uses events, and gets it right
     marker = object()
-    state.runs_in_stretch[marker] = 1
+    state.runs_in_epoch[marker] = 1
 
     def trace(_frame: FrameType, event: str, _arg: Any) -> None:
         try:
             state.step += 1
-            if event == "return" or marker not in state.runs_in_stretch:
-                state.runs_in_stretch[marker] = 1
+            if event == "return" or marker not in state.runs_in_epoch:
+                state.runs_in_epoch[marker] = 1
                 if timed:
                     journal.unchecked(state, source, f"the code that {name} runs has no source")
                 ended = journal.clock_read(state, source, name)

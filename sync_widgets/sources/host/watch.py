@@ -65,7 +65,7 @@ class HostWatch:
         """To be called as each CUDA call begins, with the user's innermost frame or one inside."""
         state = self._journal.state()
         try:
-            if not self._tracer.covers_thread(state.adopted) and not state.suspensions:
+            if not self._tracer.covers_thread(state.attached) and not state.suspensions:
                 self._attach(state)
                 state.step += 1  # no line events have told this call from the one before
             while frame is not None:
@@ -85,7 +85,7 @@ class HostWatch:
         watch = watch_of(frame)
         return watch is not None and watch.is_plain(frame)
 
-    def give_up(self) -> None:
+    def stop_early(self) -> None:
         """Ends the watch early, from any thread."""
         self._journal.closed = True
         self._library_files.clear()  # so that each thread notices at its next call
@@ -156,9 +156,9 @@ class HostWatch:
         if not self._tracer.join_thread():
             self._journal.note_gap(_OTHER_TRACER)
             return
-        if state.adopted:
+        if state.attached:
             self._journal.note_gap(_TRACER_REMOVED)
-        state.adopted = True
+        state.attached = True
         for frame in self._sites.user_frames(sys._getframe()):
             if not watch_of(frame) and not _is_generated(frame):
                 watch = FrameWatch(frame, self._journal, state)
@@ -173,7 +173,7 @@ class HostWatch:
 
     def _before_handoff(self, attach: bool) -> int | None:
         state, here = self._journal.state(), sys._getframe(1)
-        untraced = not self._tracer.covers_thread(state.adopted) and not state.suspensions
+        untraced = not self._tracer.covers_thread(state.attached) and not state.suspensions
         if untraced and (attach or self._sites.innermost(here)):
             self._attach(state)
         source = self._flush(here)
@@ -189,7 +189,7 @@ class HostWatch:
                 watch.flush(frame)
         finally:
             self._tracer.stop()
-            self.give_up()
+            self.stop_early()
 
 
 def _is_generated(frame: FrameType) -> bool:

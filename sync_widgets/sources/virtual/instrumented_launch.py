@@ -11,7 +11,7 @@ import numpy as np
 from sync_widgets.sources.virtual.arrays import uninitialised
 from sync_widgets.sources.virtual.driver import Array
 from sync_widgets.sources.virtual.footprint import KernelArray
-from sync_widgets.sources.virtual.inside_kernels import KernelChecker, users_line
+from sync_widgets.sources.virtual.kernel_checker import KernelChecker, users_line
 from sync_widgets.trace.records import Mode
 
 

@@ -16,8 +16,8 @@ from sync_widgets.common.errors import SimulatorError
 from sync_widgets.sources.virtual import arrays, streams
 from sync_widgets.sources.virtual.driver import Array, driver
 from sync_widgets.sources.virtual.footprint import KernelArray, as_atomic
-from sync_widgets.sources.virtual.inside_kernels import KernelFault
 from sync_widgets.sources.virtual.instrumented_launch import InstrumentedLaunch
+from sync_widgets.sources.virtual.kernel_checker import KernelFault
 from sync_widgets.sources.virtual.unsupported import StandIn, needs_a_gpu, not_simulated
 from sync_widgets.trace.array_layout import numpy_layout
 

@@ -527,7 +527,7 @@ def test_a_hot_method_is_not_traced_and_what_follows_it_is():
             return h[0] / len(h[1:])
 
     original = Launcher.__call__
-    with Tracer.sparing(Launcher, "__call__"):
+    with Tracer.skipping(Launcher, "__call__"):
         program = run("launch(h)\nx = h[3]", launch=Launcher())
         with pytest.raises(TypeError):
             Launcher()(None)

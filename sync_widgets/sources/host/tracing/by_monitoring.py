@@ -39,7 +39,7 @@ class Tracer:
         self._loops_in_a_line: set[tuple[int, int]] = set()
 
     @staticmethod
-    def sparing(cls: type, method: str) -> AbstractContextManager[None]:
+    def skipping(cls: type, method: str) -> AbstractContextManager[None]:
         return contextlib.nullcontext()
 
     def start(self) -> bool:

@@ -26,7 +26,7 @@ class Tracer:
         self._on_call = on_call
 
     @staticmethod
-    def sparing(cls: type, method: str) -> AbstractContextManager[None]:
+    def skipping(cls: type, method: str) -> AbstractContextManager[None]:
         """Suspends tracing inside a library's hot method."""
         return untraced_method(cls, method)
 

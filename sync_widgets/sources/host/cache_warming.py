@@ -19,7 +19,7 @@ _MOST_INSTRUCTIONS = 4000
 _CALLING = ("CALL", "BINARY_", "STORE_SUBSCR", "COMPARE_OP")
 
 
-def read_ahead(owner: FrameType) -> None:
+def warm_caches(owner: FrameType) -> None:
     """Analyses the rest of the owner's code, and the user functions that it refers to."""
     variables = dict(locals_of(owner))
     pending = collections.deque([(owner.f_code, owner.f_globals, owner.f_lasti)])
