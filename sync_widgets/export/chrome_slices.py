@@ -1,4 +1,4 @@
-"""A run's calls and work as slices, with the arrows between them."""
+"""Converts a run's calls, GPU work and findings to Chrome-trace slices and flow arrows."""
 
 import collections
 
@@ -15,8 +15,8 @@ from sync_widgets.trace.records import Op, Stream, Thread
 from sync_widgets.view import op_text
 
 FINDINGS, HOST, GPU = 1, 2, 3
-_MOST_TOLD_IN_FULL = 20  # a finding in a loop has thousands of operations
-_TICK = 1  # ns: the length of what has none, because only a slice can hold an arrow
+_MOST_WITH_FULL_TEXT = 20  # a finding in a loop has thousands of operations
+_TICK = 1  # ns: the length given to an instant, because an arrow can bind only to a slice
 
 
 class Slices:
@@ -28,7 +28,7 @@ class Slices:
         self._causes = causes(run, review.evidence.order)
         self._by_step: dict[int, Slice] = {}
         self._events_end: dict[Lane, int] = collections.defaultdict(int)
-        self._told: dict[int, dict[str, str]] = collections.defaultdict(dict)
+        self._finding_args: dict[int, dict[str, str]] = collections.defaultdict(dict)
         self._add_findings()
         for op in filter(op_text.is_drawn, run.ops):
             args = self._args(op)
@@ -38,8 +38,8 @@ class Slices:
                 self._add_stream_part(op, op.stream, args)
             if op.id in review.verdicts:
                 self._add_host_wait(op)
-        for place, span in enumerate(run.device_spans, len(run.streams)):
-            lane = Lane(GPU, (2, place), f"{span.name} (timed on the device)", False)
+        for index, span in enumerate(run.device_spans, len(run.streams)):
+            lane = Lane(GPU, (2, index), f"{span.name} (timed on the device)", False)
             self._add(Slice(lane, span.name, span.start, span.end, {}))
 
     def _add(self, added: Slice, step: int | None = None) -> Slice:
@@ -55,13 +55,13 @@ class Slices:
             start = finding.ops[0].start if finding.ops else 0
             args: dict[str, str | int] = {"Message": finding.message, "Fix": finding.fix}
             self._add(Slice(lane, name, start, None, args | {"Times": finding.count}))
-            for place, op in enumerate(finding.ops):
-                words = repr(finding) if place < _MOST_TOLD_IN_FULL else finding.kind
-                self._told[op.id][f"Finding {number}"] = words
+            for index, op in enumerate(finding.ops):
+                words = repr(finding) if index < _MOST_WITH_FULL_TEXT else finding.kind
+                self._finding_args[op.id][f"Finding {number}"] = words
 
     def _args(self, op: Op) -> dict[str, str | int]:
         args: dict[str, str | int] = {"Operation": op.id, "Kind": op.kind}
-        args |= self._told.get(op.id, {})
+        args |= self._finding_args.get(op.id, {})
         if verdict := self._review.verdicts.get(op.id):
             args["Verdict"] = f"{verdict.label}: {verdict.reason}"
         if op.source:
@@ -82,12 +82,12 @@ class Slices:
             self._add(Slice(lane, name, op.call_start, op.call_end, args), call_step(op))
 
     def _add_stream_part(self, op: Op, stream: Stream, args: dict[str, str | int]) -> None:
-        place, name = (stream.kind != "legacy", stream.id), f"{stream} ({stream.kind})"
+        sort_key, name = (stream.kind != "legacy", stream.id), f"{stream} ({stream.kind})"
         if op.device_start is not None:
-            lane = Lane(GPU, place, name, False)
+            lane = Lane(GPU, sort_key, name, False)
             added = Slice(lane, op_text.device_caption(op), op.start, op.end, args)
         elif op.id in self._positions.reached:
-            added = self._event_slice(op, Lane(GPU, place, f"{name}: events", True), args)
+            added = self._event_slice(op, Lane(GPU, sort_key, f"{name}: events", True), args)
         else:
             return
         self._add(added, work_step(op))

@@ -1,4 +1,4 @@
-"""Slices on tracks, and arrows between them, as events of Chrome's Trace Event Format."""
+"""Assigns slices to tracks, and emits them and their arrows in Chrome's Trace Event Format."""
 
 import collections
 import itertools
@@ -13,10 +13,10 @@ _CATEGORY = "cuda"  # Chrome's DevTools joins an arrow only to slices of its own
 
 
 class Lane(NamedTuple):
-    """It takes as many tracks as its slices need. Lanes are shown in the order that they sort."""
+    """A group of as many tracks as its slices need. Lanes are shown in sort order."""
 
     process: int
-    place: tuple[int, int]
+    sort_key: tuple[int, int]
     name: str
     may_nest: bool
 
@@ -41,7 +41,7 @@ class Arrow(NamedTuple):
 
 def events(processes: dict[int, str], slices: list[Slice], arrows: list[Arrow]) -> Iterator[Event]:
     for process, name in processes.items():
-        yield from _naming("process", name, process, 0)
+        yield from _metadata("process", name, process, 0)
     slices = sorted(slices, key=lambda each: (each.start, -(each.end or 0)))
     # Perfetto takes a thread whose id is a process's for that process's main thread.
     yield from _place_on_tracks(slices, itertools.count(max(processes) + 1))
@@ -65,7 +65,7 @@ def _place_on_tracks(slices: list[Slice], numbers: Iterator[int]) -> Iterator[Ev
             each.track = tracks[row]
         for row, track in enumerate(tracks, 1):
             name = f"{lane.name} (row {row})" if row > 1 else lane.name
-            yield from _naming("thread", name, lane.process, track)
+            yield from _metadata("thread", name, lane.process, track)
 
 
 def _rows(slices: list[Slice], may_nest: bool) -> list[int]:
@@ -86,7 +86,7 @@ def _rows(slices: list[Slice], may_nest: bool) -> list[int]:
     return [0 if each.end is None else row_for(each.start, each.end) for each in slices]
 
 
-def _naming(kind: str, name: str, process: int, track: int) -> Iterator[Event]:
+def _metadata(kind: str, name: str, process: int, track: int) -> Iterator[Event]:
     owner = {"ph": "M", "pid": process, "tid": track}
     yield {**owner, "name": f"{kind}_name", "args": {"name": printable(name)}}
     yield {**owner, "name": f"{kind}_sort_index", "args": {"sort_index": track or process}}

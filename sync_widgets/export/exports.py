@@ -1,4 +1,4 @@
-"""One trace in each of the forms that `sync-widgets export` writes."""
+"""Renders a trace as HTML, PNG, SVG or Chrome JSON, for `sync-widgets export`."""
 
 import dataclasses
 import functools
@@ -26,7 +26,7 @@ def exported(trace: Trace, ending: str, untitled: str) -> bytes:
     run = trace._run
     provenance = run.provenance.afterwards()
     shared = dataclasses.replace(run, title=run.title or untitled, provenance=provenance)
-    return _FORMS[ending](trace._with_run(shared))
+    return _FORMATS[ending](trace._with_run(shared))
 
 
 def _html(trace: Trace) -> bytes:
@@ -47,7 +47,7 @@ def _picture(kind: Literal["png", "svg"], trace: Trace) -> bytes:
         return draw_timeline(view, "Drawn by sync-widgets").file(kind, text_form(trace._review))
 
 
-_FORMS: dict[str, Callable[[Trace], bytes]] = {
+_FORMATS: dict[str, Callable[[Trace], bytes]] = {
     ".html": _html,
     ".png": functools.partial(_picture, "png"),
     ".svg": functools.partial(_picture, "svg"),

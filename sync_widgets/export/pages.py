@@ -1,4 +1,4 @@
-"""Fills the templates. Each page holds all that it needs, and is forbidden to fetch anything."""
+"""Renders the Jinja templates into self-contained pages, whose CSP forbids any fetch."""
 
 import base64
 import functools
@@ -28,7 +28,7 @@ def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
-        finalize=_spelled_out,
+        finalize=_escape_controls,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -42,5 +42,5 @@ def _environment() -> jinja2.Environment:
     return environment
 
 
-def _spelled_out(value: object) -> object:
+def _escape_controls(value: object) -> object:
     return printable_lines(value) if type(value) is str else value

@@ -1,4 +1,4 @@
-"""A timeline as a page holds it: every picture that its buttons lead to, worked out beforehand."""
+"""A timeline for a static page: every state that its buttons can reach, precomputed as a scene."""
 
 import base64
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ from sync_widgets.view.view_model import Subject, timeline_view
 from sync_widgets.widgets.packing import packed
 from sync_widgets.widgets.timeline import subjects_of
 
-# Each schedule that goes wrong is a whole picture more in the file.
+# Each race that can be shown reversed adds a whole scene to the file.
 _MOST_RACES, _MOST_OPS = 5, 2_000
 
 Shown = tuple[Trace, Subject]
@@ -21,7 +21,7 @@ Shown = tuple[Trace, Subject]
 def timeline_scenes(
     shown: Sequence[Shown], gives_fixes: bool = True, end: int = 0, first: int = 0
 ) -> list[View]:
-    """js/saved_model.js plays them. They are numbered from `first`, which is the one to open."""
+    """For widgets/js/saved_model.js. Scenes are numbered from `first`, the initial one."""
     subjects = [subject for _, subject in shown]
     races = list(_races_going_wrong(shown))
 

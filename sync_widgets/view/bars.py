@@ -1,4 +1,4 @@
-"""Arranges bars so that no two in a row overlap."""
+"""Lays out time intervals as bars, so that no two in a row overlap."""
 
 import heapq
 from collections.abc import Iterator
@@ -15,25 +15,25 @@ def bars_of(op: Column, start: Column, end: Column, style: ArrayLike, caption: A
 
 
 def stacked(bars: Table) -> list[Table]:
-    """Puts each bar in the first row that is free: a graph's branches, or nested labels."""
+    """Puts each bar in the first free row, as for a graph's branches or nested labels."""
     bars = _outermost_first(bars)
     rows = np.zeros(len(bars), int)
-    tangled = _is_tangled(bars)
-    rows[tangled] = list(_free_rows(bars[tangled]))
+    overlapping = _overlaps_another(bars)
+    rows[overlapping] = list(_free_rows(bars[overlapping]))
     by_row = np.take(bars, np.argsort(rows, kind="stable"))
     return np.split(by_row, np.cumsum(np.bincount(rows)))[:-1]
 
 
 def flattened(bars: Table) -> Table:
-    """A thread does one thing at a time, so a bar inside another cuts a piece out of it."""
+    """Puts nested bars in one row: an inner bar cuts a piece out of the outer one."""
     bars = _outermost_first(bars)
-    tangled = _is_tangled(bars)
-    if not tangled.any():
+    overlapping = _overlaps_another(bars)
+    if not overlapping.any():
         return bars
-    pieces = np.array(list(_pieces(bars[tangled])))
-    cut = bars[tangled][pieces[:, 0].astype(int)]
+    pieces = np.array(list(_pieces(bars[overlapping])))
+    cut = bars[overlapping][pieces[:, 0].astype(int)]
     cut["start"], cut["end"] = pieces[:, 1], pieces[:, 2]
-    return in_time_order(np.concatenate([bars[~tangled], cut]))
+    return in_time_order(np.concatenate([bars[~overlapping], cut]))
 
 
 def in_time_order(bars: Table) -> Table:
@@ -41,7 +41,7 @@ def in_time_order(bars: Table) -> Table:
 
 
 def without_slight_overlaps(bars: Table) -> Table:
-    """Neighbours in a stream can be timed a hair into each other; that is not worth a new row."""
+    """Trims the timestamp jitter between neighbours in a stream, which is not worth a new row."""
     bars = in_time_order(bars)
     start, end = bars["start"][1:], bars["end"][1:]
     overlap = bars["end"][:-1] - start
@@ -53,13 +53,13 @@ def _outermost_first(bars: Table) -> Table:
     return np.take(bars, np.lexsort((-bars["end"], bars["start"])))
 
 
-def _is_tangled(bars: Table) -> Column:
+def _overlaps_another(bars: Table) -> Column:
     """Most bars overlap no other, and can skip the loops below."""
     begins_early = bars["start"][1:] < np.maximum.accumulate(bars["end"])[:-1]
-    tangled = np.zeros(len(bars), bool)
-    tangled[1:] |= begins_early
-    tangled[:-1] |= begins_early
-    return tangled
+    overlapping = np.zeros(len(bars), bool)
+    overlapping[1:] |= begins_early
+    overlapping[:-1] |= begins_early
+    return overlapping
 
 
 def _spans(bars: Table) -> Iterator[tuple[float, float]]:

@@ -1,4 +1,4 @@
-"""Keeps a view model small, and quick to make."""
+"""NumPy column tables and value interning, which keep a view model small and quick to build."""
 
 from collections.abc import Hashable, Iterable
 from typing import Any, Generic, TypeVar
@@ -14,8 +14,8 @@ Table = NDArray[np.void]  # its columns have names
 T = TypeVar("T", bound=Hashable)
 
 
-class Shared(Generic[T]):
-    """A loop repeats the same words thousands of times, so they are sent once and numbered."""
+class Interner(Generic[T]):
+    """Numbers distinct values, so that text which a loop repeats is sent only once."""
 
     def __init__(self) -> None:
         self._indexes: dict[T, int] = {}
@@ -37,6 +37,6 @@ def table(**columns: ArrayLike) -> Table:
 
 
 def groups(keys: Iterable[Hashable]) -> tuple[list[int], Column]:
-    """Where each distinct key first stands, and for every key, its index in that list."""
+    """The position of each distinct key's first occurrence, and every key's group number."""
     numbers = numbered(keys)
     return first_places(numbers).tolist(), numbers

@@ -1,4 +1,4 @@
-"""What a panel needs only once an operation is pointed at: its words, its order and its reasons."""
+"""The lazily sent part of a panel: operation descriptions, happens-before edges, wait chains."""
 
 from collections.abc import Hashable, Iterable, Sequence
 
@@ -20,30 +20,30 @@ def details_view(review: Review, panel: View) -> View:
 
 
 def _words(review: Review, steps: list[int]) -> View:
-    """Each part is shared by itself, or one new name in every round would repeat all the rest."""
+    """Fields are interned separately, so one that varies does not duplicate the others."""
     ops = review.evidence.run.ops
     verdicts = [review.verdicts.get(op.id) for op in ops]
-    held = [verdict is not None for verdict in verdicts]
-    firsts, numbers = groups(map(op_text.description_key, ops, held, steps))
-    described = [op_text.describe(ops[i], held[i], steps[i]) for i in firsts]
+    is_blocking = [verdict is not None for verdict in verdicts]
+    firsts, numbers = groups(map(op_text.description_key, ops, is_blocking, steps))
+    described = [op_text.describe(ops[i], is_blocking[i], steps[i]) for i in firsts]
     words = {
-        part: _shared([each[index] for each in described], numbers)
+        part: _interned([each[index] for each in described], numbers)
         for index, part in enumerate(op_text.Description._fields)
     }
     firsts, numbers = groups(map(op_text.uses_key, ops))
     return words | {
-        "uses": _shared([op_text.uses(ops[i]) for i in firsts], numbers),
-        "verdict": _shared(verdicts, np.arange(len(ops))),
+        "uses": _interned([op_text.uses(ops[i]) for i in firsts], numbers),
+        "verdict": _interned(verdicts, np.arange(len(ops))),
     }
 
 
-def _shared(by_group: Sequence[Hashable], group_of_op: Column) -> View:
+def _interned(by_group: Sequence[Hashable], group_of_op: Column) -> View:
     firsts, numbers = groups(by_group)
     return {"values": [by_group[i] for i in firsts], "index": numbers[group_of_op]}
 
 
 def _edges(order: HappensBefore) -> View:
-    """Most edges come from a step close by, so the distance is shorter to write than the step."""
+    """Delta-encoded: most edges come from a nearby step, so distances are small numbers."""
     count = _column(map(len, order.edges))
     earlier = _column(edge.earlier for incoming in order.edges for edge in incoming)
     return {"count": count, "back": np.repeat(np.arange(len(count)), count) - earlier}

@@ -1,4 +1,4 @@
-"""Findings as the timeline lists them, and where it marks them."""
+"""The view model of findings: their list entries, markers and race links."""
 
 from dataclasses import replace
 
@@ -33,8 +33,8 @@ def _finding(finding: Finding, review: Review, layout: Layout) -> View:
     is_about_waits = rule.verdict is not None if rule else finding.kind == "no-overlap"
     changes_results = rule.changes_results if rule else not is_about_waits
     is_the_wait = is_about_waits and np.isin(ids, list(review.verdicts))
-    steps = np.where(is_the_wait | (layout.middles[steps] == 0), step_of(ids, True), steps)
-    drawn = np.flatnonzero(layout.middles[steps])
+    steps = np.where(is_the_wait | (layout.step_y[steps] == 0), step_of(ids, True), steps)
+    drawn = np.flatnonzero(layout.step_y[steps])
     firsts, lines = groups([(s := op.source) and (s.file, s.line, s.text) for op in ops])
     at_fault = drawn[lines[drawn] == lines[drawn[:1]]]
     spread = at_fault[:: len(at_fault) // _MOST_SPOTS + 1]
@@ -65,11 +65,11 @@ def _lines(ops: list[Op]) -> list[tuple[str, str]]:
 
 
 def _spot(op: Op, step: int, layout: Layout) -> tuple[int, int, float, int]:
-    """A marker stands on a bar's top edge. It would hide a mark, so there it stands aside."""
+    """A marker sits on a bar's top edge, or beside a point mark, which it would hide."""
     start, end = layout.extent(step)
     if op.kind == "clock-read":
-        return start, end, layout.middles[step], _ASIDE
-    return start, end, layout.middles[step] + (_ASIDE if start == end else -BAR / 2), 0
+        return start, end, layout.step_y[step], _ASIDE
+    return start, end, layout.step_y[step] + (_ASIDE if start == end else -BAR / 2), 0
 
 
 def _link(first: int, second: int, layout: Layout) -> tuple[float, float, float, float]:
@@ -78,4 +78,4 @@ def _link(first: int, second: int, layout: Layout) -> tuple[float, float, float,
     start, end = layout.extent(short)
     time = start + (end - start) / 8
     start, end = layout.extent(long)
-    return time, layout.middles[short], min(max(time, start), end), layout.middles[long]
+    return time, layout.step_y[short], min(max(time, start), end), layout.step_y[long]

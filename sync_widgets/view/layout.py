@@ -1,4 +1,4 @@
-"""Puts a run's operations into lanes and rows."""
+"""Timeline layout: a lane for each thread and stream, and the rows of bars within it."""
 
 from collections.abc import Callable
 from typing import Literal
@@ -24,7 +24,7 @@ from sync_widgets.view.bars import (
     stacked,
     without_slight_overlaps,
 )
-from sync_widgets.view.columns import Column, Shared, Table, View
+from sync_widgets.view.columns import Column, Interner, Table, View
 from sync_widgets.view.op_table import OpTable, StreamTimes
 from sync_widgets.view.overhead import Overhead
 from sync_widgets.view.palette import STYLE_NAMES
@@ -57,8 +57,8 @@ _ROWS = (None, "labels", "marks", "calls", "events", "work")
 _STYLES = {name: index for index, name in enumerate(STYLE_NAMES)}
 _NO_IDS = np.empty(0, int)
 
-_Look = tuple[str | None, str, tuple[str, ...]]  # the kind of row, the style and the captions
-_UNDRAWN: _Look = (None, "call", ())
+_Appearance = tuple[str | None, str, tuple[str, ...]]  # the kind of row, the style and the captions
+_UNDRAWN: _Appearance = (None, "call", ())
 
 
 class Layout:
@@ -70,11 +70,9 @@ class Layout:
         self.intervals = timers.intervals(
             review.evidence.timers if run.is_timed else (), ops, self.times
         )
-        self.middles = np.zeros(
-            STEPS_PER_OP * len(run.ops)
-        )  # the height of each step, or 0 if not drawn
-        self.host_y = np.zeros(len(run.ops))  # that of the calls of each operation's thread
-        self._captions: Shared[tuple[str, ...]] = Shared()
+        self.step_y = np.zeros(STEPS_PER_OP * len(run.ops))  # each step's y, or 0 if not drawn
+        self.host_y = np.zeros(len(run.ops))  # the y of the calls of each operation's thread
+        self._captions: Interner[tuple[str, ...]] = Interner()
         self._lanes: list[View] = []
         self._rows: list[View] = []
         self._height = 0
@@ -84,9 +82,9 @@ class Layout:
         for span in run.device_spans:
             self._add_device_span(span)
         is_work = ops.each(lambda op: op.kind in DEVICE_WORK or op.kind == "graph-launch", bool)
-        # As an offset, the step that stands for a whole operation: its turn, if that matters.
+        # The step that represents each operation: 0 for its work step, 1 for its call step.
         main = ops.each(lambda op: is_call_step(main_step(op)))
-        self.main_offsets = np.where(is_work | (self.middles[WORK_STEPS] > 0), main, 1)
+        self.main_offsets = np.where(is_work | (self.step_y[WORK_STEPS] > 0), main, 1)
 
     def view(self) -> View:
         return {
@@ -106,7 +104,7 @@ class Layout:
         return int(times.start[op]), int(times.end[op])
 
     def _bars(
-        self, look_of: Callable[[Op], _Look], start: Column, end: Column
+        self, look_of: Callable[[Op], _Appearance], start: Column, end: Column
     ) -> tuple[Table, Column]:
         """A bar for every operation, and its row's index in `_ROWS`."""
 
@@ -146,7 +144,7 @@ class Layout:
             active = (int(ops.call_start[ids[0]]), int(ops.call_end[ids].max()))
         self._close_lane(top, name=thread.name, note="host thread", side="CPU", active=(*active, y))
 
-    def _host_look(self, op: Op) -> _Look:
+    def _host_look(self, op: Op) -> _Appearance:
         if not op_text.is_drawn(op):
             return _UNDRAWN
         if op.kind == "label":
@@ -184,7 +182,7 @@ class Layout:
             self._add_row("work", row, BAR)
         self._close_lane(top, name=stream.name, note=_STREAM_NOTES[stream.kind], side="GPU")
 
-    def _stream_look(self, op: Op) -> _Look:
+    def _stream_look(self, op: Op) -> _Appearance:
         if op.device_start is not None:
             return "work", _work_style(op), (op_text.device_caption(op),)
         if np.isnan(self.times.reached[op.id]):
@@ -203,7 +201,7 @@ class Layout:
         self._close_lane(top, name=span.name, note="timed on the device", side="GPU")
 
     def _add_timers(self, ids: Column, are_events: bool) -> None:
-        """They stand right above the marks that start and stop them."""
+        """Timer brackets go right above the marks that start and stop them."""
         found = self.intervals[self.intervals["is_estimate"] == are_events]
         if not len(found):
             return
@@ -233,7 +231,7 @@ class Layout:
                 {"kind": kind, "step": offset, "top": top, "height": height, **columns}
             )
         if offset is not None:
-            self.middles[step_of(bars["op"], offset)] = top + height / 2
+            self.step_y[step_of(bars["op"], offset)] = top + height / 2
         return top + height / 2
 
     def _close_lane(self, top: int, **lane: object) -> None:

@@ -1,4 +1,4 @@
-"""The lines between lanes. Each table has an operation, and a time and a height at either end."""
+"""The lines between lanes: from launches to their GPU work, and from events to their waits."""
 
 import numpy as np
 
@@ -10,8 +10,8 @@ from sync_widgets.view.layout import BAR, Layout
 
 
 def launches(layout: Layout) -> Table:
-    """From the bottom of a host call to the top of its work; a graph's leads to its first."""
-    ops, times, stream_y = layout.ops, layout.times, layout.middles[WORK_STEPS]
+    """From the bottom of a host call to the top of its work, or of a graph's first node."""
+    ops, times, stream_y = layout.ops, layout.times, layout.step_y[WORK_STEPS]
     is_wanted = times.on_gpu & (layout.host_y > 0) & (stream_y > 0)
     nodes = np.flatnonzero(ops.each(lambda op: op.parent is not None, bool)).tolist()
     is_wanted[[node for node in nodes if ops.run.ops[node].parent != node - 1]] = False
@@ -23,7 +23,7 @@ def launches(layout: Layout) -> Table:
 
 def arrows(layout: Layout) -> Table:
     """From an event to the end of each wait for it."""
-    times, stream_y = layout.times, layout.middles[WORK_STEPS]
+    times, stream_y = layout.times, layout.step_y[WORK_STEPS]
     in_stream = ~np.isnan(times.released)
     ids = np.flatnonzero(~np.isnan(times.record) & (in_stream | (layout.host_y > 0)))
     records = times.record[ids].astype(int)

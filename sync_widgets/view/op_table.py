@@ -1,4 +1,4 @@
-"""A run's operations as columns, so that Python need not visit each one for each purpose."""
+"""A run's operations as NumPy columns, so that layout is vectorised."""
 
 import functools
 from collections.abc import Callable, Hashable, Mapping
@@ -25,7 +25,7 @@ class OpTable:
         return np.array(list(map(attrgetter(field), self.run.ops)), float)
 
     def each(self, function: Callable[[Op], Any], kind: type = int) -> Column:
-        """Calls it once for all the operations that look alike, as `op_text.look` decides."""
+        """Maps `function` over all operations, with one call for each `op_text.look`."""
         firsts, numbers = self._looks
         column: Column = np.array([function(self.run.ops[i]) for i in firsts], kind)[numbers]
         return column
@@ -47,7 +47,7 @@ class OpTable:
 
 
 class StreamTimes:
-    """When each operation had its turn in a stream, and which record each wait is for."""
+    """When each operation ran in its stream, and the event record that each wait binds to."""
 
     def __init__(self, ops: OpTable) -> None:
         self.on_gpu = ops.each(lambda op: op.device_start is not None, bool)

@@ -41,13 +41,13 @@ class Description(NamedTuple):
     facts: tuple[tuple[str, str], ...]
     place: str | None
     code: str | None
-    # As offsets from twice the id: the step that shading compares with, and the step whose
-    # chain of reasons is told. A label is no part of the order, so it has neither.
+    # The step that happens-before shading is relative to, and the step whose wait chain is shown:
+    # each 0 for the work step, or 1 for the call step. A label has neither.
     steps: tuple[int, int] | None
 
 
 def look(op: Op, verdict_label: str | None) -> Hashable:
-    """All that an operation's lanes, styles and captions depend on."""
+    """A cache key: all that an operation's lanes, styles and captions depend on."""
     return (
         op.kind,
         op.name,
@@ -85,7 +85,7 @@ def describe(op: Op, is_blocking: bool, main_offset: int) -> Description:
 
 
 def is_drawn(op: Op) -> bool:
-    """Hand-offs and the host's mere holding of an array matter only to the order."""
+    """Thread hand-offs and escaping references affect only the ordering, and are not drawn."""
     if op.kind == "host-access":
         return any(access.mode != "keep" for access in op.accesses or ())
     return op.kind not in HANDOFFS

@@ -1,4 +1,4 @@
-"""Where the capture's own work held the host, in runs where that changes the picture."""
+"""The capture's own overhead on the host, drawn only where it is a notable share of the run."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Overhead:
 
 
 def _strips(ops: OpTable, ids: Column, overhead: Column, is_bar: Column) -> Table:
-    """Only its length is known, so each ends at its call and takes no more room than is free."""
+    """Only a duration is known, so each strip ends at its call and is clipped to idle time."""
     ids = ids[np.argsort(ops.call_start[ids], kind="stable")]
     end, length = ops.call_start[ids], overhead[ids]
     taken_until = np.where(is_bar[ids], ops.call_end[ids], np.where(length > 0, end, 0))

@@ -1,4 +1,4 @@
-"""Summaries as people read them."""
+"""A run's summary, findings and provenance as plain text."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -35,7 +35,7 @@ def summary_text(run: Run, items: list[tuple[str, str, str]], overhead: str) -> 
     figures = ", ".join(f"{label} {value}" for label, value, _ in items)
     count = f"{counted(len(run.ops), 'operation')}, {run.provenance}"
     parts = [run.title, count, figures, overhead, *run.notes]
-    # A title must not be able to steer the terminal that prints it.
+    # A title must not inject terminal escape sequences.
     return printable(". ".join(part.removesuffix(".") for part in parts if part))
 
 

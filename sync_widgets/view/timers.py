@@ -1,4 +1,4 @@
-"""The stretches of time that the user's own clocks and event pairs measured."""
+"""The intervals that the user's own clock reads and event pairs measured."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ MOST_ROWS = 3  # in a lane; those that are left out still show when their readin
 
 
 def intervals(timers: Sequence[Timer], ops: OpTable, times: StreamTimes) -> Table:
-    """An event pair's is an estimate: the GPU's own times for events are not in the trace."""
+    """An event pair's interval is an estimate: the trace has no GPU timestamps for events."""
     first, last, reading = np.array([op.id for t in timers for op in t], int).reshape(-1, 3).T
     is_estimate = ops.each(lambda op: op.kind != "clock-read", bool)[last]
     start, end = (np.where(is_estimate, times.reached[i], times.start[i]) for i in (first, last))
@@ -21,7 +21,7 @@ def intervals(timers: Sequence[Timer], ops: OpTable, times: StreamTimes) -> Tabl
 
 
 def first_and_last(found: Table) -> Table:
-    """A progress report measures from one start again and again; each would take a row."""
+    """Of intervals that share a start, as a progress report's do, keeps the first and last."""
     first = np.unique(found["start"], return_index=True)[1]
     last = len(found) - 1 - np.unique(found["start"][::-1], return_index=True)[1]
     differs = found["reading"][first] != found["reading"][last]

@@ -1,6 +1,6 @@
-"""Runs -> everything needed to draw them. js/types.js describes the result.
+"""Builds the timeline's view model from runs. widgets/js/types.js describes its shape.
 
-Heights are CSS pixels and times are ns. The canvas and the still both draw from this alone.
+Heights are CSS pixels and times are ns. The canvas and the still image both draw from this alone.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Answers "what did this wait for?": each step's one cause, and the sentence that explains it."""
+"""Wait chains: for each step, the predecessor that it waited for, and a sentence on why."""
 
 import functools
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.happens_before.steps import Reason, call_step, is_queued, work_step
 from sync_widgets.analysis.observed.causes import Cause, causes
 from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op
-from sync_widgets.view.columns import Shared, View
+from sync_widgets.view.columns import Interner, View
 
 _LATE_NS = 500_000  # far more than a launch takes to reach an idle GPU
 _RULES: dict[Reason, str] = {
@@ -67,28 +67,30 @@ _FREE = _PAGEABLE._replace(ending=", because the driver may let all work finish 
 
 def wait_chains(evidence: Evidence) -> View:
     """By step: how far back its cause is, or 0, and the number of its sentence."""
-    sentences: Shared[Sentence] = Shared()
-    back, said = [], []
+    sentences: Interner[Sentence] = Interner()
+    back, indexes = [], []
     for step, (earlier, sentence) in enumerate(_links(evidence)):
         back.append(0 if earlier is None else step - earlier)
-        said.append(sentences.index(sentence))
+        indexes.append(sentences.index(sentence))
     return {
         "back": np.array(back, int),
-        "said": np.array(said, int),
+        "said": np.array(indexes, int),
         "sentences": [s.view() for s in sentences.values()],
     }
 
 
 def _links(evidence: Evidence) -> Iterator[_Link]:
     run, order = evidence.run, evidence.order
-    promised = causes(run, order)
-    seen = promised if evidence.observed_order is order else causes(run, evidence.observed_order)
+    guaranteed = causes(run, order)
+    observed = (
+        guaranteed if evidence.observed_order is order else causes(run, evidence.observed_order)
+    )
 
     def by_rule(step: int) -> _Link | None:
-        cause = seen.get(step)
+        cause = observed.get(step)
         if cause and _held_up(cause) and not order.reaches(cause.earlier, step):
-            return cause.earlier, _by_chance(cause.reason)
-        if cause := promised.get(step):
+            return cause.earlier, _observed_only(cause.reason)
+        if cause := guaranteed.get(step):
             return cause.earlier, _by_guarantee(cause.reason, _held_up(cause))
         return None
 
@@ -142,7 +144,7 @@ def _by_guarantee(reason: Reason, held_up: bool) -> Sentence:
 
 
 @functools.cache
-def _by_chance(reason: Reason) -> Sentence:
+def _observed_only(reason: Reason) -> Sentence:
     ending = (
         f", because {_RULES[reason]}, and another thread happened to queue that first. "
         "In another run it may come later."

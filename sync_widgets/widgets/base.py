@@ -1,4 +1,4 @@
-"""What the widgets share: their front end's assembly, and the still picture that follows them."""
+"""The widgets' base classes: JavaScript bundling, and a static fallback for a dead kernel."""
 
 import re
 import sys
@@ -24,7 +24,10 @@ display_instead: Callable[[Any], None] | None = None
 
 
 def bundle(entry: str) -> str:
-    """anywidget takes one module, and users have no Node: join the entry and all it imports."""
+    """Concatenates an entry module and its imports: anywidget takes one, and users lack Node.
+
+    The modules then share one scope, so their top-level names must be unique.
+    """
     modules: dict[str, str] = {}
 
     def add(name: str) -> None:

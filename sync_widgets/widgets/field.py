@@ -1,4 +1,4 @@
-"""The field widget: a double buffer, sweep by sweep."""
+"""`sw.Field`: heat maps of a double-buffered solver, sweep by sweep."""
 
 import base64
 from typing import Any

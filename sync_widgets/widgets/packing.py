@@ -1,4 +1,4 @@
-"""A view model as it travels to the browser. js/unpacking.js is the other end."""
+"""Serialises a view model as JSON plus delta-encoded binary columns, for js/unpacking.js."""
 
 import json
 
@@ -13,17 +13,17 @@ def packed(view: View, _widget: object = None) -> dict[str, bytes]:
     """Two binary buffers, which ipywidgets and Jupyter pass on without looking into them."""
     numbers = bytearray()
 
-    def set_aside(array: Column) -> View:
+    def pack_column(array: Column) -> View:
         if array.dtype.names:
             return {name: array[name] for name in array.dtype.names}
         # Neighbouring times and ids are close, so their differences take fewer bytes.
-        steps = _narrowest(np.diff(array.astype(float), prepend=0))
-        place = (steps.dtype.name, len(numbers), len(steps))
-        numbers.extend(steps.tobytes())
+        deltas = _narrowest(np.diff(array.astype(float), prepend=0))
+        location = (deltas.dtype.name, len(numbers), len(deltas))
+        numbers.extend(deltas.tobytes())
         numbers.extend(bytes(-len(numbers) % _ALIGNMENT))
-        return {"packedAt": place}
+        return {"packedAt": location}
 
-    text = json.dumps(view, default=set_aside, separators=(",", ":"))
+    text = json.dumps(view, default=pack_column, separators=(",", ":"))
     return {"text": text.encode(), "numbers": bytes(numbers)}
 
 

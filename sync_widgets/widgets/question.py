@@ -1,4 +1,4 @@
-"""A question to answer before the experiment does."""
+"""`sw.Predict`: a question that takes the learner's guess before it shows the answer."""
 
 import math
 import numbers

@@ -1,4 +1,4 @@
-"""The live form of a Predict."""
+"""The interactive widget behind `sw.Predict`."""
 
 from collections.abc import Callable
 from typing import Any

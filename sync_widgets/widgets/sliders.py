@@ -1,4 +1,4 @@
-"""Sliders that choose among the traces of one experiment."""
+"""`sw.Sliders`: sliders that choose among the traces of a parameter sweep."""
 
 import itertools
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""The timeline widget."""
+"""`sw.Timeline`: the Python side of the timeline widget, with its selection and what-if edits."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -48,10 +48,12 @@ class Timeline(WidgetWithStill):
     _gives_fixes = True
 
     def __init__(self, *traces: Trace | WhatIf, titles: Sequence[str] | None = None) -> None:
-        strangers = [type(each).__name__ for each in traces if not isinstance(each, Trace | WhatIf)]
-        if strangers or not traces:
+        wrong_types = [
+            type(each).__name__ for each in traces if not isinstance(each, Trace | WhatIf)
+        ]
+        if wrong_types or not traces:
             raise TypeError(
-                f"Timeline got {strangers[0] if strangers else 'nothing'}, and takes traces: "
+                f"Timeline got {wrong_types[0] if wrong_types else 'nothing'}, and takes traces: "
                 "Timeline(before, after), or Timeline(*traces) for a list."
             )
         self._what_ifs = tuple(WhatIf(t) if isinstance(t, Trace) else t for t in traces)
@@ -119,7 +121,7 @@ class Timeline(WidgetWithStill):
         except EditError as error:
             self.send({"problem": str(error)})
 
-    def _place_of(self, op: Op | None) -> list[int]:
+    def _locate(self, op: Op | None) -> list[int]:
         if op is None:
             return []
         runs = (panel.subject.review.evidence.run for panel in self._panels)
@@ -130,12 +132,12 @@ class Timeline(WidgetWithStill):
 
     @traitlets.validate("selection")
     def _check_selection(self, proposal: Any) -> Any:
-        self._place_of(proposal["value"])
+        self._locate(proposal["value"])
         return proposal["value"]
 
     @traitlets.observe("selection")
     def _show_selection(self, _change: Any) -> None:
-        self._selected = self._place_of(self.selection)
+        self._selected = self._locate(self.selection)
 
     @traitlets.observe("_selected")
     def _follow_click(self, _change: Any) -> None:
@@ -180,7 +182,7 @@ class TimelineOfOne(Timeline):
 
 
 class TimelineWithoutFixes(Timeline):
-    """An exercise gives them out as hints."""
+    """Hides the findings' fixes, which an exercise gives out as hints."""
 
     _gives_fixes = False
 

@@ -1,0 +1,1 @@
+"""Static matplotlib renderings of the widgets, for wherever JavaScript cannot run."""

@@ -1,4 +1,4 @@
-"""One step of the field widget as a picture."""
+"""One step of the field widget as a still image."""
 
 import base64
 from typing import Any

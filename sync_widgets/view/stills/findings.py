@@ -11,14 +11,14 @@ from sync_widgets.view.stills.shapes import draw_marker
 from sync_widgets.view.stills.sheet import CODE_FONT, Sheet
 from sync_widgets.view.summary_text import more_findings_text
 
-_Look = dict[str, Any]
-_Run = tuple[str, _Look]
+_Appearance = dict[str, Any]
+_Run = tuple[str, _Appearance]
 
 _SIZE, _LINE, _INDENT, _GAP = 12, 18, 30, 7
 _MOST_FINDINGS, _LONGEST_WORD, _LONGEST_CODE, _LONGEST_TEXT = 5, 90, 100, 1200
-_BOLD: _Look = {"weight": "bold"}
-_MUTED: _Look = {"color": LIGHT.muted}
-_CODE: _Look = {"family": CODE_FONT}
+_BOLD: _Appearance = {"weight": "bold"}
+_MUTED: _Appearance = {"color": LIGHT.muted}
+_CODE: _Appearance = {"family": CODE_FONT}
 
 
 class FindingList:
@@ -28,7 +28,7 @@ class FindingList:
         self.height = 0.0
         self._right = right
         self._ruler = Sheet(1, 1)
-        self._words: list[tuple[float, float, str, _Look]] = []
+        self._words: list[tuple[float, float, str, _Appearance]] = []
         self._markers: list[tuple[str, float]] = []
         findings = panel["findings"]
         for finding in findings[:_MOST_FINDINGS]:
@@ -74,13 +74,13 @@ class FindingList:
             x += self._width(line, look)
         self.height += _LINE
 
-    def _width(self, text: str, look: _Look) -> float:
+    def _width(self, text: str, look: _Appearance) -> float:
         font = {key: value for key, value in look.items() if key != "color"}
         # Only ink is measured, so spaces at either end count only between two bars.
         framed, frame = (self._ruler.text_width(t, _SIZE, **font) for t in (f"|{text}|", "||"))
         return framed - frame
 
 
-def _runs(text: str, look: _Look) -> Iterator[_Run]:
+def _runs(text: str, look: _Appearance) -> Iterator[_Run]:
     for index, part in enumerate(re.split(r"`([^`]+)`", text[:_LONGEST_TEXT])):
         yield part, (look | _CODE if index % 2 else look)

@@ -1,4 +1,4 @@
-"""One panel's lanes in the still picture, as js/draw_panel.js draws them in the widget."""
+"""One panel's lanes in the still picture, as widgets/js/draw_panel.js draws them."""
 
 import collections
 import math
@@ -29,7 +29,7 @@ from sync_widgets.view.stills.sheet import Sheet
 
 WIDTH, RIGHT = 920, 904
 _SIDE, _GUTTER = 22, 160
-# As in js/draw_bars.js, draw_links.js, draw_timers.js and draw_findings.js.
+# As in widgets/js/draw_bars.js, draw_links.js, draw_timers.js and draw_findings.js.
 _BUCKET, _LEAST_SHADE, _LINK_SPACING, _LEAST_BAND, _MOST_BANDS, _BOW = 4, 0.3, 7, 6, 12, 30
 _LEAST_WIDTH, _MARK_ROOM, _MOST_LINKS, _UNSEEN_GAP = 2, 20, 300, 0.5
 _STYLES = [LIGHT.styles[name] for name in STYLE_NAMES]
@@ -50,7 +50,7 @@ class Lanes:
         self._findings()
         lines = self._spaced(self._panel["launches"])
         colour = LIGHT.styles["link"].edge
-        for zorder in (2, 4.5):  # under the bars and over them, as in js/draw_panel.js
+        for zorder in (2, 4.5):  # under the bars and over them, as in widgets/js/draw_panel.js
             self._sheet.axes.add_collection(
                 LineCollection(lines, colors=colour, linewidths=0.8, alpha=0.4, zorder=zorder)
             )
@@ -107,20 +107,20 @@ class Lanes:
         lefts, rights, styles = self._xs(row["start"]), self._xs(row["end"]), row["style"]
         widths = rights - lefts
         is_near = lefts[2:] - lefts[:-2] < 2 * CROWDED
-        has_company = np.zeros(len(lefts), bool)
-        has_company[2:] |= is_near
-        has_company[:-2] |= is_near
+        is_crowded = np.zeros(len(lefts), bool)
+        is_crowded[2:] |= is_near
+        is_crowded[:-2] |= is_near
         for bar in np.flatnonzero(widths >= CROWDED):
             style = _STYLES[styles[bar]]
             draw_bar(self._sheet, style, lefts[bar], top, widths[bar], height)
             self._caption(row["caption"][bar], style, lefts[bar], rights[bar], top + height / 2)
-        lone = (widths < CROWDED) & ~has_company
+        lone = (widths < CROWDED) & ~is_crowded
         box = (lefts[lone], top, np.maximum(widths[lone], _LEAST_WIDTH), height)
         draw_stripes(
             self._sheet, _EDGES[styles[lone]], box, 3.5 if row["kind"] == "overhead" else 4
         )
         # A stream that only waits must not look busy.
-        crowd = (widths < CROWDED) & has_company & (styles != STYLE_NAMES.index("held"))
+        crowd = (widths < CROWDED) & is_crowded & (styles != STYLE_NAMES.index("held"))
         self._crowd(row, lefts[crowd], widths[crowd], styles[crowd])
 
     def _crowd(self, row: View, lefts: Column, widths: Column, styles: Column) -> None:

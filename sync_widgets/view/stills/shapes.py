@@ -1,4 +1,4 @@
-"""The shapes of js/shapes.js, on a Sheet."""
+"""The shapes of widgets/js/shapes.js, drawn on a matplotlib Sheet."""
 
 from collections.abc import Sequence
 
@@ -11,7 +11,7 @@ from sync_widgets.view.columns import Column
 from sync_widgets.view.palette import LIGHT, Style
 from sync_widgets.view.stills.sheet import Sheet
 
-CROWDED = 3  # as in js/draw_bars.js
+CROWDED = 3  # as in widgets/js/draw_bars.js
 HATCHES = {"hatch": "///", "dots": ".."}
 MARKS = ("diamond", "circle", "clock")
 MARKER_RADIUS = 9
