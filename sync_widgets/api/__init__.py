@@ -1,0 +1,1 @@
+"""The public API below the widgets: capture, load, Trace, WhatIf and isolated."""

@@ -11,7 +11,7 @@ from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.sources.cupti.control import capturing
 from sync_widgets.sources.rawlog.log import RawLog
 
-# An isolated process sends its traces home through this.
+# Called with each finished trace. The worker of `sw.isolated` saves its traces this way.
 on_captured: list[Callable[[Trace], None]] = []
 
 

@@ -1,6 +1,6 @@
-"""How a trace or a what-if draws itself as a cell's value, without importing the widgets.
+"""The hook through which a Trace or a WhatIf displays itself in a notebook.
 
-The widgets are built on this layer, so the package's `__init__` plugs them in.
+This layer may not import the widgets, so the package's `__init__` injects the function.
 """
 
 from collections.abc import Callable

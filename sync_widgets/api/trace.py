@@ -1,4 +1,4 @@
-"""`sw.Trace`: the public, read-only face of a Run and its findings."""
+"""`sw.Trace`: the public, read-only wrapper of a Run and its findings."""
 
 import functools
 import os

@@ -1,4 +1,4 @@
-"""The edits that a user has made to one trace's calls, and their prediction."""
+"""`sw.WhatIf`: a history of edits to a trace's calls, and the prediction for each."""
 
 import functools
 from collections.abc import Callable, Iterable, Iterator
@@ -29,7 +29,7 @@ class _Version:
     edit: str
     program: Program
     trace: Trace
-    ids: list[int]  # in the program, of each operation of the trace
+    ids: list[int]  # for each operation of `trace`, its id in `program`
 
 
 class WhatIf:
@@ -175,7 +175,7 @@ class WhatIf:
         return fitting
 
     def _ops_of(self, target: Target) -> list[Op]:
-        """As they are in the current program."""
+        """The target's operations, as they are in the current program."""
         ops = [call.op for call in self._program.calls if call.closes is None]
         if isinstance(target, Source | int):
             sources = {op.source for op in ops if op.source}
@@ -205,7 +205,7 @@ class WhatIf:
         yield self._unedited  # last, as it is worked out only when it is asked for
 
     def _streams(self) -> list[Stream]:
-        """Those that an edit can name. The default stream is one even if nothing used it."""
+        """The streams that an edit can name, including the default stream even if it is unused."""
         streams = list(self._program.header.streams)
         if not any(stream.kind == "legacy" for stream in streams):
             streams.append(edits.new_stream(self._program, DEFAULT_STREAM, "legacy"))

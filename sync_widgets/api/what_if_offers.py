@@ -69,7 +69,7 @@ class Offers:
         self._what_if.add_event_wait(target, after)
 
     def _worth_waiting_for(self) -> list[Op]:
-        """What it races with, and the latest work in each stream that it does not yet follow."""
+        """The work that it races with, and each stream's latest work that is unordered with it."""
         version = self._what_if._latest
         evidence = version.trace._review.evidence
         op = evidence.run.ops[version.ids.index(self._what_if._id_of(self._selected))]

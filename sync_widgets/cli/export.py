@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _check_nothing_is_lost(output: Path, trace: Path) -> None:
-    """An export can be made again, and a run cannot."""
+    """Refuses to overwrite a saved trace, which unlike an export cannot be regenerated."""
     from sync_widgets.export.chrome_trace import OPENING
 
     target, source = (Path(os.path.realpath(expanded(path))) for path in (output, trace))

@@ -1,4 +1,4 @@
-"""Parses the command line, and turns mendable failures into one message."""
+"""Parses the command line, and reports an expected error as one message with no traceback."""
 
 import argparse
 import sys

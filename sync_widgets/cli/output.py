@@ -1,4 +1,4 @@
-"""Prints to terminals and pipes, whatever state they are in."""
+"""Printing that survives a limited encoding or a closed pipe."""
 
 import os
 from typing import TextIO
@@ -13,5 +13,5 @@ def write(text: str, stream: TextIO) -> None:
     except OSError as error:
         # Python flushes again on exit, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if not isinstance(error, BrokenPipeError):  # which only says that the reader has enough
+        if not isinstance(error, BrokenPipeError):  # as after `| head`, which is no failure
             raise SyncWidgetsError(f"The output is cut short: {error.strerror}.") from error

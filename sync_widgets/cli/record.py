@@ -47,7 +47,7 @@ def run(options: argparse.Namespace) -> int:
     with tqdm(total=passes * sum(cells), unit="cell", disable=None, leave=False) as bar:
         for path, done in zip(paths, itertools.accumulate(cells), strict=True):
             try:
-                _retake(path, options.outputs_only, bar)
+                _record_notebook(path, options.outputs_only, bar)
             except SyncWidgetsError as error:  # such as a lesson that needs the CUDA toolkit
                 failures.append(str(error))
                 _say(f"{path.name}: failed", bar)
@@ -57,7 +57,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _retake(path: Path, outputs_only: bool, bar: "tqdm[NoReturn]") -> None:
+def _record_notebook(path: Path, outputs_only: bool, bar: "tqdm[NoReturn]") -> None:
     from sync_widgets.course import notebooks
 
     if not outputs_only:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sync_widgets.api.load import load
 from sync_widgets.cli import failing
 from sync_widgets.cli.output import write
-from sync_widgets.cli.report_forms import as_document, as_text
+from sync_widgets.cli.report_formats import as_document, as_text
 from sync_widgets.common.errors import SyncWidgetsError
 
 

@@ -13,7 +13,7 @@ from sync_widgets.api.capture import capture
 from sync_widgets.api.trace import Trace
 from sync_widgets.cli import failing
 from sync_widgets.cli.output import write
-from sync_widgets.cli.report_forms import as_text
+from sync_widgets.cli.report_formats import as_text
 from sync_widgets.cli.script import Script
 from sync_widgets.common.atomic_write import expanded
 from sync_widgets.common.errors import TraceFileError

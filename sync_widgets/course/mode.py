@@ -1,4 +1,4 @@
-"""Whether lessons use the GPU, or do without one."""
+"""Decides between live runs and replay, from SYNC_WIDGETS_MODE and what this machine can do."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Where an array's elements lie, and where those of a slice of it do."""
+"""The memory layout (address, item size, shape, strides) of an array, and of a slice of it."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""Adds to a run the times that a kernel took for itself."""
+"""Adds to a run the intervals that a kernel timed with the GPU's own clock."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from sync_widgets.trace.records import DeviceSpan, Op, Run
 
 
 def with_device_spans(run: Run, kernel: Op, times: Mapping[str, Sequence[int]]) -> Run:
-    """The GPU's own clock has another zero, so the earliest time becomes the kernel's start."""
+    """The device clock has a different origin, so the earliest time maps to the kernel's start."""
     if not isinstance(kernel, Op) or kernel not in run.ops[kernel.id : kernel.id + 1]:
         raise ValueError(f"{kernel!r} is not one of this trace's `ops`.")
     if kernel.kind != "kernel" or kernel.device_start is None:

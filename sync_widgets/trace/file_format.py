@@ -1,4 +1,4 @@
-"""Run <-> the JSON document that docs/trace-format.md and schema.json describe."""
+"""Serialises a Run as the JSON document that docs/trace-format.md and schema.json describe."""
 
 import dataclasses
 import operator

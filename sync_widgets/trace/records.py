@@ -148,7 +148,7 @@ class Op:
 
 
 class DeviceSpan(NamedTuple):
-    """A stretch that kernel `op` timed for itself. It is drawn, and no rule looks at it."""
+    """An interval that kernel `op` timed on the device. It is drawn, but never analysed."""
 
     op: int
     name: str
@@ -165,7 +165,7 @@ class Provenance:
     libraries: dict[str, str] = field(default_factory=dict)
 
     def afterwards(self) -> "Provenance":
-        """For someone who is not watching the run."""
+        """The provenance once the run is replayed or exported: "live" becomes "recorded"."""
         return replace(self, origin="recorded") if self.origin == "live" else self
 
     def __str__(self) -> str:

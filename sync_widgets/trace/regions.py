@@ -1,4 +1,4 @@
-"""Sets of bytes, as strided arrays make them."""
+"""Strided byte ranges, and an exact test of whether two of them overlap."""
 
 import functools
 import math
@@ -20,7 +20,7 @@ class Region(NamedTuple):
 
     @classmethod
     def of(cls, address: int, width: int, steps: Iterable[tuple[int, int]] = ()) -> "Region":
-        """In a form that is the same for a view, its transpose and its reverse."""
+        """The canonical form, which is the same for a view, its transpose and its reverse."""
         upward = []
         for count, stride in steps:
             if count <= 0:
@@ -50,7 +50,7 @@ class Region(NamedTuple):
         return self.width * math.prod(count for count, _ in self.steps)
 
     def covers(self, other: "Region") -> bool:
-        """May say no of a strided region that does."""
+        """Conservative: it may return False for a strided region that does cover `other`."""
         spans = self.address <= other.address and other.end <= self.end
         return self == other or (spans and not self.steps)
 
@@ -62,7 +62,7 @@ class Region(NamedTuple):
             return False
         if self.address == other.address or not (self.steps or other.steps):
             return True
-        # Columns of one matrix: within each row, they keep to different places.
+        # The GCD test: for example, two columns of one matrix differ modulo the row's stride.
         period = math.gcd(*(stride for _, stride in self.steps + other.steps))
         if self.width <= (other.address - self.address) % period <= period - other.width:
             return False

@@ -1,4 +1,4 @@
-"""Gzipped JSON on disk, within limits that bound the memory that reading it takes."""
+"""Reads and writes gzipped JSON, with size limits against decompression bombs."""
 
 import gzip
 import io
@@ -63,7 +63,7 @@ def _unpacked(path: Path) -> bytearray:
 
 
 def _values_in(text: bytes) -> int:
-    """At most this many: each value inside another follows one of these marks."""
+    """An upper bound: each nested JSON value follows one of these characters."""
     return len(text) - len(text.translate(None, b",[{"))
 
 

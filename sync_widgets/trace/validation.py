@@ -1,4 +1,4 @@
-"""What a trace's document must satisfy: schema.json, and the rules that a schema cannot state."""
+"""Validates a trace document: against schema.json, and the rules that a schema cannot state."""
 
 import functools
 import json

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hypothesis import strategies as st
 
-from sync_widgets.cli.report_forms import as_document, as_text
+from sync_widgets.cli.report_formats import as_document, as_text
 from sync_widgets.trace import validation
 from sync_widgets.view.view_model import Subject, timeline_view
 

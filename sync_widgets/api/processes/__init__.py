@@ -1,1 +1,1 @@
-"""Runs a notebook's function in a process of its own."""
+"""Runs a notebook's function in a subprocess."""

@@ -1,4 +1,4 @@
-"""Starts a worker module on a folder, and makes sure that it ends."""
+"""Runs a worker module in a subprocess with a timeout. Job and reply are files in a folder."""
 
 import contextlib
 import linecache
@@ -27,7 +27,7 @@ def run_worker(
     env: Mapping[str, str] | None = None,
     under: Sequence[str] = (),
 ) -> int | None:
-    """Prints what it printed. Returns its status, or None if it had to be stopped."""
+    """Relays the worker's output. Returns its exit status, or None on a timeout."""
     # -P: a learner's own random.py in the current folder must not be taken for Python's.
     command = [*under, sys.executable, "-P", "-u", "-m", module, str(folder), *arguments]
     env = {**os.environ, "PYTHONIOENCODING": "utf-8", **(env or {})}
@@ -51,7 +51,7 @@ def run_worker(
 
 
 def with_cell_names(text: str) -> str:
-    """Only the notebook's process knows which cell a temporary file's name stands for."""
+    """Replaces IPython's temporary file names, which only this process can map to cells."""
 
     def named(match: re.Match[str]) -> str:
         # A tool such as compute-sanitizer leaves out the folder.

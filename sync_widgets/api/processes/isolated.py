@@ -1,4 +1,4 @@
-"""`isolated`: code that may fault the GPU runs where it cannot take the notebook with it."""
+"""`sw.isolated`: runs a function in a subprocess, so that a GPU fault spares the notebook."""
 
 import pickle
 import tempfile
@@ -10,7 +10,7 @@ from typing import Any
 
 from sync_widgets.api.load import load
 from sync_widgets.api.processes.child import JOB_FILE, REPLY_FILE, run_worker, with_cell_names
-from sync_widgets.api.processes.pickling import REFUSALS, Packer
+from sync_widgets.api.processes.pickling import PICKLING_ERRORS, JobPickler
 from sync_widgets.api.trace import Trace
 from sync_widgets.common import cuda_toolkit
 from sync_widgets.common.errors import SyncWidgetsError
@@ -45,7 +45,7 @@ def isolated(
         cuda_toolkit.require(under[0])
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
-        (folder / JOB_FILE).write_bytes(_packed(function, args))
+        (folder / JOB_FILE).write_bytes(_pickled_job(function, args))
         status = run_worker(_WORKER, folder, timeout, under=under)
         if (folder / REPLY_FILE).exists():
             result, error = pickle.loads((folder / REPLY_FILE).read_bytes())
@@ -53,14 +53,18 @@ def isolated(
             result, error = None, f"The process was stopped after {timeout:g} s."
         else:
             result, error = None, f"The process ended early, with status {status}."
-        trace = _in_cells(load(folder / TRACE_FILE)) if (folder / TRACE_FILE).exists() else None
+        trace = (
+            _with_cell_sources(load(folder / TRACE_FILE))
+            if (folder / TRACE_FILE).exists()
+            else None
+        )
     return Outcome(result, error and with_cell_names(error), trace)
 
 
-def _packed(function: Callable[..., Any], args: tuple[Any, ...]) -> bytes:
+def _pickled_job(function: Callable[..., Any], args: tuple[Any, ...]) -> bytes:
     try:
-        return Packer().packed((function, args, _ignored_warnings()))
-    except REFUSALS as error:
+        return JobPickler().packed((function, args, _ignored_warnings()))
+    except PICKLING_ERRORS as error:
         raise SyncWidgetsError(
             f"The function uses an object that cannot be sent to another process ({error}). "
             "Create that object inside the function."
@@ -72,7 +76,7 @@ def _ignored_warnings() -> list[Any]:
     return [f for f in warnings.filters if f[0] == "ignore" and f[2].__module__ == "builtins"]
 
 
-def _in_cells(trace: Trace) -> Trace:
+def _with_cell_sources(trace: Trace) -> Trace:
     def named(op: Op) -> Op:
         if op.source and (cell := cell_name(op.source.file)):
             return replace(op, source=replace(op.source, file=cell))

@@ -1,4 +1,4 @@
-"""The process behind `isolated`. Its argument is a folder with the job, which gets the reply."""
+"""The subprocess of `sw.isolated`. Its argument is the folder for the job and the reply."""
 
 import os
 import sys
@@ -12,7 +12,7 @@ import cloudpickle
 from sync_widgets.api.capture import on_captured
 from sync_widgets.api.processes.child import JOB_FILE, REPLY_FILE
 from sync_widgets.api.processes.isolated import TRACE_FILE
-from sync_widgets.api.processes.pickling import REFUSALS, unpacked
+from sync_widgets.api.processes.pickling import PICKLING_ERRORS, unpacked
 from sync_widgets.common.atomic_write import write_atomically
 from sync_widgets.libraries.user_code import is_library
 
@@ -26,15 +26,15 @@ def main(folder: Path) -> NoReturn:
         warnings.filters = [*ignored, *warnings.filters]
         result = function(*args)
     except BaseException as error:
-        _end(folder, cloudpickle.dumps((None, _described(error))))
+        _reply_and_exit(folder, cloudpickle.dumps((None, _format_error(error))))
     try:
         reply = cloudpickle.dumps((result, None))
-    except REFUSALS as error:
+    except PICKLING_ERRORS as error:
         reply = cloudpickle.dumps((None, f"The result cannot be sent back ({error})."))
-    _end(folder, reply)
+    _reply_and_exit(folder, reply)
 
 
-def _described(error: BaseException) -> str:
+def _format_error(error: BaseException) -> str:
     """With the user's lines, outermost first."""
     lines = (
         f"  {frame.filename}, line {frame.lineno}: {frame.line}"
@@ -44,7 +44,7 @@ def _described(error: BaseException) -> str:
     return "\n".join([f"{type(error).__name__}: {error}", *lines])
 
 
-def _end(folder: Path, reply: bytes) -> NoReturn:
+def _reply_and_exit(folder: Path, reply: bytes) -> NoReturn:
     write_atomically(folder / REPLY_FILE, reply)
     os._exit(0)  # after a fault, every free at exit would report the error again
 

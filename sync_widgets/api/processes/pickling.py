@@ -1,4 +1,4 @@
-"""A function from a notebook, with its globals and its cells' text, as bytes."""
+"""Pickles a notebook's function, with its globals and the source of its cells."""
 
 import functools
 import io
@@ -13,11 +13,11 @@ from typing import Any, BinaryIO
 import cloudpickle
 
 _CACHED = type(functools.cache(len))
-# Each class refuses to be pickled in its own way.
-REFUSALS = (pickle.PicklingError, TypeError, ValueError)
+# What pickling an unpicklable object may raise.
+PICKLING_ERRORS = (pickle.PicklingError, TypeError, ValueError)
 
 
-class Packer(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle ships no types
+class JobPickler(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle ships no types
     def __init__(self) -> None:
         self._file = io.BytesIO()
         self._filenames: set[str] = set()
@@ -34,7 +34,7 @@ class Packer(cloudpickle.Pickler):  # type: ignore[misc]  # cloudpickle ships no
         if cls is CodeType:  # cloudpickle would drop the name of its file
             self._filenames.add(value.co_filename)
             return marshal.loads, (marshal.dumps(value),)
-        if cls is _CACHED and value.__module__ == "__main__":  # it would travel by name
+        if cls is _CACHED and value.__module__ == "__main__":  # else pickled by reference
             return _cached, (value.__wrapped__, value.cache_parameters())
         if cls.__module__.startswith(("numba.cuda.cudadrv", "cupy")) and not callable(value):
             raise TypeError(f"a {cls.__name__} belongs to the GPU")

@@ -1,1 +1,1 @@
-"""Tries what the lessons need on this machine, and says how to mend what fails."""
+"""`sync-widgets doctor`: checks what the lessons need, and suggests a fix for each failure."""

@@ -1,4 +1,4 @@
-"""The outcome of trying one thing."""
+"""The result of one of the doctor's checks, and the commands that its remedy can quote."""
 
 import os
 import shlex

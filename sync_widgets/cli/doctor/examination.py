@@ -1,4 +1,4 @@
-"""Which checks to make, in what order, and what they mean for the lessons."""
+"""Runs the doctor's checks in order, and concludes whether lessons run live, replay or fail."""
 
 import platform
 import sys

@@ -1,4 +1,4 @@
-"""Tries the driver, the toolkit, and the probes."""
+"""Checks the CUDA driver and toolkit, and runs each GPU probe in a subprocess."""
 
 import contextlib
 import io

@@ -1,4 +1,4 @@
-"""Tries Jupyter: the widgets' browser side, which the server must hold, and a whole lesson."""
+"""Checks Jupyter: the widgets' front-end extensions, any running servers, and a whole lesson."""
 
 import http.client
 import urllib.error

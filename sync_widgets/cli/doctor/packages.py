@@ -1,4 +1,4 @@
-"""Whether the GPU packages are there and fit together, read from their metadata alone."""
+"""Checks that the GPU packages are installed in compatible versions, from metadata alone."""
 
 import importlib.metadata
 import re
@@ -25,13 +25,13 @@ def installed_versions() -> dict[str, str]:
 
 def check_packages() -> Iterator[Check]:
     versions = installed_versions()
-    yield _fitting("numba-cuda", versions, NUMBA)
+    yield _check_requirements("numba-cuda", versions, NUMBA)
     yield _numpy(versions)
     yield _cupy(versions)
-    yield _fitting("cupti", versions, *TRACING)
+    yield _check_requirements("cupti", versions, *TRACING)
 
 
-def _fitting(name: str, versions: dict[str, str], *wanted: str) -> Check:
+def _check_requirements(name: str, versions: dict[str, str], *wanted: str) -> Check:
     requirements = list(map(Requirement, wanted))
     remedy = f"Run: {pip_command('install', *wanted, NUMPY)}"
     for requirement in requirements:
@@ -55,7 +55,7 @@ def _numpy(versions: dict[str, str]) -> Check:
 def _cupy(versions: dict[str, str]) -> Check:
     builds = sorted(filter(_CUPY_BUILD.fullmatch, versions))
     if builds in ([], [Requirement(CUPY).name]):
-        return _fitting("cupy", versions, CUPY)
+        return _check_requirements("cupy", versions, CUPY)
     if builds == ["cupy"]:  # conda's, or one built from source: only a kernel can tell if it fits
         return Check("cupy", "ok", f"cupy {versions['cupy']}")
     if len(builds) > 1:

@@ -1,4 +1,4 @@
-"""Tries a learner's function on each case, and takes its trace."""
+"""Runs a learner's function on each test case, on the GPU or the simulator, and traces it."""
 
 import contextlib
 import dis
@@ -49,7 +49,7 @@ def on_the_gpu(job: Job, warm_up: Any) -> Iterator[Attempt]:
 
 
 def _with_result_read(run: Run, on_host: list[Region], code: CodeType) -> Run:
-    """Whoever gets a host array reads it at once, so the download must be over by then."""
+    """Appends the caller's read of returned host arrays, so that an unfinished copy races."""
     written = [
         access
         for op in run.ops

@@ -1,4 +1,4 @@
-"""The verdict on one answer to an exercise."""
+"""The result of grading one answer: its faults, checklist and hints."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -8,9 +8,9 @@ from sync_widgets.common.formatting import printable
 from sync_widgets.course.exercises.requirements import Requirements
 from sync_widgets.view.check_report import Item, Report
 
-_LEFT_TO_LUCK = ("out-of-bounds", "split-barrier", "race-in-kernel", "race")
+_UNDEFINED_RESULT = ("out-of-bounds", "split-barrier", "race-in-kernel", "race")
 FAULTS = (
-    *_LEFT_TO_LUCK,
+    *_UNDEFINED_RESULT,
     *("wrong-values", "wrong-timing", "needless-sync", "device-wide-sync", "no-overlap"),
 )
 _WORDS = {
@@ -43,12 +43,12 @@ class Check:
         why_simulated: str | None,
     ) -> None:
         found = set().union(*(grade.faults for grade in grades))
-        if found.intersection(_LEFT_TO_LUCK):
-            found.discard("wrong-values")  # they are a matter of luck, which a verdict must not be
+        if found.intersection(_UNDEFINED_RESULT):
+            found.discard("wrong-values")  # they are nondeterministic, and a verdict must not be
         self.faults = tuple(fault for fault in FAULTS if fault in found)
         self.passed = not self.faults
-        telling = (*self.faults, "possible-race")
-        shown = max(grades, key=lambda grade: [kind in grade.faults for kind in telling])
+        by_priority = (*self.faults, "possible-race")
+        shown = max(grades, key=lambda grade: [kind in grade.faults for kind in by_priority])
         self.trace = shown.trace
         items = [self._values(grades)]
         items += [self._item(fault, *words) for fault, words in _WORDS.items()]
@@ -62,7 +62,7 @@ class Check:
 
     def _values(self, grades: Sequence[Grade]) -> Item:
         wrong = next((grade for grade in grades if grade.wrong_values), None)
-        if self.faults and self.faults[0] in _LEFT_TO_LUCK:
+        if self.faults and self.faults[0] in _UNDEFINED_RESULT:
             cause = "a race" if "race" in self.faults[0] else "such a fault"
             outcome = "wrong this time" if wrong else "right this time, but by luck"
             return Item(None, f"With {cause}, the values prove nothing. They were {outcome}.")

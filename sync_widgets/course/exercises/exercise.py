@@ -1,4 +1,4 @@
-"""An exercise, and the grading of one answer to it."""
+"""`sw.Exercise`: an exercise's definition, and the grading of an answer."""
 
 import functools
 import inspect
@@ -16,7 +16,7 @@ from sync_widgets.course.exercises.simulator_messages import Job
 from sync_widgets.course.mode import why_not_live
 
 Case = Mapping[str, Any]
-_ONLY_IT_SEES_THREADS = "only there can the check watch the threads inside a kernel"
+_NEEDS_KERNEL_CHECKER = "only there can the check watch the threads inside a kernel"
 
 
 class Exercise:
@@ -67,7 +67,7 @@ class Exercise:
                 "without calling it: `check(my_function)`."
             )
         inside_kernels = self._requirements.inside_kernels
-        why_simulated = _ONLY_IT_SEES_THREADS if inside_kernels else why_not_live()
+        why_simulated = _NEEDS_KERNEL_CHECKER if inside_kernels else why_not_live()
         cases = self._cases if why_simulated else self._gpu_cases
         job = Job(function, self._inputs, cases, inner.__code__, inside_kernels)
         if why_simulated:

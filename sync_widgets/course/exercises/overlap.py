@@ -1,4 +1,4 @@
-"""Whether the ordering permits the overlap that an exercise asks for, and if not, why."""
+"""Checks that happens-before permits the overlap that an exercise requires, or explains why not."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -30,7 +30,7 @@ class Overlap(NamedTuple):
         return f"{subject} can overlap {'another ' * (self.first == self.second)}`{self.second}`"
 
 
-# The most telling first. {} is the operation that the edge leads into.
+# The most informative first. {} is the operation that the edge leads into.
 _WHY: dict[Reason, tuple[str, str]] = {
     "sync": ("the host waits in {}", "Queue the independent work first, or wait for less."),
     "query": ("the host has asked in {}", "Queue the independent work first."),
@@ -53,7 +53,7 @@ _WHY: dict[Reason, tuple[str, str]] = {
 
 
 def find(run: Run, wanted: Sequence[Overlap]) -> Iterator[Finding]:
-    order = guaranteed_order(replace(run, ops=tuple(map(_as_it_behaves, run.ops))))
+    order = guaranteed_order(replace(run, ops=tuple(map(_pageable_as_synchronous, run.ops))))
     told: list[set[Op]] = []
     for overlap in wanted:
         firsts, seconds = (
@@ -76,19 +76,19 @@ def find(run: Run, wanted: Sequence[Overlap]) -> Iterator[Finding]:
             yield Finding("no-overlap", message, "", ())
 
 
-def _as_it_behaves(op: Op) -> Op:
-    """A copy from or to pageable memory may hold the host, so no overlap can count on it."""
+def _pageable_as_synchronous(op: Op) -> Op:
+    """Treats a copy from or to pageable memory as synchronous, since it may block the host."""
     is_pageable = op.kind == "copy" and op.memory == "pageable"
     return as_promised_wait(op) if is_pageable else op
 
 
 def _unordered(a: Op, b: Op, order: HappensBefore) -> bool:
     is_ordered = order.before(a, b) or order.before(b, a)
-    return a is not b and not is_ordered and not _take_turns(a, b)
+    return a is not b and not is_ordered and not _are_serialised(a, b)
 
 
-def _take_turns(a: Op, b: Op) -> bool:
-    """Two threads' work may come in either order, and yet never run together."""
+def _are_serialised(a: Op, b: Op) -> bool:
+    """Two threads' work may be unordered, and yet serialised by a shared or legacy stream."""
     if a.thread == b.thread or not (a.stream and b.stream):
         return False
     kinds = {a.stream.kind, b.stream.kind}
@@ -96,12 +96,12 @@ def _take_turns(a: Op, b: Op) -> bool:
 
 
 def _explained(opening: str, pairs: list[tuple[Op, Op]], run: Run, order: HappensBefore) -> Finding:
-    """By the nearest pair in each of the two orders."""
+    """Explains the missing overlap by the nearest pair in each of the two orders."""
     sides = ([(a, b) for a, b in pairs if a.id < b.id], [(b, a) for a, b in pairs if b.id < a.id])
     nearest = (min(side, key=lambda pair: pair[1].id - pair[0].id) for side in sides if side)
     told = sorted(set(nearest), key=lambda pair: pair[0].id)
     # The host's own work usually needs what came before it, so blame what it holds back. In a
-    # loop, what it holds back is only the next round, so blame what the host waited for.
+    # loop, what it holds back is only the next iteration, so blame what the host waited for.
     is_loop = len({op for pair in pairs for op in pair if op.kind == "label"}) > 1
     told = [pair for pair in told if pair[is_loop].kind == "label"] or told
     sentences, fixes, ops = [opening], [], []

@@ -1,4 +1,4 @@
-"""What one exercise asks for, beyond right values, no race and no wasted wait."""
+"""An exercise's extra requirements: overlap, correct timing and the checks inside kernels."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -41,7 +41,7 @@ class Requirements(NamedTuple):
 
 
 def _as_findings(faults: Sequence[KernelFault], run: Run) -> Iterator[Finding]:
-    """A fault that every launch of a kernel repeats is told once."""
+    """A fault that every launch of a kernel repeats is reported once."""
     first_of_each = {(fault.kind, fault.kernel): fault for fault in reversed(faults)}
     for (kind, kernel), fault in sorted(first_of_each.items()):
         launches = tuple(op for op in run.ops if op.kind == "kernel" and op.name == kernel)

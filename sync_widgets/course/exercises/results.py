@@ -1,4 +1,4 @@
-"""What goes into a learner's function, and what comes out of it."""
+"""Builds the arguments of a learner's function, and compares its result with the expected one."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -15,7 +15,7 @@ def arguments_from(inputs: Callable[..., Any], case: Mapping[str, Any]) -> tuple
 
 
 def brought_home(result: Any) -> tuple[Any, list[Region]]:
-    """The result with its device arrays downloaded, and where its host arrays were."""
+    """The result with its device arrays copied to the host, and its host arrays' regions."""
     on_host = []
 
     def fetched(value: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What passes between the notebook's process and the simulator's."""
+"""The job and reply that pass between the notebook and the simulator's subprocess."""
 
 import operator
 import sys
@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import CodeType, ModuleType
 from typing import Any, NamedTuple
 
-from sync_widgets.api.processes.pickling import REFUSALS, Packer
+from sync_widgets.api.processes.pickling import PICKLING_ERRORS, JobPickler
 from sync_widgets.common.errors import SimulatorError
 from sync_widgets.sources.rawlog.log import RawLog
 from sync_widgets.sources.virtual.kernel_checker import KernelFault
@@ -39,16 +39,16 @@ class Reply(NamedTuple):
 
 def packed(job: Job) -> bytes:
     try:
-        return _SimulatorsPacker().packed(job)
-    except REFUSALS as error:
+        return _SimulatorPickler().packed(job)
+    except PICKLING_ERRORS as error:
         raise SimulatorError(
             f"`{job.code.co_name}` uses an object made outside it that cannot be sent to the "
             f"simulator ({error}). Create that object inside the function."
         ) from None
 
 
-class _SimulatorsPacker(Packer):
-    """Numba's objects travel by name, and so arrive as their stand-ins."""
+class _SimulatorPickler(JobPickler):
+    """Pickles Numba's objects by name, so that they unpickle as the virtual GPU's stand-ins."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Runs a job in a fresh process, which can be stopped and leaves this one's Numba alone."""
+"""Runs a job on the simulator in a subprocess, which can be killed and can patch Numba freely."""
 
 import pickle
 import tempfile

@@ -1,4 +1,4 @@
-"""The simulator's process. Its arguments are the folder for job and reply, and a time limit."""
+"""The simulator's subprocess. Its arguments are the folder for job and reply, and a time limit."""
 
 import datetime
 import os
@@ -33,9 +33,9 @@ def main(folder: Path, seconds: float) -> NoReturn:
     threading.excepthook = lambda failure: _fail(folder, failure.exc_value or SystemExit())
     try:
         with (folder / JOB_FILE).open("rb") as file:
-            threading.Timer(seconds, _give_up, [folder, seconds]).start()
+            threading.Timer(seconds, _time_out, [folder, seconds]).start()
             job = _loaded(file)
-        _end(folder, Reply([_attempt(job, case) for case in job.cases]))
+        _reply_and_exit(folder, Reply([_attempt(job, case) for case in job.cases]))
     except BaseException as error:
         _fail(folder, error)
 
@@ -75,10 +75,10 @@ def _fail(folder: Path, error: BaseException) -> NoReturn:
     places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(kept)]
     pickling_support.install(error.with_traceback(kept))
     text = "".join(traceback.format_exception(error))
-    _end(folder, Reply([], error, places[-1] if places else None, text))
+    _reply_and_exit(folder, Reply([], error, places[-1] if places else None, text))
 
 
-def _give_up(folder: Path, seconds: float) -> NoReturn:
+def _time_out(folder: Path, seconds: float) -> NoReturn:
     frames = sys._current_frames()
     # A kernel's thread says more than the host's, which only waits for it.
     threads = sorted(threading.enumerate(), key=lambda t: not isinstance(t, BlockThread))
@@ -88,10 +88,10 @@ def _give_up(folder: Path, seconds: float) -> NoReturn:
         "simulator runs each kernel to its end at the launch, so none can wait for later work."
     )
     place = (stuck[0].f_code.co_filename, stuck[0].f_lineno) if stuck else None
-    _end(folder, Reply([], error, place))
+    _reply_and_exit(folder, Reply([], error, place))
 
 
-def _end(folder: Path, reply: Reply) -> NoReturn:
+def _reply_and_exit(folder: Path, reply: Reply) -> NoReturn:
     with _ending:
         try:
             content = cloudpickle.dumps(reply)

@@ -1,4 +1,4 @@
-"""A function that leaves a thread running has no result to judge yet."""
+"""Checks that a learner's function joins every thread that it starts."""
 
 import contextlib
 import threading
@@ -11,7 +11,7 @@ from sync_widgets.common.errors import SyncWidgetsError
 
 @contextlib.contextmanager
 def all_threads_joined() -> Iterator[None]:
-    """Asking which threads are still alive would give an answer that depends on luck."""
+    """Tracks start and join calls, because checking which threads are alive would be racy."""
     owner, start, join = threading.current_thread(), threading.Thread.start, threading.Thread.join
     unjoined: set[threading.Thread] = set()
 

@@ -1,4 +1,4 @@
-"""Whether a timer covers the work that an exercise asks to have timed, and nothing else."""
+"""Checks that a timer covers the work that an exercise wants timed, and nothing else."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""A function's source in a form that ignores comments, layout and the Python version."""
+"""Canonicalises a function's AST for hashing, ignoring comments, layout and Python's version."""
 
 import ast
 import dis

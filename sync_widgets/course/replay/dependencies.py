@@ -1,4 +1,4 @@
-"""Tells the user's objects from a library's, and sees through the wrappers between them."""
+"""For the fingerprint: tells user objects from library objects, and unwraps library wrappers."""
 
 import ast
 import enum
@@ -48,7 +48,7 @@ def is_written_member(name: str, member: Any) -> bool:
 
 
 def wrapped_parts(value: Any) -> list[Any] | None:
-    """What a library's wrapper holds of the user's: a kernel's function, a partial's arguments."""
+    """The user's objects inside a library wrapper: a kernel's function, a partial's arguments."""
     if isinstance(value, enum.Enum):
         return [type(value).__name__, value.name, value.value]
     if isinstance(value, functools.partial):

@@ -1,4 +1,4 @@
-"""Describes everything of the user's that an experiment's result can depend on."""
+"""The content hash of an experiment: the user's code and data that it transitively refers to."""
 
 import ast
 import contextlib
@@ -28,7 +28,7 @@ def digest(description: Any) -> str:
 
 
 class Fingerprint:
-    """`describe` returns JSON values; `parts` gathers a digest for each name met on the way."""
+    """`describe` returns canonical JSON values; `parts` gathers a digest for each name visited."""
 
     def __init__(self) -> None:
         self.parts: dict[str, str] = {}

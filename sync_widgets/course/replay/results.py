@@ -1,4 +1,4 @@
-"""An experiment's return value <-> JSON."""
+"""Serialises an experiment's return value to JSON, and back."""
 
 import base64
 import dataclasses

@@ -1,4 +1,4 @@
-"""The course as static pages."""
+"""Replays each lesson, and renders it and the reference pages as static HTML."""
 
 import re
 import shutil
@@ -36,7 +36,7 @@ def build_site(course: Path, folder: Path) -> int:
     lessons, references = sorted(course.glob("*.ipynb")), sorted(course.glob("reference/*.md"))
     entries = list(map(_entry, lessons + references))
     names = [INDEX, *(entry.name for entry in entries)]
-    output_folder.make_room(folder, names)  # a refusal should not wait for the lessons to run
+    output_folder.check_writable(folder, names)  # a refusal should not wait for the lessons to run
     executed = _replay(course, lessons)
     pages = {INDEX: _index(entries, len(lessons), names)}
     for before, entry, after in zip([None, *entries], entries, [*entries[1:], None], strict=False):
@@ -102,7 +102,7 @@ def _replay(course: Path, lessons: list[Path]) -> dict[Path, NotebookNode]:
 
 
 def _with_saved_widgets(copy: Path, on_cell: Callable[[], object]) -> NotebookNode:
-    """The set-up joins the first cell of code: one of its own would renumber the others."""
+    """Prepends the set-up to the first code cell: a new cell would renumber the others."""
     notebook = notebooks.read(copy)
     for cell in _first_code(notebook):
         cell.source = _SET_UP + cell.source

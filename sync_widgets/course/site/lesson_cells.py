@@ -1,4 +1,4 @@
-"""An executed lesson's cells, as templates/lesson.html lays them out."""
+"""Converts an executed notebook's cells for export/templates/lesson.html."""
 
 import re
 from collections.abc import Iterator
@@ -27,8 +27,8 @@ class Cell(NamedTuple):
     is_exercise: bool = False
     is_prose: bool = False
     question: str = ""  # the id that its question gets
-    answers: str = ""  # that of the question which its outputs would give away
-    explanation: Markup = Markup()  # which would give it away too
+    answers: str = ""  # the id of the question that its outputs answer
+    explanation: Markup = Markup()  # hidden with the outputs until the reader has guessed
 
 
 def lesson_cells(notebook: NotebookNode, prose: Prose) -> list[Cell]:

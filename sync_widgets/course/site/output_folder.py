@@ -1,4 +1,4 @@
-"""Puts pages in a folder that may hold other people's files.
+"""Writes the site's pages without overwriting any file that it did not generate.
 
 Each page ends with a checksum of its name and content. A file whose checksum does not fit was
 written, renamed or edited by someone else, and is left alone.
@@ -13,7 +13,7 @@ from pathlib import Path
 from sync_widgets.common.atomic_write import cannot_write, write_together
 
 
-def make_room(folder: Path, names: Iterable[str]) -> None:
+def check_writable(folder: Path, names: Iterable[str]) -> None:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -28,14 +28,16 @@ def make_room(folder: Path, names: Iterable[str]) -> None:
 
 
 def write_pages(folder: Path, pages: Mapping[str, bytes]) -> None:
-    make_room(folder, pages)
-    write_together({folder / name: page + _seal(name, page) for name, page in pages.items()})
+    check_writable(folder, pages)
+    write_together(
+        {folder / name: page + _checksum_footer(name, page) for name, page in pages.items()}
+    )
     for path in folder.glob("*.html"):
         if path.name not in pages and _is_ours(path):  # a lesson of an earlier release
             path.unlink()
 
 
-def _seal(name: str, page: bytes) -> bytes:
+def _checksum_footer(name: str, page: bytes) -> bytes:
     checksum = hashlib.sha256(os.fsencode(name) + page).hexdigest()
     return f"\n<!-- sync-widgets site {checksum} -->\n".encode()
 
@@ -44,4 +46,4 @@ def _is_ours(path: Path) -> bool:
     if path.is_symlink() or not path.is_file() or not os.access(path, os.R_OK):
         return False
     content = path.read_bytes()
-    return content.endswith(_seal(path.name, content[: -len(_seal("", b""))]))
+    return content.endswith(_checksum_footer(path.name, content[: -len(_checksum_footer("", b""))]))

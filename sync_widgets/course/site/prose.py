@@ -1,4 +1,4 @@
-"""The course's Markdown and code as HTML."""
+"""Renders the course's Markdown and code as HTML."""
 
 import html
 import re

@@ -1,4 +1,4 @@
-"""Runs in a lesson's kernel, and turns each widget into an output that js/page.js can mount."""
+"""Runs in a lesson's kernel, and serialises each widget for widgets/js/page.js to mount."""
 
 from IPython.display import display
 

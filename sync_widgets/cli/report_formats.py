@@ -1,4 +1,4 @@
-"""A trace's report, for people and for programs."""
+"""Formats a trace's report as text or as JSON."""
 
 import shutil
 import textwrap
