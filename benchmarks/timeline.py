@@ -89,8 +89,8 @@ class TimedTimeline(sw.Timeline):
         self.times |= {"built": time.time(), "view model": time.time() - start}
         return view
 
-    def _send_the_rest(self) -> None:
-        self.times["details"] = self.times.get("details", 0) + seconds(super()._send_the_rest)
+    def _send_deferred(self) -> None:
+        self.times["details"] = self.times.get("details", 0) + seconds(super()._send_deferred)
 
     def _fallback(self) -> tuple[dict[str, Any], dict[str, Any]]:
         start, fallback = time.time(), super()._fallback()

@@ -49,7 +49,7 @@ class WidgetWithFallback(anywidget.AnyWidget):
     def _fallback(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """The data and the metadata of an output that needs no kernel."""
 
-    def _send_the_rest(self) -> None:
+    def _send_deferred(self) -> None:
         """Sends whatever was held back so that the widget could appear sooner."""
 
     def _ipython_display_(self) -> None:
@@ -60,7 +60,7 @@ class WidgetWithFallback(anywidget.AnyWidget):
         widget, metadata = self._repr_mimebundle_() or ({}, {})
         display(widget, metadata=metadata, raw=True)
         sys.stdout.flush()  # waits for the kernel's sending thread, which more work would starve
-        self._send_the_rest()
+        self._send_deferred()
         data, metadata = self._fallback()
         display(data, metadata=metadata, raw=True)
 

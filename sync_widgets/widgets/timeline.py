@@ -65,8 +65,8 @@ class Timeline(WidgetWithStill):
         self._titles = list(map(str, titles))
         super().__init__(_view=self._fresh_view())
         if sum(len(panel["ops"]) for panel in self._view["panels"]) < _MANY_OPS:
-            self._send_the_rest()
-        self.on_msg(self._act)
+            self._send_deferred()
+        self.on_msg(self._handle_message)
         for what_if in self._what_ifs:
             what_if._listeners.append(self._redraw)
 
@@ -87,10 +87,10 @@ class Timeline(WidgetWithStill):
     def _redraw(self) -> None:
         self.selection = None  # the panels are about to be numbered anew
         self._view = self._fresh_view()
-        self._send_the_rest()
+        self._send_deferred()
 
     @without_full_collections()
-    def _send_the_rest(self) -> None:
+    def _send_deferred(self) -> None:
         if self._details.get("revision") != self._revision:
             panels = [details_view(review, view) for review, view in self._drawn()]
             self._details = {"revision": self._revision, "panels": panels}
@@ -99,14 +99,14 @@ class Timeline(WidgetWithStill):
         reviews = (panel.subject.review for panel in self._panels)
         return zip(reviews, self._view["panels"], strict=True)
 
-    def _act(self, _widget: Any, message: Any, _buffers: Any) -> None:
+    def _handle_message(self, _widget: Any, message: Any, _buffers: Any) -> None:
         if message["revision"] != self._revision:
             return  # the second of two quick clicks, on a picture that the first has replaced
         what_if, subject = self._panels[message["panel"]]
         try:
             match message["action"]:
                 case "details":  # in a container, the widget is never told that it is displayed
-                    self._send_the_rest()
+                    self._send_deferred()
                 case "edit":
                     offers = Offers(what_if, subject.review.evidence.run.ops[message["op"]])
                     offers.apply(message["offer"], message["wholeLine"])

@@ -210,8 +210,8 @@ def test_a_click_on_a_picture_that_has_been_replaced_is_ignored():
     timeline = sw.Timeline(recorded("swap_and_sync", "6144")[1])
     click = {"action": "edit", "panel": 0, "op": 1, "offer": 0, "wholeLine": False}
     click["revision"] = timeline._view["revision"]
-    timeline._act(timeline, click, [])
-    timeline._act(timeline, click | {"op": 3}, [])
+    timeline._handle_message(timeline, click, [])
+    timeline._handle_message(timeline, click | {"op": 3}, [])
     assert timeline.what_ifs[0].edits == ("Remove the device sync (line 4)",)
 
 

@@ -19,7 +19,7 @@ CASES = sorted(path.name.removesuffix(".json.gz") for path in CASE_LOGS.glob("*.
 
 def panel_of(trace):
     timeline = sw.Timeline(trace)
-    timeline._send_the_rest()
+    timeline._send_deferred()
     return timeline._view["panels"][0] | timeline._details["panels"][0]
 
 

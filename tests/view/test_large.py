@@ -76,7 +76,7 @@ def test_a_large_traces_details_are_sent_between_its_widget_and_its_still(large,
 
 def test_an_operation_takes_under_a_hundred_bytes_to_send(large):
     timeline = sw.Timeline(large)
-    timeline._send_the_rest()
+    timeline._send_deferred()
     parts = [*packed(timeline._view).values(), *packed(timeline._details).values()]
     assert sum(map(len, parts)) < 100 * len(large.ops)
 

@@ -9,7 +9,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from sync_widgets.api.capture import capture
-from sync_widgets.course.exercises.results import arguments_from, brought_home
+from sync_widgets.course.exercises.results import arguments_from, copied_to_host
 from sync_widgets.course.exercises.simulator_messages import Job
 from sync_widgets.course.exercises.simulator_process import simulate, simulated_run
 from sync_widgets.course.exercises.threads import all_threads_joined
@@ -44,7 +44,7 @@ def on_the_gpu(job: Job, warm_up: Any) -> Iterator[Attempt]:
         # Else Numba frees dropped arrays, and so waits, at lines that differ from run to run.
         with cuda.defer_cleanup(), capture(job.code.co_name) as trace:
             returned = job.function(*arguments)
-        result, on_host = brought_home(returned)
+        result, on_host = copied_to_host(returned)
         yield Attempt(_with_result_read(trace._run, on_host, job.code), result)
 
 

@@ -14,7 +14,7 @@ def arguments_from(inputs: Callable[..., Any], case: Mapping[str, Any]) -> tuple
     return arguments if isinstance(arguments, tuple) else (arguments,)
 
 
-def brought_home(result: Any) -> tuple[Any, list[Region]]:
+def copied_to_host(result: Any) -> tuple[Any, list[Region]]:
     """The result with its device arrays copied to the host, and its host arrays' regions."""
     on_host = []
 

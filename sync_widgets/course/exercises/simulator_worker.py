@@ -17,7 +17,7 @@ from tblib import pickling_support
 from sync_widgets.api.processes.child import JOB_FILE, REPLY_FILE
 from sync_widgets.api.processes.pickling import unpacked
 from sync_widgets.common.errors import SimulatorError
-from sync_widgets.course.exercises.results import arguments_from, brought_home
+from sync_widgets.course.exercises.results import arguments_from, copied_to_host
 from sync_widgets.course.exercises.simulator_messages import Attempt, Job, Reply
 from sync_widgets.course.exercises.threads import all_threads_joined
 from sync_widgets.sources.host.call_sites import CallSites
@@ -57,7 +57,7 @@ def _attempt(job: Job, case: Any) -> Attempt:
     watching = kernels.watching_threads(job.watches_threads)
     with all_threads_joined(), watching as kernel_faults, driver.recording(log):
         result = job.function(*arguments)
-    return Attempt(log, *brought_home(result), kernel_faults)
+    return Attempt(log, *copied_to_host(result), kernel_faults)
 
 
 def _users_frames(frame: FrameType | None) -> list[FrameType]:

@@ -6,7 +6,7 @@ import pkgutil
 import pytest
 
 from sync_widgets.course import locations
-from sync_widgets.course.exercises.results import arguments_from, brought_home, difference
+from sync_widgets.course.exercises.results import arguments_from, copied_to_host, difference
 from sync_widgets.course.mode import MODE
 from tests.data.answers import Answer, course, manual, streams
 
@@ -65,7 +65,7 @@ def test_on_the_gpu(answer, monkeypatch):
 def test_a_right_answer_that_is_always_simulated_also_works_on_the_gpu(name):
     exercise, function, _ = ANSWERS[name]
     for case in exercise._gpu_cases:
-        result, _ = brought_home(function(*arguments_from(exercise._inputs, case)))
+        result, _ = copied_to_host(function(*arguments_from(exercise._inputs, case)))
         assert difference(result, exercise._expected(**case), exercise._tolerance) is None
 
 
