@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from types import FrameType
 
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, finish
 from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.sources.cupti.control import capturing
 from sync_widgets.sources.rawlog.log import RawLog
@@ -29,12 +29,12 @@ def capture(title: str = "") -> AbstractContextManager[Trace]:
 def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
     trace = Trace()
 
-    def finish(log: RawLog) -> None:
+    def convert(log: RawLog) -> None:
         from sync_widgets.sources.rawlog.convert import run_from_log  # imports NumPy
 
-        trace._finished_run = run_from_log(log, title)
+        finish(trace, run_from_log(log, title))
         for listener in on_captured:
             listener(trace)
 
-    with without_full_collections(), capturing(owner, finish):
+    with without_full_collections(), capturing(owner, convert):
         yield trace

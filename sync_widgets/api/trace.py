@@ -1,4 +1,7 @@
-"""`sw.Trace`: the public, read-only wrapper of a Run and its findings."""
+"""`sw.Trace`: the public, read-only wrapper of a Run and its findings.
+
+The functions below the class give the rest of the package what a Trace hides from users.
+"""
 
 import functools
 import os
@@ -27,9 +30,6 @@ class Trace:
     ) -> None:
         self._finished_run = _run
         self._reviewer = _reviewer  # an exercise has rules of its own
-
-    def _with_run(self, run: Run) -> "Trace":
-        return Trace(run, self._reviewer)
 
     @property
     def _run(self) -> Run:
@@ -79,7 +79,7 @@ class Trace:
 
         `times` has a name for each start and end, in nanoseconds of the GPU's own clock.
         """
-        return self._with_run(with_device_spans(self._run, kernel, times))
+        return with_run(self, with_device_spans(self._run, kernel, times))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes gzipped JSON. If that fails, a file already at `path` stays whole."""
@@ -91,3 +91,26 @@ class Trace:
 
     def _ipython_display_(self) -> None:
         display.show(self)
+
+
+def run_of(trace: Trace) -> Run:
+    return trace._run
+
+
+def review_of(trace: Trace) -> "Review":
+    """Its findings, wait verdicts and their evidence, computed on first use."""
+    return trace._review
+
+
+def with_run(trace: Trace, run: Run) -> Trace:
+    """A trace of another run, to be reviewed by the same rules."""
+    return Trace(run, trace._reviewer)
+
+
+def finish(trace: Trace, run: Run) -> None:
+    """Fills in the empty trace that `capture` yielded."""
+    trace._finished_run = run
+
+
+def is_finished(trace: Trace) -> bool:
+    return trace._finished_run is not None

@@ -13,7 +13,7 @@ from sync_widgets.analysis.what_if.going_wrong import reversed_schedule
 from sync_widgets.analysis.what_if.program import Program
 from sync_widgets.analysis.what_if.schedule import predict
 from sync_widgets.api import display
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, review_of, run_of, with_run
 from sync_widgets.common.errors import EditError
 from sync_widgets.common.formatting import listed, printable
 from sync_widgets.trace.records import Op, Source, Stream
@@ -111,12 +111,12 @@ class WhatIf:
                 "or of its current prediction."
             )
         version, race = races[0]
-        review = version.trace._review
+        review = review_of(version.trace)
         run, ops, story = reversed_schedule(version.program, version.ids, review.evidence, race)
         if version is not self._latest:
             story = f"This is the trace without your edits. {story}"
         told = replace(race, message=story, ops=ops, count=1)
-        self._going_wrong = replace(self._trace._with_run(run)._review, findings=(told,))
+        self._going_wrong = replace(review_of(with_run(self._trace, run)), findings=(told,))
         self._changed()
         return story
 
@@ -128,7 +128,7 @@ class WhatIf:
 
     @functools.cached_property
     def _as_measured(self) -> _Version:
-        run = self._trace._run
+        run = run_of(self._trace)
         if run.is_imported:
             raise EditError("An imported trace holds too little of the order. Use sw.capture().")
         return _Version("", measured_program(run), self._trace, list(range(len(run.ops))))
@@ -147,7 +147,7 @@ class WhatIf:
 
     def _predict(self, edit: str, program: Program) -> _Version:
         run, ids = predict(program)
-        return _Version(edit, program, self._trace._with_run(run), ids)
+        return _Version(edit, program, with_run(self._trace, run), ids)
 
     def _push(self, edit: str, program: Program) -> None:
         self._set_history([*self._history, self._predict(edit, program)])

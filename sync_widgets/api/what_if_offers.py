@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sync_widgets.analysis.findings.wording import line, named
 from sync_widgets.analysis.what_if import edits
+from sync_widgets.api.trace import review_of, run_of
 from sync_widgets.api.what_if import Target, WhatIf
 from sync_widgets.common.formatting import printable
 from sync_widgets.trace.records import Op
@@ -24,7 +25,7 @@ class Offers:
     def __init__(self, what_if: WhatIf, selected: Op) -> None:
         self._what_if, self._selected = what_if, selected
         # An edit may have moved or removed it since the picture that was clicked.
-        self._is_imported = what_if._trace._run.is_imported
+        self._is_imported = run_of(what_if._trace).is_imported
         self._op = None if self._is_imported else next(iter(what_if._ops_of(selected)), None)
         self._offers = list(self._for(self._op)) if self._op else []
 
@@ -71,7 +72,7 @@ class Offers:
     def _worth_waiting_for(self) -> list[Op]:
         """The work that it races with, and each stream's latest work that is unordered with it."""
         version = self._what_if._latest
-        evidence = version.trace._review.evidence
+        evidence = review_of(version.trace).evidence
         op = evidence.run.ops[version.ids.index(self._what_if._id_of(self._selected))]
         rivals = [conflict.first for conflict in evidence.conflicts.of(op)]
         latest = {work.stream: work for work in evidence.work if work.id < op.id}

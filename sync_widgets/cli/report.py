@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from sync_widgets.api.load import load
+from sync_widgets.api.trace import run_of
 from sync_widgets.cli import failing
 from sync_widgets.cli.output import write
 from sync_widgets.cli.report_formats import as_document, as_text
@@ -24,7 +25,7 @@ def run(options: argparse.Namespace) -> int:
     trace = load(options.trace)
     write(json.dumps(as_document(trace), indent=2) if options.json else as_text(trace), sys.stdout)
     if (
-        trace._run.is_imported
+        run_of(trace).is_imported
         and options.fail_on
         and set(IMPORTED_KINDS).isdisjoint(options.fail_on)
     ):

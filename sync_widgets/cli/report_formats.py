@@ -7,7 +7,7 @@ from typing import Any
 
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.observed.summary import summarise
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, review_of, run_of
 from sync_widgets.common.formatting import printable
 from sync_widgets.trace.records import Source
 from sync_widgets.view.summary_text import overhead_text, provenance_text, summary_items
@@ -19,23 +19,23 @@ _NARROWEST, _WIDEST = 40, 100
 def as_text(trace: Trace) -> str:
     heading = [trace.title] if trace.title else []
     heading += _wrapped(f"{trace.provenance} ({provenance_text(trace.provenance)})")
-    summary = summarise(trace._run)
+    summary = summarise(run_of(trace))
     figures = [("Operations", str(len(trace.ops)))]
-    figures += (item[:2] for item in summary_items(trace._run, summary))
+    figures += (item[:2] for item in summary_items(run_of(trace), summary))
     paragraphs = [
         heading,
         [f"{label:<14}{value}" for label, value in figures],
-        _wrapped(overhead_text(trace._review, summary.wall)),
+        _wrapped(overhead_text(review_of(trace), summary.wall)),
         [line for note in trace.notes for line in _wrapped(f"Note: {note}")],
         *([list(_finding_lines(finding)) for finding in trace.findings()] or [["No findings."]]),
-        _wrapped(trace._review.coverage),
+        _wrapped(review_of(trace).coverage),
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
 def as_document(trace: Trace) -> dict[str, Any]:
     """docs/command-line.md promises this shape, so each key is spelled out here."""
-    summary, provenance = summarise(trace._run), trace.provenance
+    summary, provenance = summarise(run_of(trace)), trace.provenance
     return {
         "format": "sync-widgets-report",
         "version": 1,
@@ -55,7 +55,7 @@ def as_document(trace: Trace) -> dict[str, Any]:
             "host_blocked_ns": summary.host_blocked,
         },
         "notes": list(trace.notes),
-        "coverage": trace._review.coverage,
+        "coverage": review_of(trace).coverage,
         "findings": [
             {
                 "kind": finding.kind,

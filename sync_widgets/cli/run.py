@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sync_widgets.api.capture import capture
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, is_finished
 from sync_widgets.cli import failing
 from sync_widgets.cli.output import write
 from sync_widgets.cli.report_formats import as_text
@@ -69,7 +69,7 @@ def run(options: argparse.Namespace) -> int:
             status = script.run(options.passed_on)
     except BaseException:
         # Ctrl-C during the last wait for threads or the GPU still leaves a trace.
-        if trace._finished_run:
+        if is_finished(trace):
             trace.save(output)
         raise
     with contextlib.suppress(OSError, ValueError):  # the script may have closed it

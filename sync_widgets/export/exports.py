@@ -7,7 +7,7 @@ from typing import Literal
 
 import matplotlib.style
 
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, review_of, run_of, with_run
 from sync_widgets.export.chrome_trace import chrome_trace
 from sync_widgets.export.pages import page
 from sync_widgets.export.saved_timeline import timeline_scenes
@@ -23,33 +23,33 @@ _PICTURE_STYLE = {
 
 
 def exported(trace: Trace, ending: str, untitled: str) -> bytes:
-    run = trace._run
+    run = run_of(trace)
     provenance = run.provenance.afterwards()
     shared = dataclasses.replace(run, title=run.title or untitled, provenance=provenance)
-    return _FORMATS[ending](trace._with_run(shared))
+    return _FORMATS[ending](with_run(trace, shared))
 
 
 def _html(trace: Trace) -> bytes:
-    scenes = timeline_scenes([(trace, Subject(trace._review, trace.title))])
+    scenes = timeline_scenes([(trace, Subject(review_of(trace), trace.title))])
     return page(
         "trace.html",
         title=trace.title,
         has_widgets=True,
         widget={"kind": "timeline", "scenes": scenes},
-        words=text_form(trace._review),
+        words=text_form(review_of(trace)),
         provenance=provenance_text(trace.provenance),
     )
 
 
 def _picture(kind: Literal["png", "svg"], trace: Trace) -> bytes:
-    view = timeline_view([Subject(trace._review, trace.title)])
+    view = timeline_view([Subject(review_of(trace), trace.title)])
     with matplotlib.style.context(["default", _PICTURE_STYLE]):
-        return draw_timeline(view, "Drawn by sync-widgets").file(kind, text_form(trace._review))
+        return draw_timeline(view, "Drawn by sync-widgets").file(kind, text_form(review_of(trace)))
 
 
 _FORMATS: dict[str, Callable[[Trace], bytes]] = {
     ".html": _html,
     ".png": functools.partial(_picture, "png"),
     ".svg": functools.partial(_picture, "svg"),
-    ".json": lambda trace: chrome_trace(trace._review),
+    ".json": lambda trace: chrome_trace(review_of(trace)),
 }

@@ -7,7 +7,7 @@ from typing import Any
 import ipywidgets
 from IPython.display import display
 
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, run_of
 from sync_widgets.common.formatting import printable
 from sync_widgets.widgets import base
 from sync_widgets.widgets.timeline import TimelineOfOne
@@ -32,7 +32,7 @@ class Sliders:
             ipywidgets.SelectionSlider(options=[(str(v), v) for v in values], description=name)
             for name, values in options.items()
         ]
-        longest = max(trace._run.end for trace in self._traces.values())
+        longest = max(run_of(trace).end for trace in self._traces.values())
         self._timeline = TimelineOfOne(*self._chosen(), longest)
         for slider in self._sliders:
             slider.observe(lambda _change: self._timeline.show(*self._chosen()), "value")

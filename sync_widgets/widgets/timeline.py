@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import traitlets
 
 from sync_widgets.analysis.findings.review import Review
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, review_of
 from sync_widgets.api.what_if import WhatIf
 from sync_widgets.api.what_if_offers import Offers
 from sync_widgets.common.errors import EditError
@@ -188,9 +188,9 @@ class TimelineWithoutFixes(Timeline):
 
 
 def subjects_of(what_if: WhatIf, title: str) -> Iterator[Subject]:
-    yield Subject(what_if._trace._review, title)
+    yield Subject(review_of(what_if._trace), title)
     if what_if.edits:
-        yield Subject(what_if.predicted._review, f"What if: {title}", "edited", what_if.edits)
+        yield Subject(review_of(what_if.predicted), f"What if: {title}", "edited", what_if.edits)
     if what_if._going_wrong:
         yield Subject(what_if._going_wrong, "Going wrong: one legal schedule", "going-wrong")
 

@@ -11,7 +11,7 @@ from typing import Any
 from sync_widgets.api.load import load
 from sync_widgets.api.processes.child import JOB_FILE, REPLY_FILE, run_worker, with_cell_names
 from sync_widgets.api.processes.pickling import PICKLING_ERRORS, JobPickler
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, run_of
 from sync_widgets.common import cuda_toolkit
 from sync_widgets.common.errors import SyncWidgetsError
 from sync_widgets.sources.host.call_sites import cell_name
@@ -82,4 +82,4 @@ def _with_cell_sources(trace: Trace) -> Trace:
             return replace(op, source=replace(op.source, file=cell))
         return op
 
-    return Trace(replace(trace._run, ops=tuple(map(named, trace.ops))))
+    return Trace(replace(run_of(trace), ops=tuple(map(named, trace.ops))))

@@ -9,6 +9,7 @@ from types import CodeType
 from typing import Any, NamedTuple
 
 from sync_widgets.api.capture import capture
+from sync_widgets.api.trace import run_of
 from sync_widgets.course.exercises.results import arguments_from, copied_to_host
 from sync_widgets.course.exercises.simulator_messages import Job
 from sync_widgets.course.exercises.simulator_process import simulate, simulated_run
@@ -45,7 +46,7 @@ def on_the_gpu(job: Job, warm_up: Any) -> Iterator[Attempt]:
         with cuda.defer_cleanup(), capture(job.code.co_name) as trace:
             returned = job.function(*arguments)
         result, on_host = copied_to_host(returned)
-        yield Attempt(_with_result_read(trace._run, on_host, job.code), result)
+        yield Attempt(_with_result_read(run_of(trace), on_host, job.code), result)
 
 
 def _with_result_read(run: Run, on_host: list[Region], code: CodeType) -> Run:

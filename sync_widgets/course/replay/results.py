@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from sync_widgets.api.trace import Trace
+from sync_widgets.api.trace import Trace, run_of
 from sync_widgets.common.errors import SyncWidgetsError
 from sync_widgets.trace import file_format
 
@@ -31,7 +31,7 @@ def encode(value: Any, depth: int = 0) -> Any:
     if type(value) is complex:
         return {"complex": [value.real, value.imag]}
     if isinstance(value, Trace):
-        return {"trace": file_format.encode(value._run)}
+        return {"trace": file_format.encode(run_of(value))}
     if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biufc":
         if value.nbytes > MOST_ARRAY_BYTES:
             raise SyncWidgetsError(

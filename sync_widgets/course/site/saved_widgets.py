@@ -2,6 +2,7 @@
 
 from IPython.display import display
 
+from sync_widgets.api.trace import review_of
 from sync_widgets.export.saved_timeline import timeline_scenes
 from sync_widgets.view.columns import View
 from sync_widgets.view.view_model import Subject
@@ -40,7 +41,7 @@ def _saved_sliders(widget: Sliders) -> View:
     openings = []
     for trace, title in map(widget._titled, widget.traces):
         openings.append(len(scenes))
-        shown = [(trace, Subject(trace._review, title))]
+        shown = [(trace, Subject(review_of(trace), title))]
         scenes += timeline_scenes(shown, end=widget._timeline._end, first=len(scenes))
     sliders = [(each.description, [label for label, _ in each.options]) for each in widget._sliders]
     return {"kind": "timeline", "scenes": scenes, "sliders": sliders, "openings": openings}
