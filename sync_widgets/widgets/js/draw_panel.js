@@ -9,6 +9,7 @@ import { isMarks } from "./emphasis.js";
 import { indexesOf, isOps } from "./places.js";
 import { drawLine, font, shortened } from "./shapes.js";
 import { textWidth } from "./stamps.js";
+import { stepOf } from "./steps.js";
 import { durationText } from "./time_scale.js";
 
 export const AXIS_HEIGHT = 24;
@@ -157,7 +158,7 @@ function outlineFinding(painter, panel, { looks }) {
   if (!looks) return;
   for (const row of panel.rows) {
     const { step } = row;
-    if (step !== null) outline(painter, row, (bar) => !looks[2 * row.op[bar] + step]);
+    if (step !== null) outline(painter, row, (bar) => !looks[stepOf(row.op[bar], step)]);
   }
 }
 

@@ -3,6 +3,7 @@
 import { RELATIONS, relationsTo } from "./order.js";
 import { descriptionOf } from "./places.js";
 import { MARKS } from "./shapes.js";
+import { CALL_OFFSET, STEPS_PER_OP, stepOf, WORK_OFFSET } from "./steps.js";
 
 /**
  * @typedef {object} Emphasis
@@ -25,8 +26,10 @@ export function emphasiseOp(panel, op) {
   const { steps } = descriptionOf(panel, op);
   if (!steps || !panel.details) return { ...NO_EMPHASIS, op };
   const first = LOOKS.indexOf(RELATIONS[0]);
-  const looks = relationsTo(panel.details.edges, 2 * op + steps[0]).map((index) => first + index);
-  return { op, finding: null, looks: looks.fill(0, 2 * op, 2 * op + 2) };
+  const relations = relationsTo(panel.details.edges, stepOf(op, steps[0]));
+  const looks = relations.map((index) => first + index);
+  for (const offset of [WORK_OFFSET, CALL_OFFSET]) looks[stepOf(op, offset)] = 0;
+  return { op, finding: null, looks };
 }
 
 /**
@@ -37,7 +40,7 @@ export function emphasiseOp(panel, op) {
 export function emphasiseFinding(panel, finding) {
   const { steps } = panel.findings[finding];
   if (!steps.length) return { ...NO_EMPHASIS, finding };
-  const looks = new Uint8Array(2 * panel.ops.start.length).fill(LOOKS.indexOf("faded"));
+  const looks = new Uint8Array(STEPS_PER_OP * panel.ops.start.length).fill(LOOKS.indexOf("faded"));
   for (const step of steps) looks[step] = 0;
   return { op: null, finding, looks };
 }
@@ -58,7 +61,7 @@ export function styleChooser(theme, { looks }) {
     indexes = new Uint8Array(row.style);
     if (looks && row.step !== null) {
       for (let bar = 0; bar < indexes.length; bar++) {
-        indexes[bar] += own.length * looks[2 * row.op[bar] + row.step];
+        indexes[bar] += own.length * looks[stepOf(row.op[bar], row.step)];
       }
     }
     chosen.set(row, indexes);

@@ -4,6 +4,7 @@ import { element, prose } from "./dom.js";
 import { findingName } from "./finding_list.js";
 import { chainFrom } from "./order.js";
 import { descriptionOf, indexesOf } from "./places.js";
+import { opIdOf, stepOf } from "./steps.js";
 import { durationText } from "./time_scale.js";
 
 const MOST_REASONS = 5;
@@ -134,7 +135,7 @@ export function detailsContent(panel, op, actions, offers) {
   );
   const source = [element("span", "sw-muted", place ?? ""), element("span", "sw-code", code ?? "")];
   const findings = panel.findings.flatMap((finding, index) =>
-    finding.steps.some((step) => step >> 1 === op)
+    finding.steps.some((step) => opIdOf(step) === op)
       ? [link(findingName(finding, index), () => actions.choose(index))]
       : [],
   );
@@ -150,7 +151,7 @@ export function detailsContent(panel, op, actions, offers) {
       ),
     offers,
     findings.length > 0 && element("div", "sw-involved", "Part of", ...findings),
-    steps && panel.details && waitedFor(panel, panel.details, 2 * op + steps[1], actions),
+    steps && panel.details && waitedFor(panel, panel.details, stepOf(op, steps[1]), actions),
     element("div", "sw-facts", ...rows),
   ];
   return parts.filter((part) => part instanceof Element);

@@ -1,5 +1,6 @@
 // Walks the edges and causes that Python sends. No rule of CUDA's is known here.
 /** @import {Details, Sentence} from "./types.js" */
+import { opIdOf } from "./steps.js";
 
 export const RELATIONS = ["unordered", "before", "after"];
 const BEFORE = 1;
@@ -43,7 +44,7 @@ export function chainFrom({ back, said, sentences }, step) {
   for (let at = step; ; at -= back[at]) {
     const sentence = sentences[said[at]];
     if (chain.length && !sentence.held_up) return chain;
-    chain.push({ sentence, op: at >> 1, earlierOp: back[at] ? (at - back[at]) >> 1 : null });
+    chain.push({ sentence, op: opIdOf(at), earlierOp: back[at] ? opIdOf(at - back[at]) : null });
     if (!sentence.held_up) return chain;
   }
 }

@@ -7,6 +7,7 @@ import { AXIS_HEIGHT, drawPanel } from "./draw_panel.js";
 import { emphasiseFinding, emphasiseOp, NO_EMPHASIS, styleChooser } from "./emphasis.js";
 import { FindingList } from "./finding_list.js";
 import { descriptionOf } from "./places.js";
+import { CALL_OFFSET } from "./steps.js";
 import { legendEntries, panelHeader } from "./timeline_text.js";
 import { editList } from "./what_if.js";
 
@@ -53,7 +54,7 @@ export class PanelView {
     const description = op === null ? null : descriptionOf(panel, op);
     this.root.classList.toggle("sw-shaded", Boolean(description?.steps));
     // Work that runs during a wait is shaded as before it, which needs saying.
-    const isWait = description?.verdict && description.steps?.[0];
+    const isWait = description?.verdict && description.steps?.[0] === CALL_OFFSET;
     this.keyTitle.textContent = `Compared with the ${isWait ? "wait's end" : "selection"}:`;
     this.findings.mark(finding);
   }

@@ -9,7 +9,7 @@
  *
  * @typedef {object} Row Bars as columns, sorted by time, none overlapping.
  * @property {"labels" | "timers" | "marks" | "overhead" | "calls" | "events" | "work" | "spans"} kind
- * @property {number | null} step A bar stands for step `2 * op + step` of the order, if for any.
+ * @property {number | null} step The offset (see steps.js) of the step that each bar stands for, if any.
  * @property {number} top
  * @property {number} height
  * @property {Float64Array} start
