@@ -1,3 +1,5 @@
+// Level of detail: aggregates bars that are too thin to draw one by one.
+
 const SHADES = 16;
 
 /** Adds up bars that are too thin to draw, from left to right, in buckets of equal width. */
@@ -27,8 +29,8 @@ export class Crowd {
     if (this.leader < 0 || this.shares[style] > this.shares[this.leader]) this.leader = style;
   }
 
-  /** Neighbouring buckets that look alike come as one. */
-  stretches() {
+  /** Run-length encoded: neighbouring buckets that look alike are merged. */
+  runs() {
     this.closeBucket();
     return this.finished;
   }

@@ -1,5 +1,7 @@
+// DOM and canvas helpers that all the widgets share.
+
 /** @import {Theme, Themes} from "./types.js" */
-import { readPixelDensity } from "./stamps.js";
+import { readPixelDensity } from "./sprites.js";
 
 /**
  * Strings become text nodes, so a user's names can never become markup.
@@ -16,7 +18,7 @@ export function element(tag, className, ...children) {
 }
 
 /**
- * Spells out what would be invisible, or would turn the rest of a line around.
+ * Escapes control characters, lone surrogates and bidirectional overrides.
  * @param {string} text
  */
 export function printable(text) {
@@ -27,7 +29,7 @@ export function printable(text) {
 }
 
 /**
- * A page that typesets mathematics would take whatever stands between two dollar signs.
+ * Opts out of MathJax, which would typeset any text between two dollar signs.
  * @param {string} className
  * @param {...(Node | string)} children
  */

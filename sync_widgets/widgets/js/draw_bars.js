@@ -1,17 +1,19 @@
+// Draws a row's bars, captions and point marks on the canvas.
+
 /** @import {Panel, Row, Style, Theme} from "./types.js" */
 /** @import {TimeScale} from "./time_scale.js" */
 import { Crowd } from "./crowd.js";
 import { drawBox, drawMark, font, shortened } from "./shapes.js";
-import { drawStripes, textWidth } from "./stamps.js";
+import { drawStripes, textWidth } from "./sprites.js";
 import { firstAtLeast } from "./time_scale.js";
 
 /**
  * @typedef {{context: CanvasRenderingContext2D, scale: TimeScale, theme: Theme,
- *   styles: Style[], stylesIn: (row: Row) => Uint8Array}} Painter The latter gives, by bar, an
- *   index into the former.
+ *   styles: Style[], stylesIn: (row: Row) => Uint8Array}} Painter `stylesIn` gives each bar's
+ *   index into `styles`.
  */
 
-// As in still_lanes.py.
+// As in view/stills/lanes.py.
 const CROWDED = 3;
 const BUCKET = 4;
 const LEAST_WIDTH = 2;
@@ -46,7 +48,7 @@ export function boxOf(scale, row, bar) {
 }
 
 /**
- * A lone short bar gets a least width. A crowd of them is returned, for `drawCrowd`.
+ * A lone short bar gets a minimum width. A crowd of them is returned, for `drawCrowd`.
  * @param {Painter} painter
  * @param {Panel} panel
  * @param {Row} row
@@ -98,7 +100,7 @@ export function drawBars({ context, scale, styles, stylesIn }, panel, row) {
  */
 export function drawCrowd({ context, styles }, row, crowd) {
   const isBand = row.kind === "overhead";
-  for (const { from, to, style, filled } of crowd.stretches()) {
+  for (const { from, to, style, filled } of crowd.runs()) {
     const strength = LEAST_SHADE + (1 - LEAST_SHADE) * filled;
     const { fill, edge, inset: ownInset } = styles[style];
     const inset = isBand ? Math.round((row.height * (1 - strength)) / 2) : ownInset;
@@ -186,7 +188,7 @@ function drawTicks({ context, scale, theme, styles, stylesIn }, row) {
     crowd.add(Math.floor((origin + row.start[bar] * perNs) / CROWDED), styleOf[bar], 1);
   }
   const y = row.top + row.height / 2 - 4;
-  for (const { from, to, style } of crowd.stretches()) {
+  for (const { from, to, style } of crowd.runs()) {
     const { fill, edge } = styles[style];
     const colour = edge === theme.paper ? fill : edge;
     const box = { x: from * CROWDED, y, width: (to - from) * CROWDED, height: 8 };

@@ -4,7 +4,7 @@
 /** @import {TimeScale} from "./time_scale.js" */
 import { drawDisc, font, RACE_DASHES } from "./shapes.js";
 
-// As in still_lanes.py.
+// As in view/stills/lanes.py.
 const RADIUS = 9;
 const BOW = 30;
 

@@ -5,7 +5,7 @@
 import { LINK_SPACING } from "./draw_bars.js";
 import { drawLine } from "./shapes.js";
 
-const MOST_LINKS = 300; // as in still_lanes.py
+const MOST_LINKS = 300; // as in view/stills/lanes.py
 
 /**
  * Leaves out links that land beside the one before, and all of them if they are still too many to

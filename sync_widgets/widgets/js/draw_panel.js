@@ -1,14 +1,16 @@
+// Draws one trace on the canvas: lanes, axis, bars, links, selection and findings.
+
 /** @import {Panel, Row} from "./types.js" */
 /** @import {Painter} from "./draw_bars.js" */
 /** @import {Emphasis} from "./emphasis.js" */
+import { indexesOf, isOps } from "./bar_lookup.js";
 import { drawBars, drawCrowd, drawMarks, LINK_SPACING, visibleRange } from "./draw_bars.js";
 import { drawFindings } from "./draw_findings.js";
 import { drawLinks, linksWorthDrawing } from "./draw_links.js";
 import { drawBand, drawBands, drawTimers } from "./draw_timers.js";
 import { isMarks } from "./emphasis.js";
-import { indexesOf, isOps } from "./places.js";
 import { drawLine, font, shortened } from "./shapes.js";
-import { textWidth } from "./stamps.js";
+import { textWidth } from "./sprites.js";
 import { stepOf } from "./steps.js";
 import { durationText } from "./time_scale.js";
 

@@ -5,7 +5,7 @@ import { boxOf, LINK_SPACING, visibleRange } from "./draw_bars.js";
 import { drawBracket, drawLine, font } from "./shapes.js";
 import { durationText } from "./time_scale.js";
 
-// As in still_lanes.py.
+// As in view/stills/lanes.py.
 const LEAST_BAND = 6;
 const MOST_BANDS = 12;
 

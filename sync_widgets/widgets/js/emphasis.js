@@ -1,7 +1,8 @@
-// Chooses each bar's look: its own, or one that says how it relates to what the reader picked.
+// Restyles bars by their happens-before relation to the selection, or to highlight a finding.
+
 /** @import {Panel, Row, Style, Theme} from "./types.js" */
+import { descriptionOf } from "./bar_lookup.js";
 import { RELATIONS, relationsTo } from "./order.js";
-import { descriptionOf } from "./places.js";
 import { MARKS } from "./shapes.js";
 import { CALL_OFFSET, STEPS_PER_OP, stepOf, WORK_OFFSET } from "./steps.js";
 

@@ -1,3 +1,5 @@
+// The front end of sw.Field: heat maps of a double-buffered solver, with playback controls.
+
 /** @import {FieldView, Model, Scale} from "./types.js" */
 import { button, element, watchAppearance, widgetRoot } from "./dom.js";
 

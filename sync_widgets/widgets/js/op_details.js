@@ -1,9 +1,10 @@
 // What the timeline says about one operation: in its tooltip, and in full once it is selected.
 /** @import {Details, Panel} from "./types.js" */
+
+import { descriptionOf, indexesOf } from "./bar_lookup.js";
 import { element, prose } from "./dom.js";
 import { findingName } from "./finding_list.js";
 import { chainFrom } from "./order.js";
-import { descriptionOf, indexesOf } from "./places.js";
 import { opIdOf, stepOf } from "./steps.js";
 import { durationText } from "./time_scale.js";
 

@@ -1,4 +1,6 @@
-// Walks the edges and causes that Python sends. No rule of CUDA's is known here.
+// Reachability in the happens-before graph, and wait chains. Python supplies the edges: no CUDA
+// ordering rule is known here.
+
 /** @import {Details, Sentence} from "./types.js" */
 import { opIdOf } from "./steps.js";
 

@@ -1,4 +1,5 @@
-// Brings the widgets of a saved page to life, with no kernel.
+// The entry point of a static page: mounts its saved widgets, with no kernel.
+
 /** @import {Saved} from "./types.js" */
 import { element } from "./dom.js";
 import { renderField } from "./field.js";

@@ -2,11 +2,12 @@
 /** @import {Panel, Theme} from "./types.js" */
 /** @import {TimeScale} from "./time_scale.js" */
 /** @import {Ask} from "./what_if.js" */
+
+import { descriptionOf } from "./bar_lookup.js";
 import { element, freshContext } from "./dom.js";
 import { AXIS_HEIGHT, drawPanel } from "./draw_panel.js";
 import { emphasiseFinding, emphasiseOp, NO_EMPHASIS, styleChooser } from "./emphasis.js";
 import { FindingList } from "./finding_list.js";
-import { descriptionOf } from "./places.js";
 import { CALL_OFFSET } from "./steps.js";
 import { legendEntries, panelHeader } from "./timeline_text.js";
 import { editList } from "./what_if.js";

@@ -1,3 +1,5 @@
+// The front end of sw.Predict: takes a guess, and then shows the answer.
+
 /** @import {Model, QuestionView} from "./types.js" */
 import {
   button,

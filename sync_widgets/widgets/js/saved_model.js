@@ -1,4 +1,5 @@
-// Stands in for a widget's Python side, with answers that were worked out beforehand.
+// Replaces a widget's Python model on a static page, by switching between precomputed scenes.
+
 /** @import {Model, Request, Scene} from "./types.js" */
 
 /** @param {Request} request */

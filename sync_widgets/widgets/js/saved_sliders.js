@@ -1,4 +1,5 @@
-// A notebook's sliders are ipywidgets' own, which a saved page does without.
+// Sliders for a static page, which lacks the ipywidgets ones that a notebook uses.
+
 /** @import {Saved} from "./types.js" */
 import { element } from "./dom.js";
 

@@ -1,5 +1,7 @@
+// Canvas drawing primitives: boxes, marks, lines and brackets.
+
 /** @import {Style} from "./types.js" */
-import { drawStamp, drawStripes, snapped } from "./stamps.js";
+import { drawSprite, drawStripes, snapped } from "./sprites.js";
 
 const LEAST_DASHED = 12;
 const MARK_SIZE = 16;
@@ -120,7 +122,7 @@ export function drawBracket(context, style, left, right, y) {
  */
 export function drawMark(context, style, x, y) {
   const look = `${style.pattern} ${style.fill} ${style.edge} ${style.text}`;
-  drawStamp(context, look, { x, y, size: MARK_SIZE }, (own) => {
+  drawSprite(context, look, { x, y, size: MARK_SIZE }, (own) => {
     paintMark(own, style, MARK_SIZE / 2, MARK_SIZE / 2);
   });
 }

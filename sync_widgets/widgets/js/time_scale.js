@@ -1,3 +1,5 @@
+// The mapping between time and pixels, with zoom, pan and axis ticks.
+
 const [GUTTER, NARROW_GUTTER, NARROW] = [160, 106, 520];
 const MARGIN = 8;
 const SHORTEST_SPAN = 200;
@@ -36,7 +38,7 @@ export function firstAtLeast(sorted, wanted) {
   return low;
 }
 
-/** The stretch of time on show, which all panels share. */
+/** The visible time range, which all panels share. */
 export class TimeScale {
   /** @param {number} end */
   constructor(end) {

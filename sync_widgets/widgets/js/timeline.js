@@ -1,8 +1,10 @@
-/** @import {Model, Place, Theme, TimelineDetails, TimelineView} from "./types.js" */
+// The timeline's controller: its panels, selection, zoom, toolbar and details pane.
+
+/** @import {BarRef, Model, Theme, TimelineDetails, TimelineView} from "./types.js" */
+import { barRefOf } from "./bar_lookup.js";
 import { button, element, prose, widgetRoot } from "./dom.js";
 import { detailsContent, tooltipContent } from "./op_details.js";
 import { PanelView } from "./panel.js";
-import { placeOf } from "./places.js";
 import { durationText, TimeScale } from "./time_scale.js";
 import { listenToKeys, listenToPointer } from "./timeline_input.js";
 import { legendEntries } from "./timeline_text.js";
@@ -22,8 +24,8 @@ export class Timeline {
     this.view = unpacked(model.get("_view"));
     this.theme = this.view.themes.light;
     this.scale = new TimeScale(this.view.end);
-    /** @type {Place | null} */
-    this.place = null;
+    /** @type {BarRef | null} */
+    this.selectedBar = null;
     /** @type {{panel: number, finding: number} | null} */
     this.chosen = null;
     /** @type {[number, number] | null} */
@@ -75,7 +77,7 @@ export class Timeline {
     };
   }
 
-  /** Those of a large trace come after its picture. Returns whether they are here. */
+  /** A large trace's details arrive after its picture. Returns whether they have. */
   takeDetails() {
     /** @type {TimelineDetails} */
     const { revision, panels } = unpacked(this.model.get("_details"));
@@ -83,24 +85,24 @@ export class Timeline {
     this.view.panels.forEach((panel, index) => {
       panel.details = panels[index];
     });
-    if (this.place) this.show(this.place);
+    if (this.selectedBar) this.show(this.selectedBar);
     return true;
   }
 
   showOffers() {
     const offered = this.model.get("_offered");
-    const { place } = this;
-    const op = place && this.barAt(place).op;
-    if (place && this.panels[place.panel].isEditable && !this.asker(place.panel).can("edit")) {
+    const ref = this.selectedBar;
+    const op = ref && this.barAt(ref).op;
+    if (ref && this.panels[ref.panel].isEditable && !this.asker(ref.panel).can("edit")) {
       this.offers.replaceChildren(element("div", "sw-muted", "What-if edits need a notebook."));
       return;
     }
     // Python's answer to an earlier click may arrive after a later click.
-    if (!place || offered.place?.[0] !== place.panel || offered.place[1] !== op) {
+    if (!ref || offered.place?.[0] !== ref.panel || offered.place[1] !== op) {
       this.offers.replaceChildren();
       return;
     }
-    const ask = this.asker(place.panel);
+    const ask = this.asker(ref.panel);
     const rows = offerRows(offered, (action, details) => ask.send(action, { op, ...details }));
     this.offers.replaceChildren(...rows);
   }
@@ -144,7 +146,7 @@ export class Timeline {
     return element("div", "sw-toolbar", ...buttons, this.readout, ...hints);
   }
 
-  /** @param {Place} place */
+  /** @param {BarRef} ref */
   barAt({ panel, row, bar }) {
     const { op, start, end } = this.view.panels[panel].rows[row];
     return { op: op[bar], start: start[bar], end: end[bar] };
@@ -174,32 +176,32 @@ export class Timeline {
   /** @param {number} factor */
   zoom(factor) {
     const { from, span } = this.scale;
-    const bar = this.place && this.barAt(this.place);
+    const bar = this.selectedBar && this.barAt(this.selectedBar);
     const middle = bar ? (bar.start + bar.end) / 2 : -1;
     this.scale.zoom(factor, middle >= from && middle <= from + span ? middle : from + span / 2);
   }
 
   zoomToSelection() {
-    if (!this.place) return;
-    const { start, end } = this.barAt(this.place);
+    if (!this.selectedBar) return;
+    const { start, end } = this.barAt(this.selectedBar);
     const span = this.scale.allowed(end > start ? 3 * (end - start) : this.scale.span / 4);
     this.scale.show((start + end - span) / 2, span);
   }
 
   revealSelection() {
-    if (!this.place) return;
-    const { start, end } = this.barAt(this.place);
+    if (!this.selectedBar) return;
+    const { start, end } = this.barAt(this.selectedBar);
     const { from, span } = this.scale;
     if (end < from || start > from + span) this.scale.show(start - span / 2, span);
   }
 
   /**
-   * @param {Place | null} place
+   * @param {BarRef | null} ref
    * @param {Timeline["chosen"]} chosen
    */
-  select(place, chosen = null) {
-    this.show(place, chosen);
-    this.model.set("_selected", place ? [place.panel, this.barAt(place).op] : []);
+  select(ref, chosen = null) {
+    this.show(ref, chosen);
+    this.model.set("_selected", ref ? [ref.panel, this.barAt(ref).op] : []);
     this.model.save_changes();
   }
 
@@ -231,56 +233,56 @@ export class Timeline {
   }
 
   /**
-   * @param {Place | null} place
+   * @param {BarRef | null} ref
    * @param {Timeline["chosen"]} chosen
    */
-  show(place, chosen = null) {
-    this.place = place;
+  show(ref, chosen = null) {
+    this.selectedBar = ref;
     this.chosen = chosen;
     this.panels.forEach((panel, index) => {
-      const op = place?.panel === index ? this.barAt(place).op : null;
+      const op = ref?.panel === index ? this.barAt(ref).op : null;
       panel.emphasise(op, chosen?.panel === index ? chosen.finding : null);
     });
     // The button that was pressed is about to go, and the keys would go to the notebook.
     if (this.details.contains(document.activeElement)) this.plot.focus({ preventScroll: true });
-    this.details.replaceChildren(...(place ? this.detailsOf(place) : []));
+    this.details.replaceChildren(...(ref ? this.detailsOf(ref) : []));
     this.problem.replaceChildren();
     this.showOffers();
     this.draw();
   }
 
-  /** @param {Place} place */
-  detailsOf(place) {
+  /** @param {BarRef} ref */
+  detailsOf(ref) {
     const { panels } = this.view;
     /** @type {import("./op_details.js").Actions} */
     const actions = {
-      choose: (finding) => this.choose(place.panel, finding),
+      choose: (finding) => this.choose(ref.panel, finding),
       select: (op) => {
-        this.select(placeOf(panels, [place.panel, op]));
+        this.select(barRefOf(panels, [ref.panel, op]));
         this.revealSelection();
         this.draw();
       },
     };
-    return detailsContent(panels[place.panel], this.barAt(place).op, actions, this.offers);
+    return detailsContent(panels[ref.panel], this.barAt(ref).op, actions, this.offers);
   }
 
   followModel() {
     const selected = this.model.get("_selected");
-    const { place } = this;
+    const ref = this.selectedBar;
     // An operation has several bars; our own click has already chosen one of them.
-    if (place && place.panel === selected[0] && this.barAt(place).op === selected[1]) return;
-    if (!place && !selected.length) return; // nor does a chosen finding give way to no selection
-    this.place = placeOf(this.view.panels, selected);
+    if (ref && ref.panel === selected[0] && this.barAt(ref).op === selected[1]) return;
+    if (!ref && !selected.length) return; // nor does a chosen finding give way to no selection
+    this.selectedBar = barRefOf(this.view.panels, selected);
     this.revealSelection();
-    this.show(this.place);
+    this.show(this.selectedBar);
   }
 
   /**
-   * @param {Place | null} place
+   * @param {BarRef | null} ref
    * @param {MouseEvent} event
    */
-  hover(place, event) {
-    const content = place && tooltipContent(this.view.panels[place.panel], this.barAt(place).op);
+  hover(ref, event) {
+    const content = ref && tooltipContent(this.view.panels[ref.panel], this.barAt(ref).op);
     const { tooltip } = this;
     tooltip.replaceChildren(...(content ?? []));
     if (!content) return;

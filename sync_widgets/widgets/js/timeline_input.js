@@ -1,8 +1,9 @@
 // Turns the pointer, the wheel and the keyboard into actions on a timeline.
 /** @import {Timeline} from "./timeline.js" */
+
+import { barRefAt, neighbour } from "./bar_lookup.js";
 import { keepKeysFromTheNotebook } from "./dom.js";
 import { findingAt } from "./draw_findings.js";
-import { neighbour, placeAt } from "./places.js";
 
 const CLICK_SLOP = 4;
 
@@ -40,10 +41,10 @@ export function listenToPointer(canvas, panel, timeline) {
     const point = pointOf(event);
     if (!drag) {
       const onMarker = findingAt(scale, view.panels[panel], point) !== null;
-      const place = onMarker ? null : placeAt(view.panels, panel, scale, point);
-      const cursor = place || onMarker ? "pointer" : "grab";
+      const ref = onMarker ? null : barRefAt(view.panels, panel, scale, point);
+      const cursor = ref || onMarker ? "pointer" : "grab";
       canvas.style.cursor = timeline.measuring ? "col-resize" : cursor;
-      timeline.hover(place, event);
+      timeline.hover(ref, event);
       return;
     }
     drag.moved ||= Math.abs(point.x - drag.startX) > CLICK_SLOP;
@@ -59,7 +60,7 @@ export function listenToPointer(canvas, panel, timeline) {
       timeline.measured = null;
       const finding = findingAt(scale, view.panels[panel], pointOf(event));
       if (finding === null) {
-        timeline.select(placeAt(view.panels, panel, scale, pointOf(event)));
+        timeline.select(barRefAt(view.panels, panel, scale, pointOf(event)));
       } else {
         timeline.choose(panel, finding);
         timeline.panels[panel].findings.reveal(finding);
@@ -72,7 +73,7 @@ export function listenToPointer(canvas, panel, timeline) {
   });
   canvas.addEventListener("pointerleave", (event) => timeline.hover(null, event));
   canvas.addEventListener("dblclick", (event) => {
-    if (timeline.place) timeline.zoomToSelection();
+    if (timeline.selectedBar) timeline.zoomToSelection();
     else if (!timeline.chosen) scale.zoom(2, timeAt(pointOf(event).x));
     timeline.draw();
   });
@@ -108,7 +109,7 @@ export function listenToKeys(timeline) {
   const { scale, view, plot } = timeline;
   /** @type {(bars: number, rows: number) => () => void} */
   const move = (bars, rows) => () => {
-    timeline.select(neighbour(view.panels, timeline.place, bars, rows));
+    timeline.select(neighbour(view.panels, timeline.selectedBar, bars, rows));
     timeline.revealSelection();
   };
   /** @type {Record<string, () => void>} */
@@ -125,7 +126,7 @@ export function listenToKeys(timeline) {
     "Shift ArrowRight": () => scale.pan(120),
     Enter: () => timeline.zoomToSelection(),
     Escape: () => {
-      if (!timeline.place && !timeline.chosen && !timeline.measured) cellOf(plot)?.focus();
+      if (!timeline.selectedBar && !timeline.chosen && !timeline.measured) cellOf(plot)?.focus();
       timeline.measured = null;
       timeline.select(null);
     },

@@ -1,4 +1,5 @@
-// Ties a timeline to its Python side, and builds it anew after each what-if edit.
+// The anywidget entry point of sw.Timeline. It rebuilds the timeline after each what-if edit.
+
 /** @import {Model} from "./types.js" */
 import { watchAppearance } from "./dom.js";
 import { Timeline } from "./timeline.js";

@@ -1,4 +1,5 @@
-// The view models that view_model.py, field.py and question.py build. Times are ns, lengths CSS pixels.
+// The types of the view models from view/view_model.py, widgets/field.py and widgets/question.py.
+// Times are ns, and lengths CSS pixels.
 
 /**
  * @typedef {{legend: string, fill: string, edge: string, text: string, pattern: string,
@@ -78,7 +79,7 @@
  *   revision: number}} TimelineView
  * @typedef {{revision?: number, panels: Details[]}} TimelineDetails
  * @typedef {{offers: [row: string, label: string][], line: string | null, note: string}} Offered
- * @typedef {{panel: number, row: number, bar: number}} Place
+ * @typedef {{panel: number, row: number, bar: number}} BarRef
  *
  * @typedef {{low: string, high: string, colours: number[][]}} Scale
  * @typedef {{caption: string, titles: string[], written: number | null, arrow: string,
@@ -92,7 +93,7 @@
  * @typedef {{action: string, panel: number, revision: number, finding?: number}} Request
  * @typedef {{state: Record<string, unknown>, leads_to: Record<string, number>}} Scene
  * @typedef {{kind: string, scenes: Scene[], sliders?: [name: string, labels: string[]][],
- *   openings?: number[]}} Saved What sharing/saved_widgets.py keeps of a widget.
+ *   openings?: number[]}} Saved What course/site/saved_widgets.py keeps of a widget.
  *
  * @typedef {object} Model The part of anywidget's model that we use.
  * @property {(name: string) => any} get

@@ -1,4 +1,5 @@
-// The other end of packing.py.
+// Deserialises a view model from widgets/packing.py: JSON plus delta-encoded binary columns.
+
 import { printable } from "./dom.js";
 
 /** @type {Record<string, new (buffer: ArrayBuffer, offset: number, length: number) => ArrayLike<number>>} */

@@ -1,5 +1,7 @@
-// Finds bars: under the pointer, of an operation, or next to another.
-/** @import {Description, Panel, Place, Row} from "./types.js" */
+// Hit testing and keyboard navigation: the bar under the pointer, of an operation, or next to
+// another.
+
+/** @import {BarRef, Description, Panel, Row} from "./types.js" */
 /** @import {TimeScale} from "./time_scale.js" */
 import { firstAtLeast } from "./time_scale.js";
 
@@ -18,7 +20,7 @@ const PENDING = {
 const REACH = 6; // pixels: a bar too short to see must still be easy to hit
 
 /**
- * Whether its bars are operations, and not times that were taken of them.
+ * Whether its bars are operations, and not timers, device spans or overhead.
  * @param {Row} row
  */
 export function isOps(row) {
@@ -47,9 +49,9 @@ function nearestBar(row, time) {
  * @param {number} panel
  * @param {TimeScale} scale
  * @param {{x: number, y: number}} point
- * @returns {Place | null}
+ * @returns {BarRef | null}
  */
-export function placeAt(panels, panel, scale, { x, y }) {
+export function barRefAt(panels, panel, scale, { x, y }) {
   const { rows } = panels[panel];
   const row = rows.findIndex((r) => isSelectable(r) && y >= r.top && y < r.top + r.height + 2);
   if (row < 0 || x < scale.gutter) return null;
@@ -61,9 +63,9 @@ export function placeAt(panels, panel, scale, { x, y }) {
  * The operation's bar on a stream if it has one, or else its host call.
  * @param {Panel[]} panels
  * @param {number[]} selected [panel, op], or empty
- * @returns {Place | null}
+ * @returns {BarRef | null}
  */
-export function placeOf(panels, [panel, op]) {
+export function barRefOf(panels, [panel, op]) {
   const rows = panels[panel]?.rows ?? [];
   const row = rows.findLastIndex((each) => isOps(each) && each.op.includes(op));
   return row < 0 ? null : { panel, row, bar: rows[row].op.indexOf(op) };
@@ -71,10 +73,10 @@ export function placeOf(panels, [panel, op]) {
 
 /**
  * @param {Panel[]} panels
- * @param {Place | null} from
+ * @param {BarRef | null} from
  * @param {number} bars steps along the row
  * @param {number} rows steps across the rows of all panels
- * @returns {Place | null}
+ * @returns {BarRef | null}
  */
 export function neighbour(panels, from, bars, rows) {
   const all = panels

@@ -1,10 +1,10 @@
-// Small pictures and measurements that are made once, because a frame may need thousands of each.
+// Caches of pre-rendered sprites and text widths, because a frame may need thousands of each.
 
 const LONGEST_STRIPES = 168; // a multiple of every period
 const FEW_STRIPES = 6; // up to here, a box for each is quicker
 const MOST_WIDTHS = 5000;
 /** @type {Map<string, OffscreenCanvas>} */
-const stamps = new Map();
+const sprites = new Map();
 /** @type {Map<string, number>} */
 const textWidths = new Map();
 let density = 1;
@@ -24,34 +24,34 @@ export function snapped(x) {
 }
 
 /**
- * @param {string} look all that the picture depends on
+ * @param {string} look the cache key: all that the picture depends on
  * @param {number} size of its square
  * @param {(context: CanvasRenderingContext2D) => void} paint
  */
-function stampOf(look, size, paint) {
+function spriteOf(look, size, paint) {
   const key = `${density} ${look}`;
-  let stamp = stamps.get(key);
-  if (!stamp) {
+  let sprite = sprites.get(key);
+  if (!sprite) {
     const pixels = Math.round(size * density);
-    stamp = new OffscreenCanvas(pixels, pixels);
-    const context = /** @type {any} */ (stamp.getContext("2d"));
+    sprite = new OffscreenCanvas(pixels, pixels);
+    const context = /** @type {any} */ (sprite.getContext("2d"));
     context.scale(pixels / size, pixels / size);
     paint(context);
-    stamps.set(key, stamp);
+    sprites.set(key, sprite);
   }
-  return stamp;
+  return sprite;
 }
 
 /**
  * @param {CanvasRenderingContext2D} context
- * @param {string} look all that the picture depends on
+ * @param {string} look the cache key: all that the picture depends on
  * @param {{x: number, y: number, size: number}} square by its middle
  * @param {(context: CanvasRenderingContext2D) => void} paint
  */
-export function drawStamp(context, look, { x, y, size }, paint) {
-  const stamp = stampOf(look, size, paint);
-  const side = stamp.width / density;
-  context.drawImage(stamp, snapped(x - side / 2), snapped(y - side / 2), side, side);
+export function drawSprite(context, look, { x, y, size }, paint) {
+  const sprite = spriteOf(look, size, paint);
+  const side = sprite.width / density;
+  context.drawImage(sprite, snapped(x - side / 2), snapped(y - side / 2), side, side);
 }
 
 /**
@@ -67,15 +67,15 @@ export function drawStripes(context, { colour, on, period }, { x, y, width, heig
       context.fillRect(x + left, y, Math.min(on, width - left), height);
     return;
   }
-  const stamp = stampOf(`stripes ${colour} ${on} ${period}`, LONGEST_STRIPES, (own) => {
+  const sprite = spriteOf(`stripes ${colour} ${on} ${period}`, LONGEST_STRIPES, (own) => {
     own.fillStyle = colour;
     for (let left = 0; left < LONGEST_STRIPES; left += period)
       own.fillRect(left, 0, on, LONGEST_STRIPES);
   });
-  const ratio = stamp.width / LONGEST_STRIPES;
+  const ratio = sprite.width / LONGEST_STRIPES;
   for (let done = 0; done < width; done += LONGEST_STRIPES) {
     const part = Math.min(width - done, LONGEST_STRIPES);
-    context.drawImage(stamp, 0, 0, part * ratio, height * ratio, x + done, y, part, height);
+    context.drawImage(sprite, 0, 0, part * ratio, height * ratio, x + done, y, part, height);
   }
 }
 
