@@ -216,7 +216,7 @@ def test_repeated_launches_give_the_trace_that_reading_each_one_gives(launch, mo
     import cupy as cp
     from numba import cuda
 
-    from sync_widgets.sources.cupti.launch_cache import KnownLaunches
+    from sync_widgets.sources.cupti.launch_cache import LaunchCache
     from tests.gpu.programs import slow_fill, warm_array
 
     body = "if (threadIdx.x < n) x[threadIdx.x]++;"
@@ -251,6 +251,6 @@ def test_repeated_launches_give_the_trace_that_reading_each_one_gives(launch, mo
     asked = []
     program()
     quick = story()
-    monkeypatch.setattr(KnownLaunches, "find", lambda _, key: asked.append(key))
+    monkeypatch.setattr(LaunchCache, "find", lambda _, key: asked.append(key))
     assert story() == quick
     assert len(asked) > 80
