@@ -4,6 +4,7 @@ Threads step through their calls, which put work in queues and may block. The GP
 of work that nothing in the queues holds back.
 """
 
+import functools
 from typing import NamedTuple
 
 GPU_WORK = ("kernel", "copy", "memset")
@@ -51,64 +52,85 @@ def always_before(ops, *, only_streams=None, calls_as_listed=False):
 
     `only_streams` rewrites waits, by id, to wait for those streams instead: none removes the wait.
     """
-    return _Machine(ops, only_streams or {}, calls_as_listed).explore()
+    rewrites = frozenset((wait, frozenset(to)) for wait, to in (only_streams or {}).items())
+    in_one_line = calls_as_listed or len({op.thread for op in ops}) == 1
+    return _explored(tuple(ops), rewrites, in_one_line)
 
 
-class _State(NamedTuple):
-    passed: frozenset = frozenset()
-    queued: tuple = ()  # (op id, the record that it waits for), oldest first, until finished
-    records: frozenset = frozenset()  # (event id, its latest record)
-    inside: frozenset = frozenset()  # (op id, the work that its call is blocked on)
+@functools.lru_cache(maxsize=4)  # a test asks about one program several times
+def _explored(ops, rewrites, in_one_line):
+    return _Machine(ops, dict(rewrites), in_one_line).explore()
 
 
 class _Machine:
-    def __init__(self, ops, only_streams, calls_as_listed):
+    """A state is a tuple of four, and a set of moments is the bits of an int, for speed.
+
+    passed: the moments so far.
+    queued: (op id, the record that it waits for), oldest first, until finished.
+    records: (event id, its latest record).
+    threads: (its place in its calls, the moments that its call needs, or None between calls).
+    """
+
+    def __init__(self, ops, only_streams, in_one_line):
         self.ops, self.only_streams = ops, only_streams
-        self.nodes = {op.id: [node for node in ops if node.parent == op.id] for op in ops}
-        self.threads = {}
+        moments = [moment for op in ops for moment in (work(op), call(op))]
+        self.bit = {moment: 1 << place for place, moment in enumerate(moments)}
+        # A graph launch stays in its queue until its last node has run.
+        self.parts = [[op, *(node for node in ops if node.parent == op.id)] for op in ops]
+        self.finished = [self._bits(map(work, parts)) for parts in self.parts]
+        self.returned = [self.bit[call(op)] for op in ops]
+        calls = {}
         for op in ops:
             if op.parent is None:
-                self.threads.setdefault(None if calls_as_listed else op.thread, []).append(op)
+                calls.setdefault(None if in_one_line else op.thread, []).append(op.id)
+        self.calls = list(calls.values())
+        # Many states have the same queues.
+        self._enter, self._runnable = functools.cache(self._enter), functools.cache(self._runnable)
+
+    def _bits(self, moments):
+        return sum({self.bit[moment] for moment in moments})
 
     def explore(self):
-        before, seen, todo = {}, set(), [_State()]
+        before, seen = {}, set()
+        todo = [(0, (), frozenset(), ((0, None),) * len(self.calls))]
         while todo:
             state = todo.pop()
-            for moment, following in (*self._host_moves(state), *self._gpu_moves(state)):
+            for moment, following in (*self._host_moves(*state), *self._gpu_moves(*state)):
                 if moment:
-                    before[moment] = before.get(moment, state.passed) & state.passed
+                    before[moment] = before.get(moment, state[0]) & state[0]
                 if following not in seen:
                     seen.add(following)
                     todo.append(following)
-        return before
+        return {
+            later: {earlier for earlier, its_bit in self.bit.items() if before[bit] & its_bit}
+            for later, bit in self.bit.items()
+            if bit in before
+        }
 
-    def _host_moves(self, state):
-        inside = dict(state.inside)
-        unfinished = {index for index, _ in state.queued}
-        for calls in self.threads.values():
-            op = next((op for op in calls if call(op) not in state.passed), None)
-            if op is None:
+    def _host_moves(self, passed, queued, records, threads):
+        for thread, (place, needs) in enumerate(threads):
+            if place == len(self.calls[thread]):
                 continue
-            if op.id not in inside:
-                yield None, self._enter(op, state)
-            elif unfinished.isdisjoint(inside[op.id]) and self._is_signalled(op, state):
-                left = state.inside - {(op.id, inside[op.id])}
-                yield call(op), state._replace(passed=state.passed | {call(op)}, inside=left)
+            index, left, right = self.calls[thread][place], threads[:thread], threads[thread + 1 :]
+            if needs is None:
+                longer, latest, needs = self._enter(index, queued, records)
+                yield None, (passed, longer, latest, (*left, (place, needs), *right))
+            elif passed & needs == needs:
+                moment = self.returned[index]
+                yield moment, (passed | moment, queued, records, (*left, (place + 1, None), *right))
 
-    def _is_signalled(self, op, state):
-        signals = op.after if op.kind == "thread-resume" else ()
-        return all(call(self.ops[signal]) in state.passed for signal in signals)
-
-    def _enter(self, op, state):
-        queued, records = state.queued, dict(state.records)
+    def _enter(self, index, queued, records):
+        op, records = self.ops[index], dict(records)
         record = records.get(op.event.id) if op.event else None
-        awaited = frozenset(self._awaited(op, [self.ops[index] for index, _ in queued], record))
+        awaited = self._awaited(op, [self.ops[other] for other, _ in queued], record)
         if is_stream_action(op):
             queued += ((op.id, record if op.kind == "event-wait" else None),)
             if op.kind == "event-record":
                 records[op.event.id] = op.id
-        inside = state.inside | {(op.id, awaited)}
-        return _State(state.passed, queued, frozenset(records.items()), inside)
+        needs = sum(self.finished[other] for other, _ in queued if other in awaited)
+        if op.kind == "thread-resume":
+            needs |= self._bits(call(self.ops[signal]) for signal in op.after)
+        return queued, frozenset(records.items()), needs
 
     def _awaited(self, op, queued, record):
         # A query that said yes allows the same schedules as a wait.
@@ -126,20 +148,28 @@ class _Machine:
             return [record]
         return [op.id] if copy_waits_for == "itself" else []
 
-    def _gpu_moves(self, state):
-        for place, (index, record) in enumerate(state.queued):
-            op, ahead = self.ops[index], [self.ops[i] for i, _ in state.queued[:place]]
+    def _gpu_moves(self, passed, queued, records, threads):
+        for moment, needs, finished, rest in self._runnable(queued):
+            if not passed & moment and passed & needs == needs:
+                now = passed | moment
+                yield (
+                    moment,
+                    (now, rest if now & finished == finished else queued, records, threads),
+                )
+
+    def _runnable(self, queued):
+        """Each part of the work that nothing in the queues holds back."""
+        found = []
+        for place, (index, record) in enumerate(queued):
+            op, ahead = self.ops[index], [self.ops[i] for i, _ in queued[:place]]
             if any(other.id == record or _holds_back(other, op) for other in ahead):
                 continue
-            # A graph launch stays in its queue until its last node has run.
-            parts = [part for part in (op, *self.nodes[index]) if work(part) not in state.passed]
-            rest = state.queued[:place] + state.queued[place + 1 :]
-            for part in parts:
-                needs = () if part is op else (index, *part.after)
-                if all(work(self.ops[need]) in state.passed for need in needs):
-                    passed, queued = state.passed | {work(part)}, state.queued
-                    queued = queued if parts[1:] else rest
-                    yield work(part), state._replace(passed=passed, queued=queued)
+            rest = queued[:place] + queued[place + 1 :]
+            for part in self.parts[index]:
+                earlier = () if part is op else (index, *part.after)
+                needs = self._bits(work(self.ops[i]) for i in earlier)
+                found.append((self.bit[work(part)], needs, self.finished[index], rest))
+        return found
 
 
 def _is_blocking(stream):
