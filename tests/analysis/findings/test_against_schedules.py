@@ -1,5 +1,6 @@
 """Races and advice on waits, against every legal schedule of small programs."""
 
+import functools
 import itertools
 import re
 
@@ -8,6 +9,7 @@ from hypothesis import given, note
 from hypothesis import strategies as st
 
 from sync_widgets.analysis.findings.review import review
+from tests.helpers.branches import must_reach, reached
 from tests.helpers.schedules.machine import (
     GPU_WORK,
     always_before,
@@ -23,8 +25,13 @@ WAITS = ("stream-sync", "stream-sync", "device-sync", "device-sync", "host-acces
 APART = ("per-thread", "blocking", "non-blocking")
 
 
+@functools.lru_cache(maxsize=1)
+def all_findings_of(program):
+    return review(run_of(program)).findings
+
+
 def findings_of(program, kind):
-    return [finding for finding in review(run_of(program)).findings if finding.kind == kind]
+    return [finding for finding in all_findings_of(program) if finding.kind == kind]
 
 
 def bytes_of(access):
@@ -78,10 +85,17 @@ def assert_advice_is_safe(program):
     assert relied_on(program, only_streams=removed) == original
     if narrowed:
         assert relied_on(program, only_streams=removed | narrowed) >= original
+    reached(
+        removed=removed,
+        narrowed=narrowed,
+        both=removed and narrowed,
+        narrowed_to_several=any(len(streams) > 1 for streams in narrowed.values()),
+    )
 
 
+@must_reach(race=70, race_with_the_host=30, all_conflicts_ordered=60)
 @examples(500)
-@given(programs(always=["host-access"], most_calls=7))
+@given(programs(always=["host-access", "kernel"], most_calls=7))
 def test_a_race_is_reported_exactly_when_conflicting_accesses_are_unordered(program):
     before = always_before(program)
     unordered = {(a.op, b.op) for a, b in conflicting_pairs(program) if a not in before[b]}
@@ -89,17 +103,27 @@ def test_a_race_is_reported_exactly_when_conflicting_accesses_are_unordered(prog
     assert bool(blamed) == bool(unordered)
     assert blamed <= set().union(*unordered)
     assert not findings_of(program, "possible-race")
+    reached(
+        race=blamed,
+        race_with_the_host=any(program[op].kind == "host-access" for op in blamed),
+        all_conflicts_ordered=conflicting_pairs(program) and not unordered,
+    )
 
 
-@examples(500)
-@given(programs(always=WAITS, most_calls=10))
+@must_reach(removed=70, narrowed=25, both=25)
+@examples(350)
+@given(programs(always=[*WAITS, "wide wait"], most_calls=10))
 def test_all_advice_on_waits_can_be_followed_together(program):
     assert_advice_is_safe(program)
 
 
-@examples(200)
+@must_reach(removed=30, narrowed=15)
+@examples(150)
 @given(
-    programs(always=WAITS, threads=2, in_turns=True)
+    programs(always=[*WAITS, "wide wait"], threads=2, in_turns=True)
+    | programs(
+        always=WAITS, threads=2, least_calls=1, most_calls=2, ending=["wide wait"], in_turns=True
+    )
     | programs(always=WAITS, threads=2, most_calls=6)
 )
 def test_advice_on_waits_is_safe_between_threads(program):
@@ -107,10 +131,10 @@ def test_advice_on_waits_is_safe_between_threads(program):
 
 
 @pytest.mark.parametrize("threads", [1, 2])
-@examples(300)
+@must_reach(removed=60, narrowed=30, both=25, narrowed_to_several=15)
+@examples(170)
 @given(data=st.data())
 def test_a_narrower_wait_is_enough(threads, data):
-    # Without a later wait, the end of the capture needs every stream and nothing is narrowed.
-    ending = ["device-sync", "kernel", "device-sync"]
-    shape = {"themes": ["device waits"], "streams": APART, "most_calls": 4, "ending": ending}
-    assert_advice_is_safe(data.draw(programs(threads=threads, in_turns=True, **shape)))
+    shape = {"themes": ["device waits"], "streams": APART, "least_calls": 0, "most_calls": 2}
+    program = data.draw(programs(threads=threads, in_turns=True, ending=["wide wait"], **shape))
+    assert_advice_is_safe(program)

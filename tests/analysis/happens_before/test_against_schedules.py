@@ -10,7 +10,15 @@ from sync_widgets.analysis.happens_before.vector_clocks import (
     observed_thread_order,
 )
 from sync_widgets.trace.records import Event, Stream
-from tests.helpers.schedules.machine import GPU_WORK, always_before, effect
+from tests.helpers.branches import must_reach, reached
+from tests.helpers.schedules.machine import (
+    GPU_WORK,
+    always_before,
+    call,
+    effect,
+    is_stream_action,
+    work,
+)
 from tests.helpers.schedules.programs import THREADS, examples, programs, written
 from tests.helpers.schedules.runs import run_of
 
@@ -28,32 +36,56 @@ def claimed_and_true(program, derive=guaranteed_order, **how):
     return claimed, {(earlier, later) for later in before for earlier in before[later]}
 
 
+def count_orderings(program, claimed, true):
+    """Leaves out the order within one thread or one stream, which every program has."""
+    after_work = [(program[a.op], program[b.op], b.side) for a, b in claimed if a.side == "work"]
+    queued = [op for op in program if is_stream_action(op)]
+    reached(
+        across_streams=any(a.stream != b.stream for a, b, side in after_work if side == "work"),
+        across_threads=any(a.thread != b.thread for a, b, _ in after_work),
+        waited_for=any(side == "call" for _, _, side in after_work),
+        unordered=any((work(a), work(b)) not in true for a, b in itertools.combinations(queued, 2)),
+    )
+
+
+@must_reach(across_streams=250, waited_for=220, unordered=260)
 @examples(1000)
 @given(programs())
 def test_one_thread_is_ordered_exactly_as_its_schedules_are(program):
     claimed, true = claimed_and_true(program)
     assert claimed == true
+    count_orderings(program, claimed, true)
 
 
+@must_reach(across_streams=80, waited_for=80, unordered=100, across_threads=140)
 @examples(400)
 @given(programs(threads=3, in_turns=True, most_calls=7))
 def test_threads_that_take_turns_are_ordered_exactly(program):
     claimed, true = claimed_and_true(program)
     assert claimed == true
+    count_orderings(program, claimed, true)
 
 
+@must_reach(across_streams=60, waited_for=50, unordered=150, across_threads=50)
 @examples(400)
 @given(programs(threads=2, most_calls=6) | programs(threads=3, most_calls=5))
 def test_what_is_promised_of_free_threads_holds_however_their_calls_interleave(program):
     claimed, true = claimed_and_true(program)
     assert claimed <= true
+    count_orderings(program, claimed, true)
 
 
+@must_reach(waited_for=60, across_threads=60, record_may_be_missed=70)
 @examples(400)
 @given(programs(threads=2, most_calls=7, themes=["shared event"]))
 def test_a_wait_promises_only_what_every_record_it_may_bind_to_covers(program):
     claimed, true = claimed_and_true(program)
     assert claimed <= true
+    count_orderings(program, claimed, true)
+    records = [op for op in program if op.kind == "event-record"]
+    waits = [op for op in program if op.kind == "event-sync"]
+    pairs = [(a, b) for a in records for b in waits if a.event == b.event and a.id < b.id]
+    reached(record_may_be_missed=any((work(a), call(b)) not in true for a, b in pairs))
 
 
 def test_recording_again_in_the_same_stream_keeps_the_promise_to_another_thread():
@@ -87,8 +119,10 @@ def test_two_workers_in_one_stream_both_follow_the_set_up_in_the_legacy_stream()
     assert claimed == true
 
 
+@must_reach(across_streams=40, waited_for=40, unordered=60, across_threads=70)
 @examples(200)
 @given(programs(threads=3, most_calls=7))
 def test_the_order_as_threads_ran_is_that_of_the_listed_calls(program):
     claimed, true = claimed_and_true(program, observed_thread_order, calls_as_listed=True)
     assert claimed == true
+    count_orderings(program, claimed, true)

@@ -1,5 +1,6 @@
 """Generates small programs, as operations listed in one legal order of their calls."""
 
+import itertools
 from random import Random
 
 from hypothesis import Phase, settings
@@ -68,6 +69,7 @@ def programs(
     *,
     threads=1,
     in_turns=False,
+    least_calls=3,
     most_calls=9,
     themes=None,
     always=(),
@@ -80,14 +82,14 @@ def programs(
     themes = themes or random.sample(sorted(_THEMES), random.randint(1, 3))
     menu = ["kernel", "kernel", *always, *(kind for theme in themes for kind in _THEMES[theme])]
     writer = _Writer(random, streams)
-    for _ in range(random.randint(3, most_calls)):
+    kinds = [*random.choices(menu, k=random.randint(least_calls, most_calls)), *ending]
+    for calls in itertools.chain.from_iterable(map(writer.turns_of, kinds)):
         thread = random.choice(THREADS[:threads])
         if thread != writer.thread and (in_turns or random.random() < 0.3):
             writer.hand_over(thread, at_once=in_turns)
         writer.thread = thread
-        writer.call(random.choice(menu))
-    for kind in ending:
-        writer.call(kind)
+        for kind, fields in calls:
+            writer.call(kind, **fields)
     return Program(writer.ops)
 
 
@@ -131,6 +133,36 @@ class _Writer:
         self.thread = thread
         self.add("thread-resume", after=tuple(signals))
 
+    def turns_of(self, kind):
+        """Lists of calls, as kind and fields. One thread makes all of a list."""
+        return self._wide_wait() if kind == "wide wait" else [[(kind, {})]]
+
+    def _wide_wait(self):
+        """Chance alone seldom makes a device sync that is needed for only some of the streams."""
+        random = self.random
+        streams = random.sample(self.streams, len(self.streams))
+        # Only the first, which is always read, may be pinned: a wait stays for an unread download.
+        places = [random.choice([("device", 0), ("pinned", 2)]), ("device", 1), ("device", 3)]
+        writes = [self._access("write", *place) for place in places[: len(streams)]]
+        grids = [
+            *[None] * len(streams[1:]),
+            (10, 1, 1),
+        ]  # the last is never read, and lasts longest
+        turns = [
+            [("kernel", {"stream": stream, "accesses": (write,), "grid": grid})]
+            for stream, write, grid in zip(streams, writes, grids, strict=True)
+        ]
+        random.shuffle(turns)
+        reads = [each._replace(mode="read") for each in writes[: random.randrange(1, len(writes))]]
+        calls = [("device-sync", {})]
+        if reads[0].memory == "pinned":
+            calls.append(("host-access", {"accesses": (reads.pop(0),)}))
+        reader = ("kernel", {"stream": streams[-1], "accesses": tuple(reads)})
+        needless = [("stream-sync", {"stream": streams[-1]}), reader]
+        calls += [reader, *needless] if random.random() < 0.8 else [reader]
+        # Without a later wait, the end of the capture needs every stream and nothing is narrowed.
+        return [*turns, [*calls, ("device-sync", {})]]
+
     def call(self, kind, **fields):
         choose = self.random.choice
         if kind == "failure":
@@ -141,15 +173,15 @@ class _Writer:
         if kind.startswith("event"):
             fields["event"] = choose(self.events)
         if not kind.startswith(("event-sync", "event-query", "device", "host", "clock", "free")):
-            fields["stream"] = self._stream()
+            fields["stream"] = self._stream(fields.get("stream"))
         if kind.endswith(("sync", "query")):
             fields["intent"] = "wait"
         if kind.endswith("query"):
             fields["ready"] = choose([True, True, False])
         if kind == "kernel" and "error" not in fields:
-            fields["accesses"] = self._kernel_accesses()
+            fields.setdefault("accesses", self._kernel_accesses())
         elif kind == "host-access":
-            fields["accesses"] = (self._access(choose(["read", "write"]), "pinned"),)
+            fields.setdefault("accesses", (self._access(choose(["read", "write"]), "pinned"),))
         elif kind == "transfer":
             kind, direction, memory = choose(_TRANSFERS)
             fields |= self._transfer(direction, memory)
@@ -177,8 +209,8 @@ class _Writer:
             accesses = self._kernel_accesses()
             self.add("kernel", stream=stream, parent=launch.id, after=after, accesses=accesses)
 
-    def _stream(self):
-        index, kind = self.random.choice(self.streams)
+    def _stream(self, chosen):
+        index, kind = chosen or self.random.choice(self.streams)
         if kind == "per-thread":
             index = len(_STREAM_KINDS) + self.thread.id
         return Stream(index, f"{kind.replace('-', '_')}_{index}", kind)
@@ -188,11 +220,12 @@ class _Writer:
         modes, memories = ["read", "write", "write", "atomic"], ["device", "device", "pinned"]
         return tuple(self._access(choose(modes), choose(memories)) for _ in range(choose([1, 2])))
 
-    def _access(self, mode, memory):
-        allocation = self.random.choice(_ALLOCATIONS[memory])
+    def _access(self, mode, memory, allocation=None):
+        if allocation is None:
+            allocation = self.random.choice(_ALLOCATIONS[memory])
         offset, width = self.random.choice(_PARTS)
         region = Region(1000 * (allocation + 1) + offset, width)
-        return Access(mode, region, memory=memory, name="xyh"[allocation], allocation=allocation)
+        return Access(mode, region, memory=memory, name="xyhz"[allocation], allocation=allocation)
 
     def add(self, kind, **fields):
         index = len(self.ops)

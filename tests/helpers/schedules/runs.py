@@ -1,6 +1,7 @@
 """Gives a program the times of one legal schedule, as a capture would have."""
 
 import dataclasses
+import math
 
 from sync_widgets.trace.records import Provenance, Run
 from tests.helpers.schedules.machine import GPU_WORK, always_before, call, is_stream_action, work
@@ -15,7 +16,8 @@ def run_of(program):
     for moment in sorted(before, key=lambda moment: len(before[moment])):
         is_work = moment.side == "work" and program[moment.op].kind in GPU_WORK
         starts[moment] = max((ends[earlier] for earlier in before[moment]), default=0)
-        ends[moment] = starts[moment] + (_WORK_NS[moment.op % 3] if is_work else _CALL_NS)
+        work_ns = _WORK_NS[moment.op % 3] * math.prod(program[moment.op].grid or ())
+        ends[moment] = starts[moment] + (work_ns if is_work else _CALL_NS)
     ops, times = [], {"call_end": 0}
     for op in program:
         if op.parent is None:
