@@ -2,16 +2,25 @@
 
 import itertools
 import re
+import shutil
 
-import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
 
 from sync_widgets.cli.main import main
 from sync_widgets.course import locations, notebooks
+from tests.helpers.sample_lesson import RECORDINGS, exercise_cells, opening_cells, write_lesson
 from tests.helpers.support import ROOT
 
 GUIDE = (ROOT / "docs" / "teaching.md").read_text("utf-8")
+SOLUTION = """
+def add_both(x, y):
+    add.forall(x.size, stream=cuda.stream())(x, 1)
+    add.forall(y.size, stream=cuda.stream())(y, 2)
+    return x, y
+
+
+two_arrays.check(add_both)
+"""
 
 
 @pytest.mark.parametrize(
@@ -35,21 +44,64 @@ def test_each_lesson_has_misconceptions_and_the_sections_that_they_name():
             assert f"## {section}" in lessons[int(number)].replace("\\'", "'")
 
 
-@pytest.fixture
-def path(tmp_path):
-    cells = map(new_code_cell, re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL))
-    nbformat.write(new_notebook(cells=list(cells)), tmp_path / "my_lesson.ipynb")
-    return tmp_path / "my_lesson.ipynb"
+def text_of(cell):
+    return "".join(out.get("text") or out.data.get("text/plain", "") for out in cell.outputs)
 
 
-def test_the_sample_lesson_runs_as_far_as_its_missing_recording(path, capsys):
+def assert_asks_its_question(cell):
+    assert "Is the result sure to be 2? (Yes / No)" in text_of(cell)
+    assert "✓ No" in cell.outputs[0].data["text/html"]
+
+
+def assert_passes_only_once_solved(as_given, solved):
+    assert "return both: not yet" in text_of(as_given)
+    assert re.findall(r"✗ (.*?)\.", text_of(as_given)) == ["The overlap cannot happen"]
+    assert "A stream runs its work in order." in str(as_given.outputs)
+    assert "return both: passed" in text_of(solved)
+
+
+def assert_shows_its_race(cell):
+    assert "Replayed from a run on" in text_of(cell)
+    assert "1. race" in text_of(cell)
+    assert any("image/png" in out.get("data", ()) for out in cell.outputs)
+
+
+def test_the_sample_lesson_holds_all_of_the_guides_code():
+    assert opening_cells() == re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)
+    assert "End with an [exercise](exercises.md#writing-an-exercise)" in GUIDE
+
+
+def test_unrecorded_the_sample_lesson_stops_at_its_experiment_and_says_what_to_do(tmp_path, capsys):
+    path = write_lesson(tmp_path, opening_cells())
     assert main(["record", "--outputs-only", str(path)]) == 1
-    assert "NoRecordingError" in capsys.readouterr().err
+    message = capsys.readouterr().err
+    assert re.search(
+        r"NoRecordingError: two_streams\(\) .* no recording.*sync-widgets record", message
+    )
+
+
+def test_the_sample_lesson_asks_its_question_and_grades_its_exercise(tmp_path):
+    kernel, question, _ = opening_cells()
+    exercise, starter = exercise_cells()
+    path = write_lesson(tmp_path, [kernel, question, exercise, starter, SOLUTION])
+    _, asked, _, as_given, solved = notebooks.execute(path, "replay").cells
+    assert_asks_its_question(asked)
+    assert_passes_only_once_solved(as_given, solved)
+
+
+def test_the_sample_lesson_replays_from_its_first_cell_to_its_last(tmp_path):
+    """After an edit to its kernel or experiment: python -m tests.gpu.record_sample_lesson"""
+    path = write_lesson(tmp_path, [*opening_cells(), *exercise_cells(), SOLUTION])
+    shutil.copytree(RECORDINGS, tmp_path / "data" / path.stem)
+    assert main(["record", "--outputs-only", str(path)]) == 0
+    _, asked, experiment, _, as_given, solved = notebooks.read(path).cells
+    assert_asks_its_question(asked)
+    assert_shows_its_race(experiment)
+    assert_passes_only_once_solved(as_given, solved)
 
 
 @pytest.mark.gpu
-def test_the_sample_lesson_records_and_replays_its_race(path):
+def test_the_sample_lesson_records_and_replays_its_race(tmp_path):
+    path = write_lesson(tmp_path, opening_cells())
     assert main(["record", str(path)]) == 0
-    shown = str(notebooks.read(path).cells[-1].outputs)
-    assert "Replayed from a run on" in shown
-    assert "1. race" in shown
+    assert_shows_its_race(notebooks.read(path).cells[-1])
