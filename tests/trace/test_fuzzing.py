@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 
 import sync_widgets as sw
 from sync_widgets.trace import file_format
+from tests.helpers.branches import must_reach, reached
 from tests.helpers.files import ESCAPES, MARKUP, SAVED_TRACES, SCHEMA, damage, use_in_every_way
 from tests.helpers.support import case_trace
 
@@ -39,7 +41,9 @@ def refuse_or_use(path, content):
     except sw.SyncWidgetsError as error:
         message = str(error)
     else:
+        reached(used=True)
         return use_in_every_way(trace)
+    reached(refused=True)
     assert str(path) in message
     assert message.isprintable()
 
@@ -71,6 +75,7 @@ def records_of(document):
         yield from ((each, SCHEMA["definitions"]["access"]["properties"]) for each in accesses)
 
 
+@must_reach(refused=40)
 @given(REAL_TEXTS, st.booleans(), st.data())
 def test_changed_bytes(path, text, is_packed, data):
     content = gzip.compress(text, mtime=0) if is_packed else text
@@ -80,6 +85,17 @@ def test_changed_bytes(path, text, is_packed, data):
     refuse_or_use(path, content[:start] + patch + content[start + length :])
 
 
+@must_reach(used=15)
+@settings(max_examples=40)
+@given(REAL_TEXTS, st.randoms(use_true_random=True))
+def test_a_changed_digit(path, text, random):
+    """Other changes to its bytes seldom leave a file that can be read."""
+    place = random.choice([digit.start() for digit in re.finditer(rb"\d", text)])
+    digit = random.choice(b"0123456789".replace(text[place : place + 1], b""))
+    refuse_or_use(path, text[:place] + bytes([digit]) + text[place + 1 :])
+
+
+@must_reach(used=5, refused=40)
 @given(REAL_TEXTS, st.data())
 def test_a_value_of_any_type_anywhere(path, text, data):
     document = json.loads(text)
@@ -87,6 +103,7 @@ def test_a_value_of_any_type_anywhere(path, text, data):
     refuse_or_use(path, json.dumps(document).encode())
 
 
+@must_reach(accepted_edit=1500, finding=30)
 @settings(max_examples=200)
 @given(REAL_TEXTS, st.randoms(use_true_random=True))
 def test_many_edits_that_the_reader_accepts(text, random):
@@ -100,4 +117,7 @@ def test_many_edits_that_the_reader_accepts(text, random):
         with contextlib.suppress(sw.SyncWidgetsError):
             file_format.decode(document, "edited")
             text = json.dumps(document)
-    use_in_every_way(sw.Trace(file_format.decode(json.loads(text), "edited")))
+            reached(accepted_edit=True)
+    trace = sw.Trace(file_format.decode(json.loads(text), "edited"))
+    use_in_every_way(trace)
+    reached(finding=trace.findings())

@@ -15,6 +15,7 @@ from PIL import Image
 import sync_widgets as sw
 from sync_widgets.view import palette
 from sync_widgets.view.bars import bars_of, flattened, stacked
+from tests.helpers.branches import must_reach, reached
 from tests.helpers.support import LOG_NAMES, ops_of, raw_log, real_trace, trace_from
 
 BARS = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)).map(sorted), max_size=8).map(
@@ -38,13 +39,16 @@ def pixels_of(still, style):
     return (np.abs(still - to_rgb(palette.LIGHT.styles[style].fill)).max(axis=2) < 0.03).sum()
 
 
+@must_reach(several_rows=30, shared_row=25)
 @given(BARS)
 def test_stacking_keeps_every_bar_and_overlaps_none(bars):
     rows = stacked(bars)
     assert sorted(bar for row in rows for bar in row.tolist()) == sorted(bars.tolist())
     assert all(map(in_order, rows))
+    reached(several_rows=len(rows) > 1, shared_row=len(rows) < len(bars))
 
 
+@must_reach(overlapping=30, cut_in_two=5)
 @given(BARS)
 def test_flattening_covers_the_same_time_and_overlaps_none(bars):
     def covered(some):
@@ -52,6 +56,8 @@ def test_flattening_covers_the_same_time_and_overlaps_none(bars):
 
     assert in_order(flattened(bars))
     assert covered(flattened(bars)) == covered(bars)
+    in_time = np.sort(bars, order=["start", "end"])
+    reached(overlapping=not in_order(in_time), cut_in_two=len(flattened(bars)) > len(bars))
 
 
 @pytest.mark.parametrize("name", LOG_NAMES)

@@ -3,10 +3,9 @@
 import itertools
 from random import Random
 
-import pytest
-
 from sync_widgets.analysis.happens_before.may_alias import Users, overlapping
 from sync_widgets.trace.regions import Region
+from tests.helpers.branches import must_reach, reached
 
 ROW = 256
 
@@ -20,9 +19,7 @@ def stretch(random):
     return Region(random.randrange(6 * ROW), random.choice([0, 4, 40, 2 * ROW]))
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_it_finds_each_overlap_whose_users_can_conflict_once(seed):
-    random = Random(seed)
+def assert_agrees_with_every_pair(random):
     kinds = [column] * random.choice([0, 40]) + [stretch] * random.choice([3, 30])
     regions = [kind(random) for kind in kinds]
     users = [Users(random.randint(-1, 2), random.random() < 0.3) for _ in regions]
@@ -37,3 +34,15 @@ def test_it_finds_each_overlap_whose_users_can_conflict_once(seed):
         )
     ]
     assert sorted(sorted(found[:2]) for found in overlapping(regions, users)) == expected
+    overlaps = sum(one.overlaps(other) for one, other in itertools.combinations(regions, 2))
+    reached(
+        among_columns=expected and column in kinds,
+        among_stretches=expected and column not in kinds,
+        harmless_overlap=overlaps > len(expected),
+    )
+
+
+@must_reach(among_columns=3, among_stretches=1, harmless_overlap=4)
+def test_it_finds_each_overlap_whose_users_can_conflict_once():
+    for seed in range(20):
+        assert_agrees_with_every_pair(Random(seed))

@@ -8,15 +8,18 @@ from sync_widgets.analysis.observed.event_positions import event_positions
 from sync_widgets.analysis.observed.summary import summarise, time_covered
 from sync_widgets.common.formatting import duration_text, size_text
 from sync_widgets.trace.records import Event, Op, Stream
+from tests.helpers.branches import must_reach, reached
 from tests.helpers.support import ops_of, real_trace
 
 SPANS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)).map(sorted), max_size=8)
 
 
+@must_reach(covered_once=15, covered_deeper=20)
 @given(SPANS, st.integers(1, 3))
 def test_time_covered_matches_counting(spans, depth):
     covered = sum(sum(start <= t < end for start, end in spans) >= depth for t in range(40))
     assert time_covered(spans, depth) == covered
+    reached(covered_once=covered and depth == 1, covered_deeper=covered and depth > 1)
 
 
 def test_two_threads_count_once_where_they_overlap():

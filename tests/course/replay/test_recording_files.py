@@ -17,6 +17,7 @@ from sync_widgets.cli.main import main
 from sync_widgets.course import locations, notebooks
 from sync_widgets.course.replay import recordings, results
 from sync_widgets.trace import storage
+from tests.helpers.branches import must_reach, reached
 from tests.helpers.files import ESCAPES, MARKUP, damage, disk_full_after
 from tests.helpers.support import real_trace
 
@@ -76,6 +77,7 @@ def test_a_newer_recording_is_never_replayed(path, key):
         recordings.find(key, "no GPU")
 
 
+@must_reach(replayed=7, damaged=50, not_recorded=30)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
 @given(st.sampled_from([KEY, OTHER_KEY]), st.data())
 def test_any_damage_ends_in_a_replay_or_a_message(path, key, data):
@@ -87,9 +89,11 @@ def test_any_damage_ends_in_a_replay_or_a_message(path, key, data):
         recording = recordings.find(key, "no GPU")
     except sw.SyncWidgetsError as error:
         shown = str(error)
+        reached(damaged="damaged" in shown, not_recorded="cannot run live" in shown)
     else:
         shown = recording.card
         assert isinstance(recording.printed, str)
+        reached(replayed=True)
     assert shown.replace("\n", "").isprintable()
 
 

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 import sync_widgets as sw
 from sync_widgets.cli.main import main
 from sync_widgets.sources.files.torch_profiler.descriptions import kernel_name
+from tests.helpers.branches import must_reach, reached
 from tests.helpers.files import ESCAPES, MARKUP, damage, use_in_every_way
 from tests.helpers.support import ROOT, ops_of, real_trace
 
@@ -262,6 +263,7 @@ def test_other_chrome_traces_are_told_apart(tmp_path):
         sw.load(tmp_path / "out.json")
 
 
+@must_reach(used=25, refused=20)
 @given(st.sampled_from(["streams_with_sync_records", "graph_and_thread"]), st.data())
 def test_a_damaged_file_is_refused_or_can_be_used_and_saved(tmp_path_factory, name, data):
     document, folder = document_of(name), tmp_path_factory.mktemp("damaged")
@@ -274,6 +276,8 @@ def test_a_damaged_file_is_refused_or_can_be_used_and_saved(tmp_path_factory, na
         message = str(error)
     else:
         use_in_every_way(trace)
+        reached(used=trace.ops)
         return trace.save(folder / "saved.json.gz")
+    reached(refused=True)
     assert "profile.json" in message
     assert message.isprintable()

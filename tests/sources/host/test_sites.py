@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from sync_widgets.sources.host.operands import operands, visible_values
 from sync_widgets.sources.host.ranges import Range, WatchedRanges
 from sync_widgets.sources.host.sites import site_of
+from tests.helpers.branches import must_reach, reached
 
 
 def last_site(source, *, with_source=True):
@@ -109,6 +110,7 @@ def test_visible_values_look_one_level_down_and_keep_nothing():
     assert alive() is None
 
 
+@must_reach(replaced=25, removed=25)
 @given(st.lists(st.tuples(st.integers(0, 20), st.integers(1, 8), st.sampled_from([None, 1, 2]))))
 def test_ranges_agree_with_a_map_of_bytes(changes):
     ranges, owners = WatchedRanges(), {}
@@ -117,6 +119,8 @@ def test_ranges_agree_with_a_map_of_bytes(changes):
             ranges.add(Range(start, start + size, "pinned", allocation))
         else:
             ranges.remove(start, start + size)
+        covered = {owners.get(byte) for byte in range(start, start + size)} - {None, allocation}
+        reached(replaced=covered and allocation, removed=covered and not allocation)
         owners.update(dict.fromkeys(range(start, start + size), allocation))
     for byte in range(30):
         found = ranges.find(byte, byte + 1)

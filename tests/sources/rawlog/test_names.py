@@ -13,6 +13,7 @@ from sync_widgets.libraries.user_code import is_library
 from sync_widgets.sources.host.call_sites import describe_line
 from sync_widgets.sources.host.variable_names import named_handles
 from sync_widgets.sources.rawlog.kernel_names import readable_name
+from tests.helpers.branches import must_reach, reached
 
 
 @pytest.mark.parametrize(
@@ -31,9 +32,12 @@ def test_kernel_names(symbol, name):
     assert readable_name(symbol) == name
 
 
+@must_reach(demangled=9, left_whole=30)
 @given(st.text("_ZNB0129vabc", min_size=1))
 def test_no_symbol_loses_its_name(tail):
-    assert readable_name(f"_Z{tail}")
+    name = readable_name(f"_Z{tail}")
+    assert name
+    reached(demangled=name != f"_Z{tail}", left_whole=name == f"_Z{tail}")
 
 
 class Queue:
