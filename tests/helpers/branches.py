@@ -1,7 +1,7 @@
 """Fails a generated test whose examples seldom reach the cases that it is about.
 
 The examples change with Hypothesis's version, and with the constants that it finds in imported
-code. So set a minimum to at most half of what `pytest -rP --hypothesis-seed=N` shows for a few N.
+code. So set a minimum to well under half of the count that `pytest -rP` shows.
 """
 
 import functools

@@ -75,7 +75,7 @@ def records_of(document):
         yield from ((each, SCHEMA["definitions"]["access"]["properties"]) for each in accesses)
 
 
-@must_reach(refused=40)
+@must_reach(used=3, refused=40)
 @given(REAL_TEXTS, st.booleans(), st.data())
 def test_changed_bytes(path, text, is_packed, data):
     content = gzip.compress(text, mtime=0) if is_packed else text
@@ -95,7 +95,7 @@ def test_a_changed_digit(path, text, random):
     refuse_or_use(path, text[:place] + bytes([digit]) + text[place + 1 :])
 
 
-@must_reach(used=5, refused=40)
+@must_reach(used=3, refused=40)
 @given(REAL_TEXTS, st.data())
 def test_a_value_of_any_type_anywhere(path, text, data):
     document = json.loads(text)

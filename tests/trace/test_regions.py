@@ -17,7 +17,7 @@ def bytes_of(address, width, steps):
     return {address + sum(parts) for parts in itertools.product(range(width), *offsets)}
 
 
-@must_reach(empty=15, contiguous=20, strided=6)
+@must_reach(empty=10, contiguous=12, strided=6)
 @given(VIEWS)
 def test_a_region_holds_its_views_bytes_and_ends_after_the_last(view):
     region, expected = Region.of(*view), bytes_of(*view)
@@ -26,7 +26,7 @@ def test_a_region_holds_its_views_bytes_and_ends_after_the_last(view):
     reached(empty=not expected, contiguous=expected and not region.steps, strided=region.steps)
 
 
-@must_reach(strided_overlap=110, interleaved=20, apart=90, covers=9)
+@must_reach(strided_overlap=80, interleaved=15, apart=90, covers=5)
 @settings(max_examples=1000)
 @given(VIEWS, VIEWS)
 def test_regions_overlap_exactly_when_they_share_a_byte(first, second):

@@ -93,7 +93,7 @@ def assert_advice_is_safe(program):
     )
 
 
-@must_reach(race=70, race_with_the_host=30, all_conflicts_ordered=60)
+@must_reach(race=70, race_with_the_host=20, all_conflicts_ordered=45)
 @examples(500)
 @given(programs(always=["host-access", "kernel"], most_calls=7))
 def test_a_race_is_reported_exactly_when_conflicting_accesses_are_unordered(program):

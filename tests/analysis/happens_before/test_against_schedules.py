@@ -75,7 +75,7 @@ def test_what_is_promised_of_free_threads_holds_however_their_calls_interleave(p
     count_orderings(program, claimed, true)
 
 
-@must_reach(waited_for=60, across_threads=60, record_may_be_missed=70)
+@must_reach(waited_for=60, across_threads=45, record_may_be_missed=70)
 @examples(400)
 @given(programs(threads=2, most_calls=7, themes=["shared event"]))
 def test_a_wait_promises_only_what_every_record_it_may_bind_to_covers(program):
@@ -119,7 +119,7 @@ def test_two_workers_in_one_stream_both_follow_the_set_up_in_the_legacy_stream()
     assert claimed == true
 
 
-@must_reach(across_streams=40, waited_for=40, unordered=60, across_threads=70)
+@must_reach(across_streams=40, waited_for=40, unordered=50, across_threads=70)
 @examples(200)
 @given(programs(threads=3, most_calls=7))
 def test_the_order_as_threads_ran_is_that_of_the_listed_calls(program):

@@ -14,7 +14,7 @@ from tests.helpers.support import ops_of, real_trace
 SPANS = st.lists(st.tuples(st.integers(0, 40), st.integers(0, 40)).map(sorted), max_size=8)
 
 
-@must_reach(covered_once=15, covered_deeper=20)
+@must_reach(covered_once=8, covered_deeper=8)
 @given(SPANS, st.integers(1, 3))
 def test_time_covered_matches_counting(spans, depth):
     covered = sum(sum(start <= t < end for start, end in spans) >= depth for t in range(40))

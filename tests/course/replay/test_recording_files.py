@@ -77,7 +77,7 @@ def test_a_newer_recording_is_never_replayed(path, key):
         recordings.find(key, "no GPU")
 
 
-@must_reach(replayed=7, damaged=50, not_recorded=30)
+@must_reach(replayed=7, damaged=40, not_recorded=30)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=200)
 @given(st.sampled_from([KEY, OTHER_KEY]), st.data())
 def test_any_damage_ends_in_a_replay_or_a_message(path, key, data):

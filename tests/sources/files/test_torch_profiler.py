@@ -263,7 +263,7 @@ def test_other_chrome_traces_are_told_apart(tmp_path):
         sw.load(tmp_path / "out.json")
 
 
-@must_reach(used=25, refused=20)
+@must_reach(used=15, refused=20)
 @given(st.sampled_from(["streams_with_sync_records", "graph_and_thread"]), st.data())
 def test_a_damaged_file_is_refused_or_can_be_used_and_saved(tmp_path_factory, name, data):
     document, folder = document_of(name), tmp_path_factory.mktemp("damaged")

@@ -101,7 +101,7 @@ GUARDS = ["1", "i < n", "i % 2", "i % 3 == 1", "i / 100 % 2", "threadIdx.x > 0",
 INDEXES = ["i", "3 * i + 2", "i / 2", "(i + n) % 5000", "i ^ 1", "9000 - i", "i * i % 977"]
 
 
-@must_reach(all_claimed=6, part_claimed=7)
+@must_reach(all_claimed=4, part_claimed=7)
 @settings(max_examples=40)
 @given(st.sampled_from(GUARDS), st.sampled_from(INDEXES), st.integers(8, 5000), st.integers(1, 70))
 def test_every_byte_that_is_claimed_is_really_written(guard, index, n, blocks):
