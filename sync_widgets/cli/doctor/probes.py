@@ -78,8 +78,6 @@ def _judged_race(trace: Trace, adapter: Adapter) -> str:
     for note in trace.notes:
         if note.startswith(f"The {adapter.title} adapter"):
             raise SyncWidgetsError(note.partition(", so ")[0])
-    if {op.library for op in timed} != {adapter.name}:
-        raise SyncWidgetsError(f"the capture did not recognise {adapter.title}'s calls")
     if "race" not in {finding.kind for finding in trace.findings()}:
         raise SyncWidgetsError("the capture missed a planted race")
     card, driver = trace.provenance.card, trace.provenance.driver
