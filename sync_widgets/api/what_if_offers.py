@@ -79,4 +79,7 @@ class Offers:
         candidates = dict.fromkeys([*reversed(rivals), *latest.values()])
         unordered = [w for w in candidates if edits.is_work(w) and not evidence.order.before(w, op)]
         unordered = [w for w in unordered if edits.python_call(w) != edits.python_call(op)]
-        return unordered[:_MOST_AWAITED]
+        # An edit goes into the program's order of calls, which a prediction's threads may not keep.
+        place = {call.op.id: index for index, call in enumerate(version.program.calls)}
+        earlier = [w for w in unordered if place[version.ids[w.id]] < place[version.ids[op.id]]]
+        return earlier[:_MOST_AWAITED]

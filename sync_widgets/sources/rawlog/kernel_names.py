@@ -21,7 +21,7 @@ def readable_name(symbol: str) -> str:
     nested = symbol.startswith("_ZN")
     name, position = symbol, 3 if nested else 2
     while length := _LENGTH.match(symbol, position):
-        position = length.end() + int(length[1])
+        position = min(length.end() + int(length[1]), len(symbol))
         name = symbol[length.end() : position]
         if not nested:
             break

@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import sync_widgets as sw
 from sync_widgets.api.what_if_offers import Offers
-from sync_widgets.common.errors import EditError
 from sync_widgets.trace.records import Stream
 from tests.helpers.branches import must_reach, reached
 from tests.helpers.schedules.machine import GPU_WORK, always_before
@@ -43,8 +41,6 @@ def apply_an_offer(what_if, ops, random):
         offers, rows = Offers(what_if, op), {}
         for index, (row, _) in enumerate(offers.view()["offers"]):
             rows.setdefault(row, []).append(index)
-        if has_reordered_calls(what_if):
-            rows.pop(EVENT_WAIT, None)  # the last test here shows why
         if rows:
             row = random.choice(list(rows))
             offers.apply(random.choice(rows[row]), whole_line=False)
@@ -52,12 +48,6 @@ def apply_an_offer(what_if, ops, random):
                 edit=True, edited_wait=row in ("", "Wait only for"), added_wait=row == EVENT_WAIT
             )
             return
-
-
-def has_reordered_calls(what_if):
-    return what_if._latest.ids != [
-        call.op.id for call in what_if._program.calls if call.closes is None
-    ]
 
 
 @must_reach(edit=130, edited_wait=20, added_wait=5, reversed_race=15)
@@ -81,7 +71,6 @@ def test_offered_edits_and_reversed_races_give_legal_schedules(program, random):
             reached(reversed_race=True)
 
 
-@pytest.mark.xfail(raises=EditError, strict=True, reason="offers follow the predicted call order")
 def test_an_event_wait_that_is_offered_after_one_thread_overtakes_another_can_be_made():
     main, other = THREADS[:2]
     kernel = ("kernel", {"stream": Stream(0, "side", "non-blocking")})
@@ -95,7 +84,8 @@ def test_an_event_wait_that_is_offered_after_one_thread_overtakes_another_can_be
     what_if = sw.WhatIf(trace)
     what_if.remove_wait(trace.ops[1])
     offers = Offers(what_if, trace.ops[2])
-    for index, (row, _) in enumerate(offers.view()["offers"]):
-        if row == EVENT_WAIT:
-            offers.apply(index, whole_line=False)
-            what_if.undo()
+    waits = [i for i, (row, _) in enumerate(offers.view()["offers"]) if row == EVENT_WAIT]
+    for index in waits:
+        offers.apply(index, whole_line=False)
+        what_if.undo()
+    assert not any("line 4" in offers.view()["offers"][index][1] for index in waits)

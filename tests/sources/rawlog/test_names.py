@@ -1,6 +1,5 @@
 """Kernels, streams and events get the names that their author typed."""
 
-import re
 import sys
 import sysconfig
 from types import SimpleNamespace
@@ -34,14 +33,13 @@ def test_kernel_names(symbol, name):
 
 
 @must_reach(demangled=9, left_whole=30)
-@given(st.text("_ZNB0129vabc", min_size=1).filter(lambda tail: not re.search(r"\d{19}", tail)))
+@given(st.text("_ZNB0129vabc", min_size=1))
 def test_no_symbol_loses_its_name(tail):
     name = readable_name(f"_Z{tail}")
     assert name
     reached(demangled=name != f"_Z{tail}", left_whole=name == f"_Z{tail}")
 
 
-@pytest.mark.xfail(raises=OverflowError, strict=True, reason="the test above leaves these out")
 def test_a_length_too_large_for_an_index_does_not_lose_the_name():
     assert readable_name(f"_ZN{10**19}")
 
