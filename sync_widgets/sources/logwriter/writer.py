@@ -77,8 +77,10 @@ class LogWriter:
         if frame:
             if wanted := self.handles.nameless(args, source):
                 self.handles.search(list(self.sites.user_frames(frame)), wanted, source)
-            with self.noting_failure():
+            try:  # `noting_failure` would slow down each launch that is not cached
                 call["invocation"] = self.invocations.current(frame, state.id, state.step)
+            except Exception as error:
+                self.log["failures"].append(repr(error))
         return call
 
     def watch_host_allocations(self, indexes: Iterable[int]) -> None:
