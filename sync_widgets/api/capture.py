@@ -33,6 +33,9 @@ def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
         from sync_widgets.sources.rawlog.convert import run_from_log  # imports NumPy
 
         finish(trace, run_from_log(log, title))
+        # The recorder's reference cycles would keep the bulk of the log until a full collection.
+        log["calls"].clear()
+        log["activities"].clear()
         for listener in on_captured:
             listener(trace)
 

@@ -1,7 +1,9 @@
 """Happens-before and findings grow linearly. Work is counted, and never timed."""
 
+import gc
 import sys
 import tracemalloc
+import weakref
 
 import pytest
 
@@ -108,3 +110,13 @@ def test_an_empty_array_beside_a_race_is_no_obstacle():
     for stream in program.streams[:2]:
         program.kernel(1, stream, shared, empty)
     assert [finding.kind for finding in review(program.run("")).findings] == ["race"]
+
+
+def test_a_review_is_freed_without_the_garbage_collector():
+    run = synthetic_run("a needed device sync after every launch", 100)
+    gc.disable()
+    try:
+        evidence = weakref.ref(review(run).evidence)
+        assert evidence() is None
+    finally:
+        gc.enable()

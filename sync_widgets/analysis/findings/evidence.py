@@ -53,6 +53,10 @@ class Evidence:
         result: T = self._shared[analyse]
         return result
 
+    def drop_shared(self) -> None:
+        """They are large, and their references to this object would keep it alive in a cycle."""
+        self._shared.clear()
+
     def matters(self, ns: int, share: float) -> bool:
         """Whether it is that share of the run, or of the GPU's time if the host has other work."""
         wall, gpu_busy = self._time_scales

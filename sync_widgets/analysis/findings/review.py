@@ -69,4 +69,6 @@ def _review(evidence: Evidence, finders: Iterable[Finder]) -> Review:
     findings = [finding for find in finders for finding in find(evidence)]
     findings.sort(key=lambda f: (rules.KINDS.index(f.kind), f.ops[0].id if f.ops else 0))
     blamed = [(f, verdict) for f in findings if (verdict := rules.RULE_OF[f.kind].verdict)]
-    return Review(evidence, tuple(findings), verdicts(evidence, blamed))
+    result = Review(evidence, tuple(findings), verdicts(evidence, blamed))
+    evidence.drop_shared()
+    return result

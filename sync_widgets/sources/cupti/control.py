@@ -16,7 +16,7 @@ _only_capture = threading.Lock()
 
 @contextlib.contextmanager
 def capturing(owner: FrameType, on_finish: Callable[[RawLog], None]) -> Iterator[None]:
-    """Hands the log to `on_finish` however the block ends."""
+    """Gives the log away to `on_finish`, however the block ends."""
     if not _only_capture.acquire(blocking=False):
         raise SyncWidgetsError(
             "A capture is already running, and it sees every thread. Remove the inner "
@@ -31,9 +31,10 @@ def capturing(owner: FrameType, on_finish: Callable[[RawLog], None]) -> Iterator
             with session.recording(log, owner):
                 yield
         finally:
+            nothing_was_timed = gpu_side_is_missing(log)
             if log["end"]:
                 on_finish(log)
-        if gpu_side_is_missing(log):
+        if nothing_was_timed:
             raise CaptureUnavailableError(
                 "kernels were launched, but CUPTI timed none of them",
                 "Another profiler may be taking the records: restart Python without it.",
