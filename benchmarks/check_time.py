@@ -8,7 +8,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from tests.course.exercises.test_answers import ANSWERS
+from tests.helpers.answer_list import ANSWERS
 
 if __name__ == "__main__":
     os.environ["SYNC_WIDGETS_MODE"] = "replay"

@@ -166,7 +166,7 @@ def _measure(tab: Any, shape: str, operations: int, rounds: int) -> tuple[list[s
 
 def main(operations: int = 100_000, rounds: int = 5) -> None:
     sys.path.append(str(_ROOT))
-    from tests.browser.lab import Tab, chromium, jupyterlab
+    from tests.helpers.lab import Tab, chromium, jupyterlab
 
     results = []
     with tempfile.TemporaryDirectory() as home, jupyterlab(Path(home)) as server, chromium() as b:

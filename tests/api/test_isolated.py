@@ -1,4 +1,4 @@
-"""Code in a process of its own. The GPU's faults are in claims/test_central.py."""
+"""Code in a process of its own. The GPU's faults are in tests/course/claims/test_central.py."""
 
 import ctypes
 import os

@@ -1,18 +1,8 @@
-import json
-
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tests.browser.lab import Tab, chromium, jupyterlab
-from tests.helpers.support import ROOT
-
-KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-PREAMBLE = f"""import sys
-sys.path.append({json.dumps(str(ROOT))})
-import sync_widgets as sw
-from tests.helpers.support import *
-"""
+from tests.helpers.lab import KERNEL, PREAMBLE, Tab, chromium, jupyterlab
 
 
 @pytest.fixture(scope="package")

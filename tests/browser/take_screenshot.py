@@ -6,8 +6,7 @@ from pathlib import Path
 import nbformat
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tests.browser.conftest import KERNEL, PREAMBLE
-from tests.browser.lab import Tab, chromium, jupyterlab
+from tests.helpers.lab import KERNEL, PREAMBLE, Tab, chromium, jupyterlab
 from tests.helpers.support import ROOT
 
 CELL = """traces = [recorded(program)[1] for program in ("no_event", "with_event")]

@@ -9,11 +9,11 @@ import sync_widgets as sw
 from benchmarks.synthetic_runs import synthetic_run
 from sync_widgets.export.exports import exported
 from sync_widgets.view.palette import DARK, LIGHT
-from tests.browser.lab import painted
-from tests.browser.saved_page import overflow, saved_page
 from tests.helpers import chrome_format
+from tests.helpers.hostile import SHOWN, hostile_trace
+from tests.helpers.lab import painted
+from tests.helpers.saved_page import overflow, saved_page
 from tests.helpers.support import ROOT, case_trace, real_trace
-from tests.widgets.test_text import SHOWN, hostile_trace
 
 KERNEL = LIGHT.styles["kernel"].fill
 DEVTOOLS_ARROWS = """async (events) => {

@@ -8,7 +8,7 @@ import sync_widgets as sw
 from sync_widgets.common.formatting import duration_text
 from sync_widgets.view.palette import LIGHT
 from sync_widgets.widgets.base import bundle
-from tests.browser.lab import painted
+from tests.helpers.lab import painted
 from tests.helpers.support import case_trace, ops_of
 
 

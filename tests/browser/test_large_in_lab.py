@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from sync_widgets.view.palette import LIGHT
 from sync_widgets.widgets.base import bundle
 from sync_widgets.widgets.packing import packed
-from tests.browser.lab import painted
+from tests.helpers.lab import painted
 from tests.helpers.support import ROOT
 
 LARGE = f"""sys.path.append({str(ROOT)!r})

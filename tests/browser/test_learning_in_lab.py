@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from sync_widgets.course import locations, notebooks
 from sync_widgets.view.palette import LIGHT
-from tests.browser.lab import painted
+from tests.helpers.lab import painted
 
 JACOBI = locations.LESSONS / "02_jacobi.ipynb"
 SOURCES = [cell.source for cell in notebooks.read(JACOBI).cells]

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from sync_widgets.course import locations
 from sync_widgets.view.palette import LIGHT
-from tests.browser.lab import painted
+from tests.helpers.lab import painted
 
 STILLS = ".jp-OutputArea img"
 

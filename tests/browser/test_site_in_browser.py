@@ -17,11 +17,11 @@ from sync_widgets.common.formatting import duration_text
 from sync_widgets.course import locations, notebooks
 from sync_widgets.course.site.build import build_site
 from sync_widgets.view.palette import LIGHT
-from tests.browser.lab import painted
-from tests.browser.saved_page import overflow, saved_page
+from tests.helpers.hostile import HOSTILE, SHOWN
+from tests.helpers.lab import painted
+from tests.helpers.saved_page import overflow, saved_page
 from tests.helpers.small_course import IMPORTS, small_course
 from tests.helpers.support import ROOT, recorded
-from tests.widgets.test_text import HOSTILE, SHOWN
 
 UNFOLD = "document.querySelectorAll('details').forEach((each) => { each.open = true })"
 LESSONS = [f"{lesson.stem}.html" for lesson in locations.lessons()]
@@ -162,7 +162,7 @@ def test_names_stay_text_in_every_part_of_a_lesson(browser, tmp_path):
     text, shown = HOSTILE[:-1], SHOWN.removesuffix(r"\ud800")  # a notebook holds no surrogate
     course = small_course(
         tmp_path / "course",
-        f"{IMPORTS}from tests.widgets.test_text import *\ntext = HOSTILE[:-1]",
+        f"{IMPORTS}from tests.helpers.hostile import *\ntext = HOSTILE[:-1]",
         f"# code{text}\nprint('printed' + text)",
         "sw.Predict('ask' + text, answer=text, options={text: 'why' + text, 'no': ''})",
         "sw.Sliders(lambda **_: hostile_trace(), **{'slider' + text: ['choice' + text]})",

@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.widgets.test_text import SHOWN
+from tests.helpers.hostile import SHOWN
 
-IMPORTS = "from tests.widgets.test_text import *\n"
+IMPORTS = "from tests.helpers.hostile import *\n"
 FOREIGN = "img[src=x], script, mjx-container"
 # As an exported page does. The formula that is added shows when the typesetter has finished.
 TYPESET = """(node) => {

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from sync_widgets.common.formatting import duration_text
 from sync_widgets.view.palette import DARK, LIGHT
-from tests.browser.lab import painted
+from tests.helpers.lab import painted
 from tests.helpers.support import ops_of, real_trace
 
 SHOW = "trace = real_trace('numba_streams')\ntimeline = sw.Timeline(trace)\ntimeline"

@@ -1,4 +1,4 @@
-"""`sync-widgets doctor` names each fault and its remedy. gpu/test_live_doctor.py has the rest."""
+"""`sync-widgets doctor` names each fault and its remedy. tests/gpu/ has the rest."""
 
 import contextlib
 import importlib.metadata

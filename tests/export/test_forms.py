@@ -15,8 +15,8 @@ from sync_widgets.cli.main import main
 from sync_widgets.export.exports import exported
 from sync_widgets.view.palette import LIGHT
 from tests.helpers.files import disk_full_after
-from tests.helpers.support import ROOT, case_trace, real_trace
-from tests.widgets.test_text import SHOWN, hostile_trace
+from tests.helpers.hostile import SHOWN, hostile_trace
+from tests.helpers.support import ROOT, case_trace, contents, real_trace
 
 each_form = pytest.mark.parametrize("ending", [".html", ".png", ".svg", ".json"])
 SVG = "{http://www.w3.org/2000/svg}"
@@ -30,10 +30,6 @@ def saved(tmp_path):
 
 def export(trace, output):
     return main(["export", str(trace), "-o", str(output)])
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
 @each_form

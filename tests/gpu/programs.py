@@ -1,4 +1,4 @@
-"""Small real programs. Their raw logs, taken on a GPU, are the fixtures in tests/raw_logs/.
+"""Small real programs. Their raw logs, taken on a GPU, are the fixtures in tests/data/raw_logs/.
 
 Each takes the capture to run under, so that its set-up stays outside.
 """

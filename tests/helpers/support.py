@@ -59,6 +59,10 @@ def ops_of(trace, *kinds):
     return [op for op in trace.ops if op.kind in kinds]
 
 
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir()}
+
+
 def run_script(folder, source, *, env=None, python=sys.executable):
     """Runs the source as a file in a fresh process, and returns what it printed."""
     script = folder / "script.py"

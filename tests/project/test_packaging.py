@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 import sync_widgets as sw
 from sync_widgets.course import lesson_files, locations
 from sync_widgets.view.palette import LIGHT
-from tests.browser.lab import Tab, chromium, jupyterlab, painted
+from tests.helpers.lab import Tab, chromium, jupyterlab, painted
 from tests.helpers.support import ROOT
 
 

@@ -10,8 +10,8 @@ from benchmarks.synthetic_runs import synthetic_run
 from sync_widgets.trace.records import Event, Op, Source, Stream, Thread
 from sync_widgets.view import op_text
 from sync_widgets.widgets.packing import packed
+from tests.helpers.stills import still_of
 from tests.helpers.support import case_trace, ops_of
-from tests.widgets.test_timeline import still_of
 
 TRACE = case_trace("host_reads_before_download_lands.broken")
 READ = TRACE.findings()[0].ops[1].accesses[0]

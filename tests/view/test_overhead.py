@@ -6,8 +6,8 @@ import pytest
 
 import sync_widgets as sw
 from sync_widgets.trace.records import Op, Thread
+from tests.helpers.stills import pixels_of, still_of
 from tests.helpers.support import MS, real_trace
-from tests.widgets.test_timeline import pixels_of, still_of
 
 MAIN, WORKER = Thread(0, "main"), Thread(1, "worker")
 

@@ -1,26 +1,12 @@
 """Every labelled answer gets its verdict, and the same one with a GPU and without."""
 
-import importlib
-import pkgutil
-
 import pytest
 
 from sync_widgets.course import locations
 from sync_widgets.course.exercises.results import arguments_from, copied_to_host, difference
 from sync_widgets.course.mode import MODE
-from tests.data.answers import Answer, course, manual, streams
+from tests.helpers.answer_list import ANSWERS, LESSONS
 
-COURSE = [
-    importlib.import_module(module.name)
-    for module in pkgutil.iter_modules(course.__path__, f"{course.__name__}.")
-]
-LESSONS = {module.lesson.name: module.lesson for module in COURSE}
-ANSWERS = {
-    f"{module.__name__.removeprefix('answers.')}.{name}": value
-    for module in (*COURSE, manual, streams)
-    for name, value in vars(module).items()
-    if isinstance(value, Answer)
-}
 # Each goes by its solution's name. A test below makes sure that this leaves none out.
 EXERCISES = {
     name: (lesson, solution)

@@ -6,9 +6,9 @@ from sync_widgets import SyncWidgetsError
 from sync_widgets.cli.main import main
 from sync_widgets.course.site.build import build_site
 from sync_widgets.course.site.output_folder import write_pages
-from tests.export.test_forms import contents
 from tests.helpers.files import disk_full_after
 from tests.helpers.small_course import OPENING, small_course
+from tests.helpers.support import contents
 
 PAGES = {"index.html": b"index", "old.html": b"old lesson"}
 

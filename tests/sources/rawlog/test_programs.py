@@ -1,4 +1,4 @@
-"""What capture makes of gpu/programs.py: from their committed raw logs, and live on a GPU."""
+"""What capture makes of tests/gpu/programs.py: from their raw logs, and live on a GPU."""
 
 import sys
 

@@ -15,7 +15,15 @@ import numpy as np
 from PIL import Image, ImageColor
 from playwright.sync_api import expect, sync_playwright
 
+from tests.helpers.support import ROOT
+
 PATIENCE_MS = 90_000
+KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+PREAMBLE = f"""import sys
+sys.path.append({json.dumps(str(ROOT))})
+import sync_widgets as sw
+from tests.helpers.support import *
+"""
 _SETTINGS = {
     # Cells out of sight stay in the page, where the tests can find them.
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
