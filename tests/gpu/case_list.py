@@ -1,12 +1,18 @@
 """Lists the programs in cases/, and says what each must and must not be told."""
 
+import contextlib
 import importlib
+import importlib.util
 import pkgutil
+import sys
 import warnings
 from collections.abc import Callable
 from typing import NamedTuple
+from unittest.mock import MagicMock
 
 from tests.gpu import cases
+
+_CUPY = ("cupy", "cupy.cuda", "cupyx", "cupyx.profiler", "cupyx.scipy")
 
 
 class Program(NamedTuple):
@@ -30,6 +36,18 @@ class Program(NamedTuple):
         return wrong
 
 
+@contextlib.contextmanager
+def _cupy_or_a_stand_in():
+    """Judging a program's log takes only its labels, so a base install can do it too."""
+    missing = () if importlib.util.find_spec("cupy") else _CUPY
+    sys.modules.update({name: MagicMock(name=name) for name in missing})
+    try:
+        yield
+    finally:
+        for name in missing:
+            del sys.modules[name]
+
+
 def _namespaces():
     for found in pkgutil.walk_packages(cases.__path__, "tests.gpu.cases."):
         with warnings.catch_warnings(action="ignore", category=FutureWarning):  # cupyx.jit's
@@ -51,5 +69,6 @@ def _programs():
         yield Program(f"{name}.fixed", topic, case.fixed, None, allowed, None)
 
 
-# A fault ruins the process for everything after it.
-PROGRAMS = sorted(_programs(), key=lambda program: program.expected == "late-error")
+with _cupy_or_a_stand_in():
+    # A fault ruins the process for everything after it.
+    PROGRAMS = sorted(_programs(), key=lambda program: program.expected == "late-error")
