@@ -1,8 +1,8 @@
-import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
 
-from tests.helpers.lab import KERNEL, PREAMBLE, Tab, chromium, jupyterlab
+pytest.importorskip("playwright.sync_api")
+
+from tests.helpers.lab import PREAMBLE, Tab, chromium, jupyterlab
 
 
 @pytest.fixture(scope="package")
@@ -17,26 +17,39 @@ def browser():
         yield started
 
 
+@pytest.fixture(scope="package")
+def spare_tabs(browser, server):
+    """The tab that `show` used last, if its test passed: loading one takes most of a test."""
+    tabs = []
+    yield tabs
+    for tab in tabs:
+        tab.close()
+
+
 @pytest.fixture
-def tab(browser, server):
-    opened = Tab(browser, server)
+def tab(browser, server, spare_tabs, request):
+    is_for_show = "show" in request.fixturenames
+    opened = spare_tabs.pop() if is_for_show and spare_tabs else Tab(browser, server)
+    failures = request.session.testsfailed
     yield opened
-    opened.close()
-    assert opened.outside_requests == []
-    assert [error for error in opened.script_errors if "blob:" in error] == []  # ours
+    if is_for_show and request.session.testsfailed == failures:
+        opened.clear()
+        spare_tabs.append(opened)
+    else:
+        opened.close()
+    requests, errors = opened.take_problems()
+    assert requests == []
+    assert [error for error in errors if "blob:" in error] == []  # ours
 
 
 @pytest.fixture
-def show(tab, request):
-    """Opens a notebook of these cells, runs the first, and returns the widget that it drew."""
+def show(tab):
+    """Fills a notebook with these cells, runs the first, and returns the widget that it drew."""
 
-    def open_and_run(first, *others):
-        cells = [new_code_cell(source) for source in (PREAMBLE + first, *others)]
-        name = f"{request.node.name}.ipynb"
-        nbformat.write(new_notebook(cells=cells, metadata=KERNEL), tab.server.folder / name)
-        tab.open(name)
+    def fill_and_run(first, *others):
+        tab.fill(PREAMBLE + first, *others)
         widget = tab.run_cell(0).locator(".sw-widget")
         widget.scroll_into_view_if_needed()
         return widget
 
-    return open_and_run
+    return fill_and_run

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 
 from sync_widgets.course import locations
 from sync_widgets.view.palette import LIGHT
-from tests.helpers.lab import painted
+from tests.helpers.lab import PREAMBLE, painted
 
 STILLS = ".jp-OutputArea img"
 
@@ -66,12 +66,13 @@ def test_all_of_the_jacobi_lesson_runs(tab):
     expect(field).to_contain_text("Sweep 80 of 80")
 
 
-def test_a_reopened_notebook_shows_the_still(tab, show):
-    show("real_trace('numba_streams')").wait_for()
+def test_a_reopened_notebook_shows_the_still(tab):
+    tab.fill(f"{PREAMBLE}real_trace('numba_streams')")
+    tab.run_cell(0).locator(".sw-widget").wait_for()
     expect(tab.page.locator(STILLS)).to_be_attached()
     tab.command("docmanager:save")
-    tab.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
-    tab.open("test_a_reopened_notebook_shows_the_still.ipynb")
+    tab.shut_down_kernels()
+    tab.open(tab.own_notebook)
     expect(tab.page.locator(STILLS)).to_be_visible()
     expect(tab.page.locator(".sw-widget")).to_have_count(0)
 

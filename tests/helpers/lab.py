@@ -11,7 +11,9 @@ import subprocess
 import sys
 import time
 
+import nbformat
 import numpy as np
+from nbformat.v4 import new_code_cell, new_notebook
 from PIL import Image, ImageColor
 from playwright.sync_api import expect, sync_playwright
 
@@ -29,6 +31,18 @@ _SETTINGS = {
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},
 }
+_SET_CELLS = """(sources) => {
+    const cells = jupyterapp.shell.currentWidget.content.model.sharedModel;
+    const old = cells.cells.length;
+    const metadata = { trusted: true };
+    cells.insertCells(old, sources.map((source) => ({ cell_type: "code", source, metadata })));
+    cells.deleteCellRange(0, old);
+}"""
+_FORGET = """async () => {
+    const code = "import ipywidgets; ipywidgets.Widget.close_all(); get_ipython().reset()";
+    const { kernel } = jupyterapp.shell.currentWidget.sessionContext.session;
+    return (await kernel.requestExecute({ code, silent: true }).done).content.status;
+}"""
 
 
 Server = collections.namedtuple("Server", "url token folder")
@@ -104,6 +118,7 @@ class Tab:
     def __init__(self, browser, server, **options):
         self.server = server
         self.outside_requests, self.script_errors = [], []
+        self.own_notebook = None
         self.page = browser.new_page(**{"viewport": {"width": 1400, "height": 1000}} | options)
         self.page.set_default_timeout(PATIENCE_MS)
         self.page.route(lambda url: not url.startswith((server.url, "blob:")), self._refuse)
@@ -118,6 +133,27 @@ class Tab:
         path = f"lab/workspaces/{workspace}/tree/{name}"
         self.page.goto(f"{self.server.url}{path}?token={self.server.token}")
         self.wait_for_kernel()
+
+    def fill(self, *sources):
+        """Shows a notebook of these cells. Its kernel stays from one filling to the next."""
+        if not self.own_notebook:
+            self.own_notebook = f"{secrets.token_hex(4)}.ipynb"
+            notebook = new_notebook(cells=[new_code_cell()], metadata=KERNEL)
+            nbformat.write(notebook, self.server.folder / self.own_notebook)
+            self.open(self.own_notebook)
+        self.page.evaluate(_SET_CELLS, list(sources))
+
+    def clear(self):
+        """Leaves no cell, variable or widget of the last filling."""
+        self.page.evaluate(_SET_CELLS, [""])
+        assert self.page.evaluate(_FORGET) == "ok"
+        self.page.mouse.move(0, 0)
+        expect(self.page.locator(".sw-widget")).to_have_count(0)
+
+    def take_problems(self):
+        problems = self.outside_requests, self.script_errors
+        self.outside_requests, self.script_errors = [], []
+        return problems
 
     def wait_for_kernel(self):
         self.page.wait_for_function(
@@ -134,6 +170,13 @@ class Tab:
         self.command("notebook:run-cell")
         return self.page.locator(".jp-Notebook .jp-Cell").nth(index).locator(".jp-OutputArea")
 
+    def shut_down_kernels(self):
+        """Only those of this tab's notebooks, since another tab may be waiting for its turn."""
+        self.page.evaluate("""async () => {
+            const open = [...jupyterapp.shell.widgets("main")];
+            await Promise.all(open.map((each) => each.sessionContext?.session?.shutdown()));
+        }""")
+
     def close(self):
-        self.page.evaluate("jupyterapp.serviceManager.sessions.shutdownAll()")
+        self.shut_down_kernels()
         self.page.close()
