@@ -1,4 +1,6 @@
 import ctypes
+import importlib.util
+import os
 import signal
 import sys
 from types import SimpleNamespace
@@ -8,12 +10,34 @@ from hypothesis import settings
 
 from sync_widgets.common.errors import CaptureUnavailableError
 from sync_widgets.sources.cupti.availability import require_driver
+from tests.helpers.course_replay import replay_course
+from tests.helpers.support import ROOT, succeed
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100)
 settings.load_profile("seeded")
 
 # A shell starts background jobs with Ctrl-C ignored, and some tests send it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The tests start hundreds of interpreters. None should compile the package anew, or start threads
+# for linear algebra.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_addoption(parser, pluginmanager):
+    if not pluginmanager.has_plugin("xdist"):
+        parser.addoption("--dist", help="ignored, since pytest-xdist is not installed")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m and xdist read the marks
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("gpu"):
+            item.add_marker(pytest.mark.xdist_group("gpu"))  # sharing a card changes its timelines
+        if item.get_closest_marker("gpu") or {"browser", "wheel"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_runtest_setup(item):
@@ -22,6 +46,23 @@ def pytest_runtest_setup(item):
             require_driver()
         except CaptureUnavailableError as error:
             pytest.skip(error.cause)
+        if not importlib.util.find_spec("cupy"):
+            pytest.skip("needs the cu13 extra")
+
+
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory):
+    """Built from the source archive, so that a file missing from either one shows."""
+    pytest.importorskip("build")
+    folder = tmp_path_factory.mktemp("dist")
+    succeed(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def replayed(wheel, tmp_path_factory):
+    """The one replay of the whole course. Mark its tests with `shares_the_replay`."""
+    return replay_course(wheel, tmp_path_factory.mktemp("course"))
 
 
 @pytest.fixture

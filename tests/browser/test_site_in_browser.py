@@ -2,12 +2,8 @@
 
 import functools
 import http.server
-import os
 import re
-import subprocess
-import sys
 import threading
-import zipfile
 from urllib.parse import unquote, urldefrag
 
 import pytest
@@ -17,27 +13,23 @@ from sync_widgets.common.formatting import duration_text
 from sync_widgets.course import locations, notebooks
 from sync_widgets.course.site.build import build_site
 from sync_widgets.view.palette import LIGHT
+from tests.helpers.course_replay import shares_the_replay
 from tests.helpers.hostile import HOSTILE, SHOWN
 from tests.helpers.lab import painted
 from tests.helpers.saved_page import overflow, saved_page
 from tests.helpers.small_course import IMPORTS, small_course
-from tests.helpers.support import ROOT, recorded
+from tests.helpers.support import recorded
+
+pytestmark = shares_the_replay
 
 UNFOLD = "document.querySelectorAll('details').forEach((each) => { each.open = true })"
 LESSONS = [f"{lesson.stem}.html" for lesson in locations.lessons()]
 REFERENCES = ["do_i_need_a_sync.html", "forum_claims.html"]
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    home = tmp_path_factory.mktemp("site")
-    build = [sys.executable, "-m", "build", "--wheel", "--no-isolation", "--outdir", home, ROOT]
-    subprocess.run(build, check=True, capture_output=True)
-    with zipfile.ZipFile(next(home.glob("*.whl"))) as wheel:
-        wheel.extractall(home / "installed")
-    env = os.environ | {"PYTHONPATH": str(home / "installed"), "SYNC_WIDGETS_MODE": "live"}
-    subprocess.run([sys.executable, "-m", "sync_widgets", "site"], check=True, cwd=home, env=env)
-    return home / "site"
+@pytest.fixture
+def site(replayed):
+    return replayed.site
 
 
 @pytest.fixture

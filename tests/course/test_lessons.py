@@ -8,6 +8,7 @@ import nbformat
 import pytest
 
 from sync_widgets.course import locations, notebooks
+from tests.helpers.course_replay import shares_the_replay
 from tests.helpers.support import run_script
 
 each_lesson = pytest.mark.parametrize("lesson", locations.lessons(), ids=lambda path: path.stem)
@@ -23,12 +24,11 @@ def texts_of(notebook):
     return texts
 
 
+@shares_the_replay
 @each_lesson
-def test_a_replay_without_gpu_packages_gives_the_committed_outputs(lesson, tmp_path, monkeypatch):
-    for package in ("cupy", "cupti"):
-        (tmp_path / f"{package}.py").write_text("raise ImportError('not installed')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    assert texts_of(notebooks.execute(lesson, "replay")) == texts_of(notebooks.read(lesson))
+def test_a_replay_without_gpu_packages_gives_the_committed_outputs(lesson, replayed):
+    replay = notebooks.read(replayed.notebooks / lesson.name)
+    assert texts_of(replay) == texts_of(notebooks.read(lesson))
 
 
 @each_lesson
@@ -73,6 +73,7 @@ KERNELS = {
 }
 
 
+@pytest.mark.slow
 @each_lesson
 def test_the_kernels_compile_to_ptx_without_a_gpu(lesson, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(lesson.parent), prepend=os.pathsep)  # for `exercises`

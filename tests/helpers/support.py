@@ -63,6 +63,12 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+def succeed(*command, cwd=None, env=None):
+    done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
 def run_script(folder, source, *, env=None, python=sys.executable):
     """Runs the source as a file in a fresh process, and returns what it printed."""
     script = folder / "script.py"

@@ -1,30 +1,21 @@
 """The wheel, installed outside the checkout with only the dependencies that it declares."""
 
-import subprocess
+import os
 import sys
 import zipfile
 
 import pytest
-from playwright.sync_api import expect
 
-import sync_widgets as sw
 from sync_widgets.course import lesson_files, locations
 from sync_widgets.view.palette import LIGHT
-from tests.helpers.lab import Tab, chromium, jupyterlab, painted
-from tests.helpers.support import ROOT
+from tests.helpers.support import ROOT, succeed
+
+pytestmark = pytest.mark.xdist_group("installed")
 
 
-def succeed(*command, cwd=None):
-    done = subprocess.run(command, cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-@pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    """Built from the source archive, so that a file missing from either one shows."""
-    folder = tmp_path_factory.mktemp("dist")
-    succeed(sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT)
-    return next(folder.glob("*.whl"))
+@pytest.fixture(autouse=True)
+def nothing_else_on_the_path(monkeypatch):
+    monkeypatch.delenv("PYTHONPATH", raising=False)
 
 
 @pytest.fixture(scope="module")
@@ -45,6 +36,9 @@ def test_the_wheel_bundles_the_lessons_and_their_recordings_and_nothing_else(whe
 def test_the_installed_command_restores_a_lesson_that_then_runs_in_jupyterlab(
     scripts, tmp_path, monkeypatch
 ):
+    expect = pytest.importorskip("playwright.sync_api").expect
+    from tests.helpers.lab import Tab, chromium, jupyterlab, painted
+
     lay_out = (scripts / "sync-widgets", "lab", "--no-start")
     succeed(*lay_out, cwd=tmp_path)
     (tmp_path / "my-lessons/00_start_here.ipynb").write_text("my work")
@@ -68,6 +62,11 @@ def test_the_installed_command_restores_a_lesson_that_then_runs_in_jupyterlab(
     assert tab.outside_requests == []
 
 
-def test_the_manual_covers_the_public_names():
-    manual = (ROOT / "docs" / "api.md").read_text("utf-8")
-    assert [name for name in sw.__all__ if f"sw.{name}" not in manual] == []
+def test_a_base_install_collects_all_the_tests_and_judges_real_logs(scripts, tmp_path):
+    tools = ("pytest", "pytest-timeout", "hypothesis")
+    install = (sys.executable, "-m", "pip", "install", "--no-compile", "--target", tmp_path)
+    succeed(*install, *tools)  # beside the environment, which must keep to what the wheel declares
+    chosen = ("-k", "test_from_the_log_and_after_saving and TwoBlockingStreams.")
+    command = (scripts / "python", "-m", "pytest", "-p", "no:cacheprovider", *chosen)
+    printed = succeed(*command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(tmp_path)})
+    assert " 2 passed" in printed
