@@ -7,12 +7,15 @@ from sync_widgets.course.exercises.results import arguments_from, copied_to_host
 from sync_widgets.course.mode import MODE
 from tests.helpers.answer_list import ANSWERS, LESSONS
 
+pytestmark = pytest.mark.usefixtures("forked_simulator")
+
 # Each goes by its solution's name. A test below makes sure that this leaves none out.
 EXERCISES = {
     name: (lesson, solution)
     for lesson in LESSONS.values()
     for name, solution in lesson.solutions.items()
 }
+QUICK = [name for name in ANSWERS if name.startswith(("course.start.", "course.streams."))]
 each_answer = pytest.mark.parametrize("answer", ANSWERS.values(), ids=list(ANSWERS))
 each_exercise = pytest.mark.parametrize("name", EXERCISES)
 
@@ -31,7 +34,13 @@ def verdict(answer):
     return result.trace.provenance.origin
 
 
-@each_answer
+@pytest.mark.parametrize(
+    "answer",
+    [
+        pytest.param(answer, id=name, marks=() if name in QUICK else pytest.mark.slow)
+        for name, answer in ANSWERS.items()
+    ],
+)
 def test_on_the_simulator(answer, monkeypatch):
     monkeypatch.setenv(MODE, "replay")
     assert verdict(answer) == "simulated"

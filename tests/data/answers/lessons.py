@@ -1,10 +1,12 @@
 """Takes starters and solutions from where the learner finds them, so that there is one copy."""
 
 import ast
+import json
 import linecache
 import sys
+from types import SimpleNamespace
 
-from sync_widgets.course import locations, notebooks
+from sync_widgets.course import locations
 from tests.data.answers import Answer
 
 sys.path.append(str(locations.LESSONS))  # as for a notebook, which imports `exercises`
@@ -35,7 +37,7 @@ class Lesson(Page):
     def __init__(self, name):
         super().__init__()
         self.name, self.starters, self.solutions, self._cells = name, {}, {}, {}
-        self.cells = notebooks.read(locations.LESSONS / f"{name}.ipynb").cells
+        self.cells = _cells_of(locations.LESSONS / f"{name}.ipynb")
         for cell in self.cells:
             place = cell.source, f"{name}-{cell.id}"  # ids are unique only within a notebook
             if cell.cell_type == "code" and (check := self.define(*place)):
@@ -53,6 +55,12 @@ class Lesson(Page):
         page.define(*self._cells[exercise])  # so that the starter's launcher looks here too
         self.solutions[name] = Answer(*page.define(source, name), ())
         return self.solutions[name]
+
+
+def _cells_of(notebook):
+    """Without nbformat, whose import would take a second of each simulated check."""
+    cells = json.loads(notebook.read_bytes())["cells"]
+    return [SimpleNamespace(**cell | {"source": "".join(cell["source"])}) for cell in cells]
 
 
 def _is_definition(node):
