@@ -41,6 +41,7 @@ def growth(costs):
     return (large - middle) / (middle - small)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_python_that_runs_grows_linearly(shape):
     review(synthetic_run(shape, 100))  # NumPy imports some of its parts on first use

@@ -36,6 +36,7 @@ def test_the_result_and_the_printing_come_back(capsys):
     assert capsys.readouterr().out == "größe\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "error"),
     [
@@ -57,6 +58,7 @@ def test_the_last_trace_survives_any_ending(ending, error):
     assert (outcome.result, outcome.trace.title) == (None, "last")
 
 
+@pytest.mark.slow
 def test_an_endless_function_is_stopped_along_with_the_tool_that_it_runs_under(tmp_path):
     def endless():
         (tmp_path / "pid").write_text(str(os.getpid()))

@@ -31,6 +31,7 @@ SOUND = {
     "nvidia_cuda_cupti": "13.4.92",
 }
 REPLAY = {mode.MODE: "replay"}
+probes_any_gpu = pytest.mark.xdist_group("gpu")  # so not beside the tests that time one
 
 
 @pytest.fixture
@@ -152,6 +153,8 @@ def test_a_failed_kernel_is_not_called_live(monkeypatch, capsys):
     assert r"\x1b[2J" in printed
 
 
+@pytest.mark.slow
+@probes_any_gpu
 def test_the_whole_check_runs_a_lesson(tmp_path):
     status, document, checks = examined(tmp_path, **REPLAY)
     assert (status, document["format"], document["lessons"]) == (0, "sync-widgets-doctor", "replay")
@@ -164,6 +167,8 @@ WITHOUT_THE_PACKAGE = (
 )
 
 
+@pytest.mark.slow
+@probes_any_gpu
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
@@ -220,6 +225,7 @@ def lab_server(folder, *options):
         server.wait()
 
 
+@pytest.mark.slow
 def test_a_real_server_with_and_without_the_widgets(tmp_path, monkeypatch):
     monkeypatch.setenv("JUPYTER_RUNTIME_DIR", str(tmp_path))
     with lab_server(tmp_path, "--ServerApp.base_url=/user/ada/"):

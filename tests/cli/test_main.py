@@ -26,6 +26,7 @@ def test_recording_what_is_no_notebook_names_the_file(tmp_path, capsys, content)
     assert str(path) in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_a_stale_recording_fails_the_notebook_and_leaves_it_alone(tmp_path, capsys):
     working_copy.copy_lessons(tmp_path)
     lesson = tmp_path / "05_host_threads.ipynb"

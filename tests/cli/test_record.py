@@ -17,6 +17,7 @@ def notebook(path, *sources):
     return str(path)
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_bar_that_counts_the_cells(tmp_path):
     termios = pytest.importorskip("termios")
     paths = notebook(tmp_path / "a.ipynb", "1", "", "2"), notebook(tmp_path / "b.ipynb", "3")
@@ -30,6 +31,7 @@ def test_a_terminal_gets_a_bar_that_counts_the_cells(tmp_path):
     assert all(text in shown for text in ("Replaying a.ipynb", "Replaying b.ipynb", "2/3", "3/3"))
 
 
+@pytest.mark.slow
 def test_one_failure_does_not_stop_the_rest_and_a_log_gets_no_bar(tmp_path, capsys):
     paths = notebook(tmp_path / "a.ipynb", "1 / 0"), notebook(tmp_path / "b.ipynb", "6 * 7")
     assert main(["record", "--outputs-only", *paths]) == 1

@@ -96,6 +96,7 @@ def python(*arguments):
     return subprocess.run([sys.executable, *arguments], capture_output=True, text=True, timeout=120)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_a_script_behaves_as_under_python_and_leaves_a_trace(folder, name):
     (folder / "code/script.py").write_bytes(textwrap.dedent(SCRIPTS[name]).encode("latin-1"))

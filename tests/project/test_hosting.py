@@ -27,6 +27,7 @@ def on_kubernetes():
     return learner["cmd"], learner["defaultUrl"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("recipe", [on_one_machine, on_kubernetes])
 def test_the_lesson_that_a_hub_opens_is_there_when_the_server_starts(recipe, tmp_path):
     command, url = recipe()

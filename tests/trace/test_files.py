@@ -38,6 +38,7 @@ def test_a_saved_trace_opens_whole(tmp_path, name):
     assert json.loads(gzip.decompress((tmp_path / "run.json.gz").read_bytes()))["version"] == 1
 
 
+@pytest.mark.slow
 def test_the_longest_capture_saves_and_opens(tmp_path):
     run = repeated(densest(), 200_000)
     sw.Trace(run).save(tmp_path / "run")

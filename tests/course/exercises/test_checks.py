@@ -117,6 +117,7 @@ def with_cupy(x):
     cupy.zeros(3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("answer", "cause", "line"),
     [
@@ -208,6 +209,7 @@ def spin(x):
         pass
 
 
+@pytest.mark.slow
 def test_an_endless_kernel_is_stopped_and_located(monkeypatch):
     monkeypatch.setattr(simulator_messages, "SECONDS_ALLOWED", 4)
     with pytest.raises(sw.SyncWidgetsError, match=r"(?s)stopped after 4 s.*(while x|pass)"):
@@ -248,6 +250,7 @@ def test_code_whose_waits_cannot_be_judged_gets_no_verdict():
         DOUBLE.check(names["answer"])
 
 
+@pytest.mark.slow
 def test_a_simulated_trace_gives_no_time_even_after_saving(tmp_path):
     answer = jacobi.mend_syncs_everywhere
     answer.exercise.check(answer.function).trace.save(tmp_path / "run.json.gz")
@@ -314,6 +317,7 @@ def test_checking_a_result_in_place_of_a_function_is_explained():
         DOUBLE.check(np.ones(4))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("starter", "cause"),
     [

@@ -20,6 +20,7 @@ def site(tmp_path):
     return tmp_path / "site"
 
 
+@pytest.mark.slow
 def test_a_rebuild_replaces_and_removes_only_its_own_pages(site, tmp_path):
     (site / "copy.html").write_bytes((site / "old.html").read_bytes())
     (site / "link.html").symlink_to(site / "index.html")
@@ -63,6 +64,7 @@ def test_a_file_in_place_of_the_folder_is_one_message(site, name, capsys):
     assert f"Cannot write {site / name}" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("code", "opening", "message"),
     [
