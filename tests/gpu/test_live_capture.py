@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import sync_widgets as sw
-from tests.helpers.support import ROOT, ops_of, run_script
+from tests.helpers.support import ops_of, run_script, script_env
 
 pytestmark = pytest.mark.gpu
 
@@ -28,11 +28,6 @@ def assert_capture_works(launch):
         launch()
     assert [op.device_start is not None for op in ops_of(trace, "kernel")] == [True]
     assert trace.provenance.origin == "live"
-
-
-def script_env(**extra):
-    paths = [str(ROOT), os.environ.get("PYTHONPATH", "")]
-    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | extra
 
 
 def test_an_exception_propagates_and_leaves_a_trace(launch):

@@ -6,8 +6,7 @@ import textwrap
 
 import pytest
 
-from tests.gpu.test_live_capture import script_env
-from tests.helpers.support import run_script
+from tests.helpers.support import run_script, script_env
 
 pytestmark = pytest.mark.gpu
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")

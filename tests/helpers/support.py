@@ -3,6 +3,7 @@
 import functools
 import gzip
 import json
+import os
 import re
 import subprocess
 import sys
@@ -67,6 +68,11 @@ def succeed(*command, cwd=None, env=None):
     done = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def script_env(**extra):
+    paths = [str(ROOT), os.environ.get("PYTHONPATH", "")]
+    return os.environ | {"PYTHONPATH": os.pathsep.join(paths)} | extra
 
 
 def run_script(folder, source, *, env=None, python=sys.executable):

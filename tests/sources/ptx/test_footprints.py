@@ -17,6 +17,7 @@ N = 1 << 20
 
 
 def analysis_of_c(body, extra="", parameters="float* x, float* y, int n"):
+    pytest.importorskip("cupy", reason="needs the cu13 extra")
     from cupy.cuda.compiler import _NVRTCProgram
 
     source = f"""{extra}
