@@ -1,4 +1,5 @@
 import ctypes
+import gc
 import importlib.util
 import os
 import signal
@@ -36,8 +37,15 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.get_closest_marker("gpu"):
             item.add_marker(pytest.mark.xdist_group("gpu"))  # sharing a card changes its timelines
+        elif {"tab", "new_tab"} & set(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group("lab"))  # one server and one page serve all
         if item.get_closest_marker("gpu") or {"browser", "wheel"} & set(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # or every full collection goes through all that the test modules imported
 
 
 def pytest_runtest_setup(item):

@@ -13,33 +13,44 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def browser():
-    with chromium() as started:
+    with chromium("--disable-gpu") as started:  # an emulated one draws slowly
         yield started
 
 
 @pytest.fixture(scope="package")
 def spare_tabs(browser, server):
-    """The tab that `show` used last, if its test passed: loading one takes most of a test."""
+    """The last test's tab, if that test passed: loading JupyterLab takes most of a test."""
     tabs = []
     yield tabs
     for tab in tabs:
         tab.close()
 
 
+def assert_no_problems(tab):
+    requests, errors = tab.take_problems()
+    assert requests == []
+    assert [error for error in errors if "blob:" in error] == []  # ours
+
+
+@pytest.fixture
+def new_tab(browser, server):
+    opened = Tab(browser, server)
+    yield opened
+    opened.close()
+    assert_no_problems(opened)
+
+
 @pytest.fixture
 def tab(browser, server, spare_tabs, request):
-    is_for_show = "show" in request.fixturenames
-    opened = spare_tabs.pop() if is_for_show and spare_tabs else Tab(browser, server)
+    opened = spare_tabs.pop() if spare_tabs else Tab(browser, server)
     failures = request.session.testsfailed
     yield opened
-    if is_for_show and request.session.testsfailed == failures:
+    if request.session.testsfailed == failures:
         opened.clear()
         spare_tabs.append(opened)
     else:
         opened.close()
-    requests, errors = opened.take_problems()
-    assert requests == []
-    assert [error for error in errors if "blob:" in error] == []  # ours
+    assert_no_problems(opened)
 
 
 @pytest.fixture

@@ -10,10 +10,10 @@ from tests.helpers.lab import PREAMBLE, painted
 STILLS = ".jp-OutputArea img"
 
 
-def test_a_first_visit_opens_the_first_lesson_whose_links_lead_to_an_experiment(tab):
-    page = tab.page
-    page.goto(f"{tab.server.url}?token={tab.server.token}")
-    tab.wait_for_kernel()
+def test_a_first_visit_opens_the_first_lesson_whose_links_lead_to_an_experiment(new_tab):
+    page = new_tab.page
+    page.goto(f"{new_tab.server.url}?token={new_tab.server.token}")
+    new_tab.wait_for_kernel()
     expect(page.locator(".jp-Notebook h1")).to_contain_text("Start here")
     page.get_by_role("link", name="what the forums claim").click()
     page.get_by_role("link", name="7: A board in global memory").click()
@@ -72,7 +72,7 @@ def test_a_reopened_notebook_shows_the_still(tab):
     expect(tab.page.locator(STILLS)).to_be_attached()
     tab.command("docmanager:save")
     tab.shut_down_kernels()
-    tab.open(tab.own_notebook)
+    tab.load(tab.own_notebook)
     expect(tab.page.locator(STILLS)).to_be_visible()
     expect(tab.page.locator(".sw-widget")).to_have_count(0)
 

@@ -4,6 +4,7 @@ Each job still has a process of its own, and runs the real worker.
 """
 
 import contextlib
+import gc
 import importlib
 import json
 import math
@@ -59,6 +60,7 @@ def _serve(module):
     worker = importlib.import_module(module)
     for name in _IMPORTED_BY_JOBS:
         importlib.import_module(name)
+    gc.freeze()  # a collection would make each fork copy all of this memory
     for folder, limit, seconds in map(json.loads, sys.stdin):
         if pid := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))

@@ -95,13 +95,13 @@ def _url_of(process, home):
 
 
 @contextlib.contextmanager
-def chromium():
+def chromium(*options):
     names = (os.environ.get("CHROMIUM", "chromium"), "chromium-browser", "google-chrome")
     path = next(filter(None, map(shutil.which, names)), None)
     assert path, "The browser tests need Chromium. Install it, or set CHROMIUM to its path."
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
+        yield playwright.chromium.launch(executable_path=path, args=list(options))
 
 
 def painted(widget, colour, panel=0):
@@ -129,6 +129,15 @@ class Tab:
         route.abort()
 
     def open(self, name):
+        """As the only notebook, with a new kernel. JupyterLab is loaded only the first time."""
+        self.own_notebook = None
+        if self.page.url == "about:blank":
+            return self.load(name)
+        self._close_notebooks()
+        self.command("docmanager:open", path=name)
+        self.wait_for_kernel()
+
+    def load(self, name):
         workspace = secrets.token_hex(4)  # a fresh one, with no other notebook open
         path = f"lab/workspaces/{workspace}/tree/{name}"
         self.page.goto(f"{self.server.url}{path}?token={self.server.token}")
@@ -137,18 +146,27 @@ class Tab:
     def fill(self, *sources):
         """Shows a notebook of these cells. Its kernel stays from one filling to the next."""
         if not self.own_notebook:
-            self.own_notebook = f"{secrets.token_hex(4)}.ipynb"
+            name = f"{secrets.token_hex(4)}.ipynb"
             notebook = new_notebook(cells=[new_code_cell()], metadata=KERNEL)
-            nbformat.write(notebook, self.server.folder / self.own_notebook)
-            self.open(self.own_notebook)
+            nbformat.write(notebook, self.server.folder / name)
+            self.open(name)
+            self.own_notebook = name
         self.page.evaluate(_SET_CELLS, list(sources))
 
     def clear(self):
-        """Leaves no cell, variable or widget of the last filling."""
-        self.page.evaluate(_SET_CELLS, [""])
-        assert self.page.evaluate(_FORGET) == "ok"
+        """Leaves no cell, variable or widget of the last test."""
+        if self.own_notebook:
+            self.page.evaluate(_SET_CELLS, [""])
+            assert self.page.evaluate(_FORGET) == "ok"
+        else:
+            self._close_notebooks()
         self.page.mouse.move(0, 0)
         expect(self.page.locator(".sw-widget")).to_have_count(0)
+
+    def _close_notebooks(self):
+        self.shut_down_kernels()
+        self.page.evaluate("[...jupyterapp.shell.widgets('main')].forEach((one) => one.dispose())")
+        expect(self.page.locator(".jp-Notebook")).to_have_count(0)
 
     def take_problems(self):
         problems = self.outside_requests, self.script_errors
