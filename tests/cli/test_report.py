@@ -101,7 +101,7 @@ def test_an_unknown_kind_is_refused_with_the_valid_ones(capsys, kinds):
     assert "possible-race, unsynced-timer" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("content", [None, b"", b"print(1)", gzip.compress(b"{}")[:-4]])
+@pytest.mark.parametrize("content", [None, b"", b"print(1)", gzip.compress(b"{}", mtime=0)[:-4]])
 def test_an_unreadable_trace_is_an_error_and_not_a_finding(tmp_path, capsys, content):
     path = tmp_path / "run.json.gz"
     if content is not None:
