@@ -1,7 +1,6 @@
 """The timeline's Python side. tests/browser/ drives the rest."""
 
 import dataclasses
-import io
 import itertools
 
 import numpy as np
@@ -10,12 +9,12 @@ import traitlets
 from hypothesis import given
 from hypothesis import strategies as st
 from matplotlib.colors import to_rgb
-from PIL import Image
 
 import sync_widgets as sw
 from sync_widgets.view import palette
 from sync_widgets.view.bars import bars_of, flattened, stacked
 from tests.helpers.branches import must_reach, reached
+from tests.helpers.stills import pixels_of, still_of
 from tests.helpers.support import LOG_NAMES, ops_of, raw_log, real_trace, trace_from
 
 BARS = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)).map(sorted), max_size=8).map(
@@ -29,14 +28,6 @@ def in_order(row):
 
 def panel_of(trace):
     return sw.Timeline(trace)._view["panels"][0]
-
-
-def still_of(timeline):
-    return np.asarray(Image.open(io.BytesIO(timeline._still().png())).convert("RGB")) / 255
-
-
-def pixels_of(still, style):
-    return (np.abs(still - to_rgb(palette.LIGHT.styles[style].fill)).max(axis=2) < 0.03).sum()
 
 
 @must_reach(several_rows=30, shared_row=25)
