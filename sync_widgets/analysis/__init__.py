@@ -1,0 +1,1 @@
+"""What follows from a Run: happens-before, findings and what-if predictions. Needs no GPU."""

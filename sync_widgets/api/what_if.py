@@ -69,7 +69,7 @@ class WhatIf:
         self._push(edit, edits.narrowed(self._program, syncs, only))
 
     def move(self, target: Target, stream: Stream | str | None = None) -> None:
-        """With no `stream`, to a new ordinary one, called "new_stream", "new_stream_2"..."""
+        """With no `stream`, to a new blocking one, called "new_stream", "new_stream_2"..."""
         ops = self._find(target, edits.is_movable, "in a stream")
         new = edits.new_stream(self._program, "new_stream", "blocking")
         to = new if stream is None else self._stream(stream)
@@ -84,7 +84,7 @@ class WhatIf:
         self._push(edit, edits.with_event_waits(self._program, waiters, awaited))
 
     def make_non_blocking(self, stream: Stream | str) -> None:
-        """Frees an ordinary stream from its ties to the default stream."""
+        """Stops a blocking stream from synchronising with the legacy default stream."""
         found = self._stream(stream)
         edit = f"Make {stream_name(found)} non-blocking"
         self._push(edit, edits.with_non_blocking(self._program, found))

@@ -1,0 +1,1 @@
+"""Everything that makes a Run: CUPTI, the simulator, and other profilers' files."""

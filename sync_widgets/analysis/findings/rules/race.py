@@ -112,7 +112,7 @@ class _Reported:
             np.minimum.at(table.reshape(-1), cells, steps)
 
     def fixes_all(self, pairs: Pairs, are_doubted: bool) -> bool:
-        """Whether the fixes for races that are reported, on the same arrays, mend these too."""
+        """Whether the fixes for races that are reported, on the same arrays, fix these too."""
         table = self._any if are_doubted else self._sure
         steps = self._uses.step[pairs.second].astype(np.int32)
         known = np.minimum(self._clocks[steps], steps[:, None] - 1)

@@ -1,0 +1,1 @@
+"""Redundant-synchronisation analysis: which of the host's explicit waits are needed, and why."""
