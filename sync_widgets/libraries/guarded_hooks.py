@@ -1,6 +1,7 @@
 """Runs every installed library's hooks, so that a failure costs only its own library."""
 
 import contextlib
+import functools
 import importlib.util
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -11,20 +12,10 @@ from typing import Any, TypeVar
 from sync_widgets.common.formatting import shortened
 from sync_widgets.libraries import ADAPTERS
 from sync_widgets.libraries.adapter import Adapter
-from sync_widgets.libraries.hooks import Hooks, NoteBlock, OpenSpan
+from sync_widgets.libraries.hooks import Hooks, Loss, NoteBlock, OpenSpan
 from sync_widgets.libraries.kernels import KernelEntry, KernelSignature
 
 T = TypeVar("T")
-
-# What a trace loses by each kind of failure.
-_KERNELS = "races with its kernels may be missed"
-_COMPILING = "its compile time may not be shown"
-_POOL = "races on memory that its pool reuses may be missed"
-_HANDLES = "its streams and events may have no names"
-_ARRAYS = "its arrays may have no names, and races on them may be missed"
-_GRAPHS = "races inside its graphs may be missed"
-_MEMORY = "its dropped arrays may stay on the GPU"
-_SPEED = "the capture may slow its launches more than usual"
 
 
 class GuardedHooks:
@@ -35,21 +26,23 @@ class GuardedHooks:
         self._loaded: list[tuple[Adapter, Hooks]] = []
         is_there = sys.modules.get if only_imported else importlib.util.find_spec
         for adapter in ADAPTERS:
-            with self._guard(adapter, _KERNELS):
+            with self._guard(adapter, Loss.KERNELS):
                 if is_there(adapter.packages[0]):  # a user needs only one library
-                    self._loaded.append((adapter, adapter.hooks()))
+                    hooks = adapter.hooks()
+                    hooks.report_failure = functools.partial(self._note, adapter)
+                    self._loaded.append((adapter, hooks))
         self.handle_readers = {
-            cls: (kind, self._guarded(read, adapter, _HANDLES))
+            cls: (kind, self._guarded(read, adapter, Loss.HANDLES))
             for adapter, hooks in self._loaded
             for cls, (kind, read) in hooks.handle_readers.items()
         }
         self.array_readers = {
-            cls: self._guarded(read, adapter, _ARRAYS)
+            cls: self._guarded(read, adapter, Loss.ARRAYS)
             for adapter, hooks in self._loaded
             for cls, read in hooks.array_readers.items()
         }
         self.graph_readers = {
-            cls: self._guarded(read, adapter, _GRAPHS)
+            cls: self._guarded(read, adapter, Loss.GRAPHS)
             for adapter, hooks in self._loaded
             for cls, read in hooks.graph_readers.items()
         }
@@ -62,33 +55,39 @@ class GuardedHooks:
     ) -> Iterator[None]:
         with contextlib.ExitStack() as stack:
             for adapter, hooks in self._loaded:
-                with self._guard(adapter, _COMPILING):
-                    stack.enter_context(hooks.patched(open_compile_span))
-                with self._guard(adapter, _SPEED):
+                patches = contextlib.ExitStack()
+                stack.callback(
+                    self._guarded(contextlib.ExitStack.close, adapter, Loss.COMPILING), patches
+                )
+                with self._guard(adapter, Loss.COMPILING):
+                    patches.enter_context(hooks.patched(open_compile_span))
+                with self._guard(adapter, Loss.SPEED):
                     for cls, name in hooks.hot_methods:
-                        stack.enter_context(untraced(cls, name))
+                        patches.enter_context(untraced(cls, name))
             yield
 
     def watch_pools(self, note_block: NoteBlock | None) -> None:
         for adapter, hooks in self._loaded:
-            with self._guard(adapter, _POOL):
+            with self._guard(adapter, Loss.POOL):
                 hooks.watch_pool(note_block)
 
     def launchers(self, frame: FrameType) -> list[object]:
-        return [self._guarded(h.launcher, adapter, _KERNELS)(frame) for adapter, h in self._loaded]
+        return [
+            self._guarded(h.launcher, adapter, Loss.KERNELS)(frame) for adapter, h in self._loaded
+        ]
 
     def signatures(
         self, kernels: Sequence[KernelEntry], objects: list[Any]
     ) -> list[tuple[KernelEntry, KernelSignature]]:
         found: list[tuple[KernelEntry, KernelSignature]] = []
         for adapter, hooks in self._loaded:
-            with self._guard(adapter, _KERNELS):
+            with self._guard(adapter, Loss.KERNELS):
                 found.extend(hooks.signatures(kernels, objects))
         return found
 
     def free_dropped_arrays(self) -> None:
         for adapter, hooks in self._loaded:
-            with self._guard(adapter, _MEMORY):
+            with self._guard(adapter, Loss.MEMORY):
                 hooks.free_dropped_arrays()
 
     @property
@@ -96,7 +95,7 @@ class GuardedHooks:
         return bool(self._failed)
 
     def _guarded(
-        self, function: Callable[[Any], T], adapter: Adapter, loss: str
+        self, function: Callable[[Any], T], adapter: Adapter, loss: Loss
     ) -> Callable[[Any], T | None]:
         def guarded(argument: Any) -> T | None:
             try:  # a context manager would slow down each launch that is not cached
@@ -108,13 +107,13 @@ class GuardedHooks:
         return guarded
 
     @contextlib.contextmanager
-    def _guard(self, adapter: Adapter, loss: str) -> Iterator[None]:
+    def _guard(self, adapter: Adapter, loss: Loss) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # a private API can change in any way
             self._note(adapter, loss, error)
 
-    def _note(self, adapter: Adapter, loss: str, error: Exception) -> None:
+    def _note(self, adapter: Adapter, loss: Loss, error: Exception) -> None:
         if (adapter.name, loss) not in self._failed:
             self._failed.add((adapter.name, loss))
             cause = shortened(" ".join(f"{type(error).__name__}: {error}".split()), 200)

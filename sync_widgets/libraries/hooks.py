@@ -1,6 +1,7 @@
 """What a live capture asks of a library. These may use its private APIs, and so may break."""
 
 import contextlib
+import enum
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from types import FrameType, MappingProxyType
@@ -17,6 +18,19 @@ NoteBlock = Callable[[int, int], None]  # address and size; a size of 0 gives th
 OpenSpan = Callable[[str], AbstractContextManager[Any]]  # yields a dict whose "name" may be changed
 
 
+class Loss(enum.StrEnum):
+    """What a trace loses by each kind of failure."""
+
+    KERNELS = "races with its kernels may be missed"
+    COMPILING = "its compile time may not be shown"
+    POOL = "races on memory that its pool reuses may be missed"
+    HANDLES = "its streams and events may have no names"
+    ARRAYS = "its arrays may have no names, and races on them may be missed"
+    GRAPHS = "races inside its graphs may be missed"
+    MEMORY = "its dropped arrays may stay on the GPU"
+    SPEED = "the capture may slow its launches more than usual"
+
+
 class Hooks:
     """By default, each does nothing."""
 
@@ -24,6 +38,8 @@ class Hooks:
     array_readers: ArrayReaders = MappingProxyType({})
     graph_readers: GraphReaders = MappingProxyType({})
     hot_methods: Sequence[tuple[type, str]] = ()  # Python code that every launch runs through
+    # A callback that the library runs must never raise. It reports here, and the capture listens.
+    report_failure: Callable[[Loss, Exception], None] = staticmethod(lambda loss, error: None)
 
     def patched(self, open_compile_span: OpenSpan) -> AbstractContextManager[None]:
         """Changes the library for the length of a capture, so that its compiler can be timed."""

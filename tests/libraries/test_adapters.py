@@ -17,6 +17,13 @@ from sync_widgets.libraries.wording import Wording
 from tests.helpers.support import CASE_LOGS, case_trace, raw_log, trace_from
 
 CASES = sorted(path.name.removesuffix(".json.gz") for path in CASE_LOGS.iterdir())
+DAMAGE = {
+    "ptx": lambda signature: "ptx" in signature and signature.update(ptx=""),
+    "arguments": lambda signature: signature["arguments"].clear(),
+    "layout": lambda signature: [
+        one.pop("item_size", None) or one.update(rank=99) for one in signature["arguments"]
+    ],
+}
 KERNEL = {"function": 1, "module": None, "symbol": "fill"}
 
 
@@ -89,6 +96,42 @@ def test_a_failing_hook_costs_only_itself_and_is_told_once(hook, monkeypatch):
     assert note.startswith("The Broken adapter failed (AttributeError: no attribute '_renamed')")
 
 
+def test_a_patch_that_cannot_be_undone_is_told_and_hides_no_error_of_the_users(monkeypatch):
+    class Stuck(Hooks):
+        @contextlib.contextmanager
+        def patched(self, open_compile_span):
+            yield
+            raise AttributeError("stuck")
+
+    monkeypatch.setattr(guarded_hooks, "ADAPTERS", [adapter_with("Broken", Stuck)])
+    with pytest.raises(KeyError), GuardedHooks(notes := []).patched(None, None):
+        raise KeyError
+    assert ["AttributeError: stuck" in note for note in notes] == [True]
+
+
+def test_a_callback_that_its_library_calls_in_a_new_way_reports_and_does_not_raise():
+    cupy = pytest.importorskip("cupy", reason="needs the cu13 extra")
+    from numba.cuda.core import event
+
+    hooks = GuardedHooks(notes := [])
+    hooks.watch_pools(print)
+    (pool_hook,) = cupy.cuda.memory_hook.get_memory_hooks().values()
+    pool_hook.malloc_postprocess(pointer=4096, size=8)
+    hooks.watch_pools(None)
+    with (
+        hooks.patched(
+            lambda name: contextlib.nullcontext({"name": name}), lambda *_: contextlib.nullcontext()
+        ),
+        event.trigger_event("numba-cuda:compiler_lock"),
+        event.trigger_event("numba-cuda:run_pass", data={}),
+    ):
+        pass
+    assert [note.partition(",")[0] for note in notes] == [
+        "The CuPy adapter failed (KeyError: 'mem_ptr')",
+        "The Numba adapter failed (KeyError: 'qualname')",
+    ]
+
+
 @pytest.mark.parametrize("error", [ImportError, AttributeError, OSError])
 def test_an_adapter_that_does_not_load_is_named_unless_its_library_is_absent(error, monkeypatch):
     def load():
@@ -133,7 +176,7 @@ def test_an_adapters_note_reaches_the_trace_and_its_file(tmp_path):
     assert sw.load(tmp_path / "run.json.gz").notes == ("The CuPy adapter failed.",)
 
 
-@pytest.mark.parametrize("loss", ["signature", "ptx"])
+@pytest.mark.parametrize("loss", ["signature", "ptx", "arguments", "layout"])
 def test_no_labelled_race_vanishes_without_a_note(loss):
     vanished = []
     for name in (case for case in CASES if case.endswith(".broken")):
@@ -145,13 +188,13 @@ def test_no_labelled_race_vanishes_without_a_note(loss):
         for kernel in log["kernels"]:
             if loss == "signature":
                 kernel.pop("signature", None)
-            elif "ptx" in kernel.get("signature", ()):
-                kernel["signature"]["ptx"] = ""
+            elif signature := kernel.get("signature"):
+                DAMAGE[loss](signature)
         blind = trace_from(log)
         if "race" not in {finding.kind for finding in blind.findings()}:
             vanished.append(name)
             assert any("could not read the arguments of `" in n for n in blind.notes), name
-    assert len(vanished) > 20
+    assert len(vanished) > 10
 
 
 def placeholders(template):

@@ -126,6 +126,13 @@ def test_a_jitted_kernel_keeps_its_source_and_nvrtc_turns_that_into_ptx(hooks):
     assert parse_kernel(signature["ptx"], built.func_name)
 
 
+def test_a_parameter_prints_as_it_did_when_recordings_were_keyed_by_that():
+    (parameter,) = cupy.ElementwiseKernel("T x", "T y", "y = x").in_params
+    assert (
+        repr(parameter) == "<ParameterInfo(name='x' dtype=None ctype='T' raw=False is_const=True)>"
+    )
+
+
 def test_code_that_does_not_compile_gives_no_ptx(kernel_signatures):
     assert kernel_signatures._ptx("not C++", (), ()) is None
 

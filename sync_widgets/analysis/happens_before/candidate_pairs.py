@@ -1,7 +1,7 @@
 """Lists, for each access, the earlier ones that it has to be checked against.
 
-A vector-clock component is totally ordered, so its latest access to a region stands for its
-earlier ones of the same kind.
+A vector-clock component is totally ordered: whatever follows its latest read of a region also
+follows its earlier reads, and likewise for writes. So only the latest of each is checked.
 """
 
 import collections

@@ -2,7 +2,7 @@
 
 Each operation has two nodes, called steps: its *work step* is its turn in a stream, and its *call
 step* is the return of its host call. Steps are integers, numbered so that every edge runs from a
-lower one to a higher one. Only this module, and widgets/js/steps.js, know how.
+lower one to a higher one. The encoding is private to this module and to widgets/js/steps.js.
 """
 
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar

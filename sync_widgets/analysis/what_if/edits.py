@@ -1,4 +1,4 @@
-"""The what-if edits. Each takes a program and some of its operations, and gives a new program."""
+"""The what-if edits. Each takes a Program (a run's calls, with costs) and returns a new one."""
 
 import bisect
 import itertools

@@ -1,4 +1,4 @@
-"""A run's calls with what each costs, so that they can be edited and timed afresh."""
+"""A Program: a run's calls with their costs and no timestamps, to be edited and rescheduled."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

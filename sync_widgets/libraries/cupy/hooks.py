@@ -1,27 +1,34 @@
 """CuPy's streams, events, arrays, graphs, memory pool and compiler, during a capture."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from cupy import ndarray
 from cupy.cuda import Event, ExternalStream, Graph, Stream, compiler, memory_hook
 
-from sync_widgets.libraries.hooks import Hooks, NoteBlock, OpenSpan
+from sync_widgets.libraries.hooks import Hooks, Loss, NoteBlock, OpenSpan
 from sync_widgets.libraries.kernels import KernelEntry, KernelSignature
 
 
 class _PoolHook(memory_hook.MemoryHook):  # type: ignore[misc]  # CuPy ships no types
     name = "sync_widgets"
     note_block: NoteBlock | None = None
+    report_failure: Callable[[Loss, Exception], None]
 
-    def malloc_postprocess(self, size: int, mem_ptr: int, **_: int) -> None:
-        if (note := self.note_block) and mem_ptr:
-            note(mem_ptr, size)
+    def malloc_postprocess(self, **block: int) -> None:
+        try:
+            if (note := self.note_block) and block["mem_ptr"]:
+                note(block["mem_ptr"], block["size"])
+        except Exception as error:
+            self.report_failure(Loss.POOL, error)
 
-    def free_postprocess(self, mem_ptr: int, **_: int) -> None:
-        if note := self.note_block:
-            note(mem_ptr, 0)
+    def free_postprocess(self, **block: int) -> None:
+        try:
+            if note := self.note_block:
+                note(block["mem_ptr"], 0)
+        except Exception as error:
+            self.report_failure(Loss.POOL, error)
 
 
 _pool_hook = _PoolHook()
@@ -54,7 +61,7 @@ class CuPyHooks(Hooks):
 
     def watch_pool(self, note_block: NoteBlock | None) -> None:
         # Hooks belong to a thread, which may be running through them: on others ours goes quiet.
-        _pool_hook.note_block = note_block
+        _pool_hook.note_block, _pool_hook.report_failure = note_block, self.report_failure
         if note_block:
             memory_hook.get_memory_hooks()[_pool_hook.name] = _pool_hook
         else:

@@ -2,7 +2,7 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from types import FrameType
 from typing import Any
 
@@ -12,7 +12,7 @@ from numba.cuda.cudadrv.devicearray import DeviceNDArrayBase
 from numba.cuda.cudadrv.driver import CudaAPIError, Event, Stream, driver
 from numba.cuda.dispatcher import _Kernel, _LaunchConfiguration
 
-from sync_widgets.libraries.hooks import Hooks, OpenSpan
+from sync_widgets.libraries.hooks import Hooks, Loss, OpenSpan
 from sync_widgets.libraries.kernels import KernelArgument, KernelEntry, KernelSignature
 from sync_widgets.trace.regions import Layout
 
@@ -23,9 +23,15 @@ _UNNAMED = "compiling (Numba)"
 class _CompileListener(event.Listener):  # type: ignore[misc]  # numba-cuda ships no types
     """One span for each outermost hold of the compiler's lock, named by its first pass."""
 
-    def __init__(self, open_span: OpenSpan) -> None:
-        self._open_span = open_span
+    def __init__(self, open_span: OpenSpan, report: Callable[[Loss, Exception], None]) -> None:
+        self._open_span, self._report = open_span, report
         self._thread = threading.local()
+
+    def notify(self, announced: Any) -> None:
+        try:
+            super().notify(announced)
+        except Exception as error:
+            self._report(Loss.COMPILING, error)
 
     def on_start(self, started: Any) -> None:
         state = self._thread
@@ -35,7 +41,7 @@ class _CompileListener(event.Listener):  # type: ignore[misc]  # numba-cuda ship
                 state.closer = contextlib.ExitStack()
                 state.span = state.closer.enter_context(self._open_span(_UNNAMED))
             state.depth = depth + 1
-        elif depth and state.span["name"] == _UNNAMED and "qualname" in started.data:
+        elif depth and state.span["name"] == _UNNAMED:
             state.span["name"] = f"compiling {started.data['qualname'].rpartition('.')[2]}"
 
     def on_end(self, ended: Any) -> None:
@@ -57,7 +63,7 @@ class NumbaHooks(Hooks):
 
     @contextlib.contextmanager
     def patched(self, open_compile_span: OpenSpan) -> Iterator[None]:
-        listener = _CompileListener(open_compile_span)
+        listener = _CompileListener(open_compile_span, self.report_failure)
         with event.install_listener(_LOCK, listener), event.install_listener(_PASS, listener):
             yield
 

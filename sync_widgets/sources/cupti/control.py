@@ -2,6 +2,7 @@
 
 import contextlib
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from types import FrameType
 
@@ -55,4 +56,7 @@ def check_capture_works() -> None:
 def free_dropped_arrays() -> None:
     """A library may keep some, which a small card has no room for. In a capture it would show."""
     if not _only_capture.locked():
-        GuardedHooks([], only_imported=True).free_dropped_arrays()
+        failures: list[str] = []
+        GuardedHooks(failures, only_imported=True).free_dropped_arrays()
+        for failure in failures:
+            warnings.warn(failure, stacklevel=1)

@@ -1,7 +1,7 @@
 """Notes on what a library's adapter failed to tell the capture."""
 
 import collections
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from sync_widgets.common.formatting import listed
 from sync_widgets.libraries import ADAPTERS
@@ -10,13 +10,18 @@ from sync_widgets.sources.rawlog.kernel_names import readable_name
 from sync_widgets.sources.rawlog.log import RawLog
 
 
-def adapter_notes(log: RawLog) -> Iterator[str]:
+def adapter_notes(log: RawLog, undecoded: Container[int]) -> Iterator[str]:
+    """`undecoded` holds the kernels whose parameters did not fit their signatures."""
     yield from log["adapter_notes"]
     # A hook that no longer fits its library can also come back empty, without raising.
     launched = _kernels_by_library(log)
     for adapter in ADAPTERS:
-        kernels = (log["kernels"][index] for index in sorted(launched[adapter.name]))
-        missed = [k for k in kernels if adapter.should_describe(k) and lacks_signature(k)]
+        missed = [
+            kernel
+            for index in sorted(launched[adapter.name])
+            for kernel in [log["kernels"][index]]
+            if index in undecoded or (adapter.should_describe(kernel) and lacks_signature(kernel))
+        ]
         if missed:
             names = listed(f"`{readable_name(kernel['symbol'])}`" for kernel in missed)
             yield (

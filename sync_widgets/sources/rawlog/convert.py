@@ -83,7 +83,10 @@ class _Conversion:
             threads=tuple(thread for thread in self._threads.values() if thread in used),
             streams=tuple(self._streams),
             watched=watched_in(log, missing),
-            notes=(*notes_on(log, untimed, missing), *adapter_notes(log)),
+            notes=(
+                *notes_on(log, untimed, missing),
+                *adapter_notes(log, self._accesses.undecoded_kernels),
+            ),
             exit_error=log["exit_error"],
         )
 

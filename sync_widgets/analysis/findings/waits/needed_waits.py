@@ -1,4 +1,4 @@
-"""Decides which of the user's waits have to stay, so that all the others can go together.
+"""Finds a set of the user's waits that suffices, so that all the rest can be removed at once.
 
 It starts with none of them, and puts one back whenever a required ordering is lost without it. Only
 the stream that the ordering needs is put back, which also shows where a narrower wait would do.

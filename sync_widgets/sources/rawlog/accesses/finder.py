@@ -27,6 +27,7 @@ class AccessFinder:
 
     def __init__(self, log: RawLog) -> None:
         self._log = log
+        self.undecoded_kernels: set[int] = set()
         self._blocks = PoolBlocks(log["blocks"])
         self._arrays = [
             NamedArray(array[0], array[1], region_of(array[1:5]), array[5], array[6])
@@ -96,7 +97,11 @@ class AccessFinder:
             block=op["block"],
             statement=statement,
         )
-        uses, unchecked = kernel_uses(self._log["kernels"][args["kernel"]], launch)
+        try:
+            uses, unchecked = kernel_uses(self._log["kernels"][args["kernel"]], launch)
+        except Exception:  # its library no longer lays arguments out as the adapter expects
+            self.undecoded_kernels.add(args["kernel"])
+            return (), UNREAD
         # A guess counts only where the kernel was handed a pointer into that array.
         for use in uses:
             for at, index in list(allocations.items()):

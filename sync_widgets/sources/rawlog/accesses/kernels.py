@@ -35,14 +35,14 @@ class Launch(NamedTuple):
 
 def lacks_signature(kernel: KernelEntry) -> bool:
     signature = kernel.get("signature")
-    if signature is None:
-        return True
-    return "ptx" in signature and not _analysis(signature["ptx"], kernel["symbol"])
+    if signature and "ptx" in signature:
+        return not _analysis(signature["ptx"], kernel["symbol"])
+    return not (signature and signature["arguments"])  # it would seem to touch nothing
 
 
 def kernel_uses(kernel: KernelEntry, launch: Launch) -> tuple[list[Use], str | None]:
     """With the reason, if there is one, why the kernel may use more."""
-    signature = kernel.get("signature")
+    signature = None if lacks_signature(kernel) else kernel["signature"]
     if signature and "ptx" not in signature:
         # CUB may be given an iterator in place of a pointer.
         bare = [(a["position"], 0) for a in signature["arguments"] if a["layout"] == BARE_POINTER]
