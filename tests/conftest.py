@@ -44,8 +44,11 @@ def pytest_collection_modifyitems(items):
 
 
 def pytest_collection_finish():
-    gc.collect()
-    gc.freeze()  # or every full collection goes through all that the test modules imported
+    try:
+        require_driver()  # a live capture looks for kernels among the objects that are not frozen
+    except CaptureUnavailableError:
+        gc.collect()
+        gc.freeze()  # or every full collection goes through all that the test modules imported
 
 
 def pytest_runtest_setup(item):

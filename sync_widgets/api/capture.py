@@ -33,9 +33,10 @@ def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
         from sync_widgets.sources.rawlog.convert import run_from_log  # imports NumPy
 
         finish(trace, run_from_log(log, title))
-        # The recorder's reference cycles would keep the bulk of the log until a full collection.
-        log["calls"].clear()
-        log["activities"].clear()
+        # The recorder's reference cycles would keep the log until a full collection.
+        for entries in log.values():
+            if isinstance(entries, list):
+                entries.clear()
         for listener in on_captured:
             listener(trace)
 

@@ -132,7 +132,8 @@ class LogWriter:
         """Does the look-ups that were too slow, or too early, for a callback."""
         self.handles.search(list(self.sites.user_frames(self._owner)), [], None)
         self.log["sources"] = [describe_line(*line) for line in list(self._lines)]
-        del self._owner  # cycles keep this object for a while, but must not keep the user's arrays
+        # Cycles keep this object for a while, but must not keep the user's arrays or large tables.
+        del self._owner, self.invocations
 
     def _thread(self) -> int:
         # Asking the system each time is slow in sandboxes.
