@@ -203,6 +203,7 @@ def test_a_result_that_cannot_be_recorded_is_explained(value, message):
 def test_a_missing_toolkit_piece_is_named_and_replayed(piece, cause, monkeypatch, tmp_path, capsys):
     trial = sw.experiment(needs=[piece])(define().__wrapped__)
     monkeypatch.setattr("sync_widgets.course.mode.check_capture_works", lambda: None)
+    monkeypatch.setattr("sync_widgets.course.replay.experiment.free_dropped_arrays", lambda: None)
     monkeypatch.setitem(sys.modules, "cupy.cuda", SimpleNamespace(get_cuda_path=lambda: tmp_path))
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setenv(MODE, "auto")
