@@ -65,7 +65,7 @@ def op_id_of(step: Numbers) -> Numbers:
 
 
 def is_call_step(step: Numbers) -> Any:
-    return step % 2 == 1
+    return step & 1 == 1  # on whole clock tables, % is several times as slow
 
 
 def is_queued(op: Op) -> bool:
