@@ -15,7 +15,7 @@ site: .venv/base.done
 	$(BIN)/sync-widgets site $(ARGS)
 
 quick: .venv/dev.done
-	$(BIN)/pytest -n auto -m "not slow and not gpu" $(ARGS)
+	$(BIN)/pytest -n auto -m "not slow" $(ARGS)
 
 test:
 	@sh .ci/install-tools npm chromium

@@ -40,6 +40,11 @@ def shortened(text: str, most: int = 300) -> str:
     return text if len(text) <= most else f"{text[: most // 2]} ... {text[-most // 2 :]}"
 
 
+def error_text(error: BaseException, most: int = 300) -> str:
+    """Its class and message, on one line."""
+    return shortened(" ".join(f"{type(error).__name__}: {error}".split()), most)
+
+
 def printable(text: str) -> str:
     if text.isprintable():
         return text

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 from types import FrameType
 from typing import Any, TypeVar
 
-from sync_widgets.common.formatting import shortened
+from sync_widgets.common.formatting import error_text
 from sync_widgets.libraries import ADAPTERS
 from sync_widgets.libraries.adapter import Adapter
 from sync_widgets.libraries.hooks import Hooks, Loss, NoteBlock, OpenSpan
@@ -116,7 +116,7 @@ class GuardedHooks:
     def _note(self, adapter: Adapter, loss: Loss, error: Exception) -> None:
         if (adapter.name, loss) not in self._failed:
             self._failed.add((adapter.name, loss))
-            cause = shortened(" ".join(f"{type(error).__name__}: {error}".split()), 200)
+            cause = error_text(error, 200)
             self._notes.append(
                 f"The {adapter.title} adapter failed ({cause}), so {loss}. Other libraries are not "
                 "affected. `sync-widgets doctor` checks the installed versions."

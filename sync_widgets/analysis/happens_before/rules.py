@@ -36,12 +36,9 @@ class OrderingRules:
     """Fills in, for each step, its incoming edges and its vector-clock component."""
 
     def __init__(self, run: Run, calls: type[GuaranteedCalls]) -> None:
-        self.edges: list[list[Edge]] = [[]] * (
-            STEPS_PER_OP * len(run.ops)
-        )  # replaced, and never changed
-        self.components = [0] * len(
-            self.edges
-        )  # component 0 holds the steps that nothing waits for
+        steps = STEPS_PER_OP * len(run.ops)
+        self.edges: list[list[Edge]] = [[]] * steps  # replaced, and never changed
+        self.components = [0] * steps  # component 0 holds the steps that nothing waits for
         self._calls = calls()
         # The importer puts work whose call is missing in its place among the calls.
         self._in_place = {NO_THREAD} if run.is_imported else set()

@@ -119,12 +119,8 @@ class IncrementalHappensBefore(HappensBefore):
 
     def join(self, earlier: int, later: int) -> None:
         """Orders two steps that it has been advanced past. `edges` stays as it is."""
-        clocks, cells, width, component = (
-            self.clocks,
-            self._cells,
-            self._width,
-            self.components[later],
-        )
+        clocks, cells, width = self.clocks, self._cells, self._width
+        component = self.components[later]
         if self._clocked - later > _FEW_STEPS:
             since = clocks[later : self._clocked]
             np.maximum(since, clocks[earlier], out=since, where=since[:, component, None] >= later)

@@ -10,7 +10,7 @@ from sync_widgets.cli.doctor.check import Check, Status, pip_command
 from sync_widgets.cli.doctor.packages import CUPY, NUMBA, NUMPY, TRACING
 from sync_widgets.common import cuda_toolkit
 from sync_widgets.common.errors import NoGpuError, UnavailableError
-from sync_widgets.common.formatting import shortened
+from sync_widgets.common.formatting import error_text
 from sync_widgets.sources.cupti import availability
 
 _SECONDS = 120
@@ -57,9 +57,7 @@ def _attempt(name: str, probe: Callable[[], str]) -> Check:
     except UnavailableError as error:
         return Check(name, "failed", error.cause, error.remedy)
     except Exception as error:  # whatever the libraries raise is the diagnosis
-        return Check(
-            name, "failed", shortened(" ".join(f"{type(error).__name__}: {error}".split()))
-        )
+        return Check(name, "failed", error_text(error))
 
 
 def check_toolkit() -> Iterator[Check]:

@@ -43,6 +43,7 @@ class LogWriter:
     def __init__(self, log: RawLog, owner: FrameType, backend: Backend) -> None:
         """`owner` is the frame that opened the capture."""
         self.log = log
+        self.now = backend.now
         self.sites = CallSites(owner)
         self.handles = Handles(log, backend.handle_readers, backend.describe_stream)
         self.invocations = Invocations(log, backend.array_readers, backend.calling_library)
@@ -110,7 +111,7 @@ class LogWriter:
             name=name,
             thread=self._thread(),
             source=self._line_of(self.sites.innermost(sys._getframe())),
-            start=self._backend.now(),
+            start=self.now(),
         )
         if not self.log["end"]:
             self.log["spans"].append(span)
@@ -119,7 +120,7 @@ class LogWriter:
             with self.host.suspended() if kind == "compile" else contextlib.nullcontext():
                 yield span
         finally:
-            span["end"] = self.log["end"] or self._backend.now()
+            span["end"] = self.log["end"] or self.now()
 
     @contextlib.contextmanager
     def noting_failure(self) -> Iterator[None]:

@@ -37,7 +37,6 @@ class Driver:
         self._allocations: list[RawAllocation] = []
         self._registered: dict[int, range] = {}
         self._kept: list[Array] = []  # so that no address is ever used twice
-        self._backend = _Backend(self)
         self._writer: LogWriter | None = None
 
     def allocate(self, array: Array, memory: Memory, api: str) -> int:
@@ -87,18 +86,17 @@ class Driver:
     @contextlib.contextmanager
     def recording(self, log: RawLog) -> Iterator[None]:
         log["allocations"] = self._allocations
-        self._backend = _Backend(self)
-        writer = self._writer = LogWriter(log, sys._getframe(), self._backend)
+        writer = self._writer = LogWriter(log, sys._getframe(), _Backend(self))
         try:
             with writer.watching_host():
                 yield
         finally:
             self._writer = None
-            log["end"] = self._backend.now()
+            log["end"] = writer.now()
             writer.finish()
 
     def _write(self, writer: LogWriter, api: str, args: dict[str, Any], work: Any) -> None:
-        log, now, frame = writer.log, self._backend.now, writer.sites.innermost(sys._getframe())
+        log, now, frame = writer.log, writer.now, writer.sites.innermost(sys._getframe())
         call = writer.new_call(api, args, frame)
         writer.watch_host_allocations(index for *_, index in args.get("pointers", ()))
         writer.watch_pageable_side(call, self._allocation_at)

@@ -107,10 +107,8 @@ class RequiredOrderings:
             ([call_step(op) for op in ops if op.kind in QUERIES and _is_users(op)], "query"),
             (by_events, "clock"),
         ]
-        threads, is_awaited = (
-            evidence.thread_ids.repeat(STEPS_PER_OP),
-            self._awaited_by_own_thread(ends),
-        )
+        threads = evidence.thread_ids.repeat(STEPS_PER_OP)
+        is_awaited = self._awaited_by_own_thread(ends)
         for steps, purpose in points:
             work = self._work_before(steps)
             # Another thread that waits for its own work is not this one's concern.
