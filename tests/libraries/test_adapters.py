@@ -20,6 +20,7 @@ CASES = sorted(path.name.removesuffix(".json.gz") for path in CASE_LOGS.iterdir(
 DAMAGE = {
     "ptx": lambda signature: "ptx" in signature and signature.update(ptx=""),
     "arguments": lambda signature: signature["arguments"].clear(),
+    "rank": lambda signature: [one.pop("rank", None) for one in signature["arguments"]],
     "layout": lambda signature: [
         one.pop("item_size", None) or one.update(rank=99) for one in signature["arguments"]
     ],
@@ -176,7 +177,7 @@ def test_an_adapters_note_reaches_the_trace_and_its_file(tmp_path):
     assert sw.load(tmp_path / "run.json.gz").notes == ("The CuPy adapter failed.",)
 
 
-@pytest.mark.parametrize("loss", ["signature", "ptx", "arguments", "layout"])
+@pytest.mark.parametrize("loss", ["signature", "ptx", "arguments", "layout", "rank"])
 def test_no_labelled_race_vanishes_without_a_note(loss):
     vanished = []
     for name in (case for case in CASES if case.endswith(".broken")):

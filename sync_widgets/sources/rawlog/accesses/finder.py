@@ -45,24 +45,19 @@ class AccessFinder:
         self._blocks.advance_to(call["start"])
         given = self._given_to(call)
         if op["kind"] == "kernel" and "uses" not in args:
-            pointers = map(tuple, args["pointers"])
-            parameters = args["parameters"]
-            relevant = [
-                parameters[at] for at in self._relevant(args["kernel"]) if at < len(parameters)
-            ]
-            key = (args["kernel"], op["grid"], op["block"], given, *relevant, *pointers)
-            if (known := self._known.get(key)) is None:
-                known = self._known[key] = self._of_kernel(args, op, self._statement(*given))
-            elif not self._log["blocks"]:
-                return {"accesses": known[0] or None, "unchecked": known[1]}
-            accesses, unchecked = known
+            try:
+                accesses, unchecked = self._of_launch(args, op, given)
+            except Exception:  # its library no longer lays arguments out as the adapter expects
+                self.undecoded_kernels.add(args["kernel"])
+                return {"unchecked": UNREAD}
         else:
             # The simulator has seen a kernel's uses happen.
             uses = args["uses"] if "uses" in args else self._memory_uses(args, op)
             allocations = {pointer[2]: pointer[3] for pointer in args["pointers"]}
-            accesses = self._located(uses, allocations, self._statement(*given))
+            located = self._located(uses, allocations, self._statement(*given))
+            accesses = tuple(map(self._with_block, located))
             unchecked = None if uses or not op.get("bytes") else UNREAD
-        return {"accesses": tuple(map(self._with_block, accesses)) or None, "unchecked": unchecked}
+        return {"accesses": accesses or None, "unchecked": unchecked}
 
     def fill_in_names(self, ops: Iterable[Fields]) -> None:
         """A result gets its name only in a later statement, and a graph's arrays in any."""
@@ -85,6 +80,19 @@ class AccessFinder:
             tuple(self._arrays[index] for index in arrays), tuple(Region(*block) for block in fresh)
         )
 
+    def _of_launch(
+        self, args: dict[str, Any], op: Fields, given: tuple[tuple[int, ...], tuple[Block, ...]]
+    ) -> tuple[tuple[Access, ...], str | None]:
+        """`_of_kernel`, worked out once for launches that differ in nothing relevant."""
+        parameters, pointers = args["parameters"], map(tuple, args["pointers"])
+        relevant = [parameters[at] for at in self._relevant(args["kernel"]) if at < len(parameters)]
+        key = (args["kernel"], op["grid"], op["block"], given, *relevant, *pointers)
+        if (known := self._known.get(key)) is None:
+            known = self._known[key] = self._of_kernel(args, op, self._statement(*given))
+        elif not self._log["blocks"]:
+            return known
+        return tuple(map(self._with_block, known[0])), known[1]
+
     def _of_kernel(
         self, args: dict[str, Any], op: Fields, statement: Statement
     ) -> tuple[tuple[Access, ...], str | None]:
@@ -97,11 +105,7 @@ class AccessFinder:
             block=op["block"],
             statement=statement,
         )
-        try:
-            uses, unchecked = kernel_uses(self._log["kernels"][args["kernel"]], launch)
-        except Exception:  # its library no longer lays arguments out as the adapter expects
-            self.undecoded_kernels.add(args["kernel"])
-            return (), UNREAD
+        uses, unchecked = kernel_uses(self._log["kernels"][args["kernel"]], launch)
         # A guess counts only where the kernel was handed a pointer into that array.
         for use in uses:
             for at, index in list(allocations.items()):
