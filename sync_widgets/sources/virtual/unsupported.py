@@ -1,4 +1,4 @@
-"""The errors for CUDA features that the virtual GPU does not simulate."""
+"""The error for a CUDA feature that the virtual GPU does not simulate."""
 
 from collections.abc import Container
 from typing import Any
@@ -6,8 +6,12 @@ from typing import Any
 from sync_widgets.common.errors import SimulatorError
 
 
-def needs_a_gpu(what: str) -> SimulatorError:
-    return SimulatorError(f"{what} needs a real GPU, and this check runs on Numba's simulator.")
+def needs_a_gpu(what: str, instead: str = "") -> SimulatorError:
+    """Two lines. `what` begins a sentence."""
+    return SimulatorError(
+        f"{what} needs a real GPU: the virtual GPU does not simulate it.\n"
+        f"{instead or 'Do without it here, or run this on a machine with a GPU.'}"
+    )
 
 
 class NotSimulatedError(SimulatorError, AttributeError):
@@ -16,17 +20,16 @@ class NotSimulatedError(SimulatorError, AttributeError):
 
 def not_simulated(name: str) -> NotSimulatedError:
     return NotSimulatedError(
-        f"The simulator has no `{name}`. Unless that is misspelt, it needs a real GPU. Streams, "
-        "events, copies, pinned memory and launches all work here."
+        f"The virtual GPU has no `{name}`.\nUnless that is misspelt, it needs a real GPU."
     )
 
 
 class StandIn:
-    """The base of classes that imitate Numba's. A member that is not simulated says so."""
+    """The base of classes that imitate a library's. A member that is not simulated says so."""
 
     _unsupported: Container[str] | None = None  # the real class's other members, if they are listed
 
     def __getattr__(self, name: str) -> Any:
-        if self._unsupported is None or name in self._unsupported:
+        if not name.startswith("_") if self._unsupported is None else name in self._unsupported:
             raise not_simulated(f"{type(self).__name__}.{name}")
         raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")

@@ -14,3 +14,15 @@ SHARED_BYTES_PER_BLOCK = 49152
 
 MEMORY_BYTES_PER_NS = 3010  # reads and writes together
 SHORTEST_WORK_NS = 1_500
+# A copy's rate, by its direction and the kind of memory on the host's side.
+COPY_BYTES_PER_NS = {
+    ("HTOD", "pinned"): 44.0,
+    ("DTOH", "pinned"): 50.0,
+    ("HTOD", "pageable"): 7.0,
+    ("DTOH", "pageable"): 10.0,
+}
+STAGED_BYTES = 65_536  # an asynchronous upload of pageable memory up to this size does not wait
+DRIVER_CALL_NS = 6_000
+HANDOVER_NS = 1_000  # from the end of one operation to the start of the next in its stream
+GRAPH_HANDOVER_NS = 300
+QUEUE_LENGTH = 1022  # a launch waits while its stream holds this many

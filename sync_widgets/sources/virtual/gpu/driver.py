@@ -1,0 +1,177 @@
+"""The virtual driver's core: it keeps the card in step with the host's clock, and logs calls.
+
+Nothing runs in the background of a call. Queued work takes effect when the host next calls in,
+reads a clock or sleeps, and then up to the modelled present.
+"""
+
+import _thread
+import atexit
+import contextlib
+import threading
+from collections.abc import Iterator, Sequence
+from time import sleep
+from typing import Any
+
+from sync_widgets.sources.rawlog.log import RawCall
+from sync_widgets.sources.virtual.gpu import card
+from sync_widgets.sources.virtual.gpu.clock import Clock
+from sync_widgets.sources.virtual.gpu.errors import CudaError
+from sync_widgets.sources.virtual.gpu.memory import AddressSpace, Array
+from sync_widgets.sources.virtual.gpu.recording import Caller, Recording
+from sync_widgets.sources.virtual.gpu.scheduler import Scheduler, Task
+
+# Longer waits take real time, so that other host threads get to run. Shorter ones are skipped.
+_LONGEST_SKIP_NS = 200_000
+_POLL_SECONDS = 0.1
+
+
+class Driver:
+    def __init__(self) -> None:
+        self.clock = Clock()
+        self.scheduler = Scheduler()
+        self.memory = AddressSpace()
+        self.caller = Caller()
+        self.recording: Recording | None = None
+        self.calls = 0
+        self.failed_kernels = 0
+        self.kernel_faults: list[Any] | None = None  # a list while kernels are checked
+        self._lock = threading.RLock()
+        self._changed = threading.Condition(self._lock)
+        self._fault: Exception | None = None
+        self._skipped_ns = 0
+        self._is_polling = False
+
+    @contextlib.contextmanager
+    def entered(self, library: str | None = None, host_ns: int = 0) -> Iterator[None]:
+        """Goes round all that a stand-in does: the clock charges only the modelled `host_ns`."""
+        outer, is_outermost = self.caller.library, not self.caller.is_inside
+        if is_outermost:
+            self.clock.hold()
+        try:
+            self.caller.library, self.caller.is_inside = outer or library, True
+            with self._lock:
+                self.clock.advance(host_ns)
+                yield
+        except KeyboardInterrupt:
+            self.abandon_work()
+            raise
+        finally:
+            self.caller.library, self.caller.is_inside = outer, not is_outermost
+            if is_outermost:
+                self.clock.release()
+
+    @contextlib.contextmanager
+    def call(self, api: str, arrays: Sequence[Array] = (), **args: Any) -> Iterator[RawCall | None]:
+        """One driver call. As on a card, it is where an earlier kernel's error surfaces."""
+        with self.entered():
+            self.calls += 1
+            call = self.recording.begin(api, args, arrays) if self.recording else None
+            try:
+                self.clock.advance(card.DRIVER_CALL_NS)
+                self.catch_up()
+                self.raise_fault()
+                yield call
+            except Exception as error:
+                if call:
+                    call["result"] = _code_of(error)
+                raise
+            finally:
+                if call:
+                    call["end"] = self.clock.now()
+
+    def log(self, api: str, arrays: Sequence[Array] = (), **args: Any) -> None:
+        """A call that only takes time."""
+        with self.call(api, arrays, **args):
+            pass
+
+    def catch_up(self) -> None:
+        now = self.clock.now()
+        while (time := self.scheduler.next_time()) is not None and time <= now:
+            self._step()
+
+    def raise_fault(self) -> None:
+        fault, self._fault = self._fault, None
+        if fault:
+            raise fault
+
+    def wait_for(self, tasks: Sequence[Task]) -> None:
+        for task in tasks:
+            while task.end is None:
+                self.pass_time(self.scheduler.next_time() or 0)
+        self.raise_fault()
+
+    def pass_time(self, until: int) -> None:
+        """Inside `entered`. It may return early."""
+        gap = max(0, until - self.clock.now())
+        self._skipped_ns += gap
+        if self._skipped_ns < _LONGEST_SKIP_NS:
+            self.clock.advance(gap)
+        else:
+            self._skipped_ns = 0
+            self.clock.release()
+            try:
+                self._changed.wait(min(gap / 1e9, _POLL_SECONDS))
+            finally:
+                self.clock.hold()
+            self.clock.rewind_to(until)
+        self.catch_up()
+
+    def abandon_work(self) -> None:
+        """Drops all that is queued or running."""
+        with self._lock:
+            self.scheduler.abandon(self.clock.now())
+            self._fault = None
+            self._changed.notify_all()
+
+    @contextlib.contextmanager
+    def checking_kernels(self) -> Iterator[list[Any]]:
+        """Yields the KernelFaults of the launches in the block, each once it has run."""
+        outer = self.kernel_faults
+        self.kernel_faults = faults = list[Any]()
+        try:
+            yield faults
+        finally:
+            self.kernel_faults = outer
+
+    def keep_running(self) -> None:
+        """For work that writes host memory, which the host may poll without any call."""
+        if not self._is_polling:
+            self._is_polling = True
+            _thread.start_new_thread(self._poll, ())  # a capture would see a threading.Thread
+
+    def _poll(self) -> None:
+        while True:
+            calls = self.calls
+            sleep(_POLL_SECONDS)
+            now = self.clock.now()
+            while calls == self.calls:
+                with self._lock:
+                    time = self.scheduler.next_time()
+                    if time is None:
+                        self._is_polling = False
+                        return
+                    if time > now or calls != self.calls:
+                        break
+                    self._step()
+                sleep(0.0001)  # locks are not fair
+
+    def _step(self) -> None:
+        try:
+            self.scheduler.step()
+        except Exception as error:  # a card stops everything too, but stays unusable
+            self.abandon_work()
+            self._fault = error
+            self.failed_kernels += 1
+        except BaseException:
+            self.abandon_work()
+            raise
+
+
+def _code_of(error: Exception) -> str:
+    if isinstance(error, CudaError):
+        return error.code
+    return f"CUDA_ERROR_{'ILLEGAL_ADDRESS' if isinstance(error, IndexError) else 'LAUNCH_FAILED'}"
+
+
+driver = Driver()
+atexit.register(driver.abandon_work)  # compiled code must not run on while Python shuts down

@@ -1,0 +1,87 @@
+"""What can be queued in a stream: kernels, copies and memsets, each with its modelled cost."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from sync_widgets.sources.rawlog.accesses.kernels import Use
+from sync_widgets.sources.rawlog.log import RawActivity
+from sync_widgets.sources.virtual.gpu import card
+from sync_widgets.sources.virtual.gpu.memory import Array, address_of, bytes_of
+from sync_widgets.sources.virtual.gpu.scheduler import Engine
+from sync_widgets.sources.virtual.gpu.work import Stretch, Work
+from sync_widgets.trace.records import Memory
+
+_CHUNK_BYTES = 4_000_000  # a copy lands in pieces, so that a race can see half of it
+_BYTES_THAT_FILL = 4_000_000  # the card
+
+
+class Operation(NamedTuple):
+    """A graph runs it many times."""
+
+    run: Callable[[list[Use] | None], Work]  # a kernel adds its accesses to the list, if given one
+    engine: Engine
+    arrays: Sequence[Array]
+    activity: RawActivity | None
+    args: dict[str, Any]  # for the log
+
+
+def kernel(
+    name: str,
+    grid: Sequence[int],
+    block: Sequence[int],
+    arrays: Sequence[Array],
+    run: Callable[[list[Use] | None], Work],
+) -> Operation:
+    activity = {"kind": "kernel", "symbol": name, "grid": grid, "block": block}
+    return Operation(run, "multiprocessors", arrays, activity, {})
+
+
+def streaming(size: int) -> Stretch:
+    """The time that the multiprocessors take to read or write this many bytes."""
+    ns = card.SHORTEST_WORK_NS + int(size / card.MEMORY_BYTES_PER_NS)
+    return Stretch(ns, min(1.0, size / _BYTES_THAT_FILL))
+
+
+def direction_of(src: Memory, dst: Memory) -> str:
+    return "TO".join("H" if end in ("pageable", "pinned") else "D" for end in (src, dst))
+
+
+def copy(target: Array, source: Array, dst: Memory, src: Memory, staged: bool) -> Operation:
+    """Both are contiguous, and of one size. A `staged` source is read at once."""
+    direction, size = direction_of(src, dst), target.nbytes
+    into, out_of = bytes_of(target), bytes_of(source).copy() if staged else bytes_of(source)
+    rate = card.COPY_BYTES_PER_NS.get((direction, src if direction == "HTOD" else dst))
+
+    def run(_: object) -> Work:
+        if rate is None:
+            yield streaming(2 * size)
+            into[:] = out_of
+            return
+        yield Stretch(card.SHORTEST_WORK_NS, 1.0)
+        for start in range(0, size, _CHUNK_BYTES):
+            piece = slice(start, start + _CHUNK_BYTES)
+            yield Stretch(int(into[piece].size / rate), 1.0)
+            into[piece] = out_of[piece]
+
+    engine: Engine = "multiprocessors" if not rate else "HTOD" if direction == "HTOD" else "DTOH"
+    activity = {"kind": "copy", "bytes": size, "direction": direction, "src": src, "dst": dst}
+    args = {"src": address_of(source), "dst": address_of(target), "bytes": size}
+    return Operation(run, engine, (source, target), activity, args)
+
+
+def memset(target: Array, dst: Memory, byte: int) -> Operation:
+    def run(_: object) -> Work:
+        yield streaming(target.nbytes)
+        bytes_of(target).fill(byte & 0xFF)
+
+    activity = {"kind": "memset", "bytes": target.nbytes, "dst": dst}
+    args = {"dst": address_of(target), "bytes": target.nbytes}
+    return Operation(run, "multiprocessors", (target,), activity, args)
+
+
+def host_function(function: Callable[[], object]) -> Operation:
+    def run(_: object) -> Work:
+        yield Stretch(card.DRIVER_CALL_NS)
+        function()
+
+    return Operation(run, "none", (), None, {})

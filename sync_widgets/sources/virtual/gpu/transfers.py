@@ -1,0 +1,109 @@
+"""The driver's memory calls: allocating, pinning, copying and setting, and which of them wait."""
+
+import contextlib
+import gc
+from collections.abc import Iterator
+
+from sync_widgets.common.errors import SimulatorError
+from sync_widgets.sources.virtual.gpu import card, memory, operations, streams
+from sync_widgets.sources.virtual.gpu.driver import driver
+from sync_widgets.sources.virtual.gpu.errors import CudaError
+from sync_widgets.sources.virtual.gpu.memory import Array
+from sync_widgets.sources.virtual.gpu.streams import Stream
+from sync_widgets.trace.records import Memory
+
+_ALLOCATORS = {"device": "cuMemAlloc", "pinned": "cuMemHostAlloc", "managed": "cuMemAllocManaged"}
+
+
+class OutOfMemoryError(SimulatorError, MemoryError):
+    """The virtual GPU's memory is the computer's own, so it has a limit."""
+
+
+def allocate(
+    size: int, kind: Memory = "device", stream: Stream | None = None, poison: bool = True
+) -> Array:
+    """Bytes, which are freed with their last view. With a stream, it is stream-ordered."""
+    with driver.entered():
+        _make_room(size, kind)
+        buffer = driver.memory.allocate(size, kind, poison)
+        if stream:
+            with stream.call("cuMemAllocFromPoolAsync", [buffer], bytes=size):
+                pass
+        else:
+            driver.log(_ALLOCATORS[kind], bytes=size)
+        return buffer
+
+
+def free(buffer: Array, stream: Stream | None = None) -> None:
+    """Only the call: with no stream, it waits for the whole GPU."""
+    if stream:
+        with stream.call("cuMemFreeAsync", [buffer]):
+            pass
+    else:
+        is_pinned = driver.memory.kind_of(buffer) == "pinned"
+        with driver.call("cuMemFreeHost" if is_pinned else "cuMemFree", [buffer]):
+            streams.wait_for_device()
+
+
+@contextlib.contextmanager
+def pinned(array: Array, library: str) -> Iterator[None]:
+    with driver.entered(library), driver.call("cuMemHostRegister", bytes=array.nbytes):
+        if driver.memory.kind_of(array) != "pageable":
+            raise CudaError(
+                "CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED", "this array is pinned already."
+            )
+        allocation = driver.memory.register(array, "pinned")
+    try:
+        yield
+    finally:
+        with driver.entered(library):
+            try:
+                with driver.call("cuMemHostUnregister", [array]):
+                    streams.wait_for_device()
+            finally:
+                driver.memory.unregister(allocation)
+            if driver.recording:
+                end = allocation.address + allocation.bytes
+                driver.recording.writer.host.forget_memory(allocation.address, end)
+
+
+def copy(target: Array, source: Array, stream: Stream | None) -> None:
+    """Between contiguous arrays of one size. With no stream, it is the synchronous call."""
+    if not target.nbytes:
+        return
+    with driver.entered():
+        src, dst = driver.memory.kind_of(source), driver.memory.kind_of(target)
+        direction = operations.direction_of(src, dst)
+        is_captured = bool(stream and stream.capture)
+        is_small_upload = direction == "HTOD" and target.nbytes <= card.STAGED_BYTES
+        staged = bool(stream) and src == "pageable" and is_small_upload and not is_captured
+        if stream is None:
+            waits = direction != "DTOD"
+        else:
+            waits = ("pageable" in (src, dst) or direction == "HTOH") and not staged
+        ends = "" if direction == "HTOH" else direction.replace("TO", "to")
+        operation = operations.copy(target, source, dst, src, staged)
+        api = f"cuMemcpy{ends}{'Async' if stream else ''}"
+        (stream or streams.legacy).submit(api, operation, waits and not is_captured)
+
+
+def memset(target: Array, byte: int, stream: Stream | None) -> None:
+    if target.nbytes:
+        with driver.entered():
+            operation = operations.memset(target, driver.memory.kind_of(target), byte)
+            (stream or streams.legacy).submit(f"cuMemsetD8{'Async' if stream else ''}", operation)
+
+
+def _make_room(size: int, kind: Memory) -> None:
+    if size <= memory.limit() and not driver.memory.has_room(size, kind):
+        gc.collect()
+        if not driver.memory.has_room(size, kind):  # queued work may hold dropped arrays
+            driver.wait_for(list(driver.scheduler.unfinished))
+    if not driver.memory.has_room(size, kind):
+        what = "pinned" if kind == "pinned" else "device"
+        raise OutOfMemoryError(
+            f"The virtual GPU has {memory.limit() / 1e9:g} GB of {what} memory. "
+            f"{driver.memory.used(kind) / 1e9:.3g} GB is in use, and this asks for "
+            f"{size / 1e9:.3g} GB more.\nUse smaller arrays, `del` some, or raise "
+            f"{memory.LIMIT_VARIABLE} if this computer has the room."
+        )
