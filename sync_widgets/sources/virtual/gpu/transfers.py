@@ -2,7 +2,7 @@
 
 import contextlib
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from sync_widgets.common.errors import SimulatorError
 from sync_widgets.sources.virtual.gpu import card, memory, operations, streams
@@ -13,6 +13,9 @@ from sync_widgets.sources.virtual.gpu.streams import Stream
 from sync_widgets.trace.records import Memory
 
 _ALLOCATORS = {"device": "cuMemAlloc", "pinned": "cuMemHostAlloc", "managed": "cuMemAllocManaged"}
+
+# Each drops the blocks that a library's pool has cached. They run before memory is refused.
+cache_releasers: list[Callable[[], None]] = []
 
 
 class OutOfMemoryError(SimulatorError, MemoryError):
@@ -97,6 +100,8 @@ def memset(target: Array, byte: int, stream: Stream | None) -> None:
 def _make_room(size: int, kind: Memory) -> None:
     if size <= memory.limit() and not driver.memory.has_room(size, kind):
         gc.collect()
+        for release in cache_releasers:
+            release()
         if not driver.memory.has_room(size, kind):  # queued work may hold dropped arrays
             driver.wait_for(list(driver.scheduler.unfinished))
     if not driver.memory.has_room(size, kind):

@@ -1,0 +1,114 @@
+"""The NumPy functions that CuPy has too, each under the way in which it is served."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sync_widgets.sources.virtual.cupy_api import creation, indexing
+from sync_widgets.sources.virtual.cupy_api.arrays import ndarray
+from sync_widgets.sources.virtual.cupy_api.routines import (
+    Function,
+    deferred,
+    describing,
+    sized_by_values,
+    viewing,
+)
+from sync_widgets.sources.virtual.cupy_api.ufuncs import ufunc
+from sync_widgets.sources.virtual.gpu.memory import Array
+
+_MULTIPLY_ADDS_PER_NS = 22_000
+_SORTED_PER_NS = 15
+
+_AS_IN_NUMPY = """
+    bool bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64
+    complex128 byte ubyte short ushort intc uintc int_ uint intp uintp long ulong longlong ulonglong
+    half single double csingle cdouble generic number integer signedinteger unsignedinteger inexact
+    floating complexfloating dtype finfo iinfo issubdtype promote_types broadcast_shapes isscalar
+    e euler_gamma inf nan pi newaxis s_ index_exp ndindex
+    printoptions get_printoptions set_printoptions"""
+_ONE_KERNEL = """
+    arange linspace logspace eye identity tri tril triu diag diagflat meshgrid indices vander
+    bartlett blackman hamming hanning kaiser
+    sum prod min max amin amax ptp mean average std var all any argmin argmax count_nonzero trace
+    nansum nanprod nanmin nanmax nanmean nanstd nanvar nanargmin nanargmax
+    cumsum cumprod nancumsum nancumprod diff ediff1d gradient trapezoid cross outer kron
+    where clip round around fix nan_to_num angle sinc i0 interp unwrap polyval convolve correlate
+    isclose allclose array_equal isin isreal iscomplex isposinf isneginf select choose
+    concatenate concat stack hstack vstack dstack column_stack append roll tile pad resize
+    searchsorted digitize histogram histogram2d cov corrcoef unravel_index ravel_multi_index
+    tril_indices triu_indices diag_indices packbits unpackbits"""
+_PRODUCTS = "dot vdot inner matmul tensordot einsum"
+_SORTS = "sort argsort lexsort partition argpartition median nanmedian percentile quantile"
+_SIZED_BY_VALUES = """
+    nonzero flatnonzero argwhere unique bincount extract compress delete trim_zeros
+    union1d intersect1d setdiff1d setxor1d"""
+_IN_PLACE = "put putmask place put_along_axis fill_diagonal"
+_VIEWS = """
+    reshape ravel transpose permute_dims matrix_transpose swapaxes moveaxis rollaxis squeeze
+    expand_dims atleast_1d atleast_2d atleast_3d broadcast_to broadcast_arrays diagonal real imag
+    flip fliplr flipud rot90 split array_split hsplit vsplit dsplit"""
+_DESCRIPTIONS = """
+    shape ndim size result_type can_cast iscomplexobj isrealobj may_share_memory shares_memory"""
+_LINALG = """
+    norm solve inv pinv det slogdet cholesky qr svd eigh eigvalsh matrix_power matrix_rank"""
+_FFT = """
+    fft ifft fft2 ifft2 fftn ifftn rfft irfft rfft2 irfft2 rfftn irfftn hfft ihfft
+    fftfreq rfftfreq fftshift ifftshift"""
+_CREATION = "empty zeros ones full full_like array asarray ascontiguousarray asfortranarray copy"
+
+
+def _multiplying_ns(inputs: Sequence[Array], outputs: Sequence[Array]) -> float:
+    """An (m, k) by (k, n) product takes m·k·n steps: the root of its three sizes' product."""
+    sizes = [array.size for array in (*inputs[:2], *outputs)]
+    return math.sqrt(math.prod(sizes)) / _MULTIPLY_ADDS_PER_NS
+
+
+def _sorting_ns(inputs: Sequence[Array], _: Sequence[Array]) -> float:
+    return sum(array.size for array in inputs) / _SORTED_PER_NS
+
+
+def _served(names: str, serve: Callable[..., Any], module: Any = np, **how: Any) -> dict[str, Any]:
+    found = (name for name in names.split() if hasattr(module, name))  # NumPy versions differ
+    return {name: serve(getattr(module, name), name, **how) for name in found}
+
+
+def _where(condition: Any, *choices: Any) -> Any:
+    return _choose(condition, *choices) if choices else FUNCTIONS["nonzero"](condition)
+
+
+def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
+    serve: Callable[..., Function] = sized_by_values if isinstance(repeats, ndarray) else deferred
+    return serve(np.repeat, "repeat")(a, repeats, axis)
+
+
+_choose = deferred(np.where, "where")
+_ufunc_for = functools.cache(ufunc)  # NumPy has several names for some
+
+CONSTANTS = _served(_AS_IN_NUMPY, lambda value, _: value)
+FUNCTIONS: dict[str, Any] = {
+    **{
+        name: _ufunc_for(value)
+        for name, value in vars(np).items()
+        if isinstance(value, np.ufunc) and not value.signature
+    },
+    **_served(_ONE_KERNEL, deferred),
+    **_served(_PRODUCTS, deferred, cost=_multiplying_ns),
+    **_served(_SORTS, deferred, cost=_sorting_ns),
+    **_served(_IN_PLACE, deferred, writes="some"),
+    **_served(_SIZED_BY_VALUES, sized_by_values),
+    **_served(_VIEWS, viewing),
+    **_served(_DESCRIPTIONS, describing),
+    **_served(f"{_CREATION} copyto asnumpy", lambda function, _: function, creation),
+    **{f"{n}_like": creation.like(getattr(creation, n)) for n in ("empty", "zeros", "ones")},
+    "asanyarray": creation.asarray,
+    "take": deferred(indexing.take, "take", reads="some"),
+    "take_along_axis": deferred(np.take_along_axis, "take", reads="some"),
+    "where": _where,
+    "repeat": _repeat,
+}
+LINALG = _served(_LINALG, deferred, np.linalg) | _served("lstsq", sized_by_values, np.linalg)
+FFT = _served(_FFT, deferred, np.fft)
+sort_in_place = deferred(np.ndarray.sort, "sort", writes="all", cost=_sorting_ns)

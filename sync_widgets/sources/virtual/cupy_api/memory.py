@@ -1,0 +1,91 @@
+"""cupy.cuda's device memory, pointers and allocators."""
+
+import weakref
+from typing import Any
+
+from sync_widgets.sources.virtual.cupy_api.calls import CUDARuntimeError, cupy_call
+from sync_widgets.sources.virtual.cupy_api.streams import queue_of
+from sync_widgets.sources.virtual.gpu import transfers
+from sync_widgets.sources.virtual.gpu.driver import driver
+from sync_widgets.sources.virtual.gpu.memory import Array, address_of
+from sync_widgets.sources.virtual.gpu.streams import Stream
+from sync_widgets.sources.virtual.unsupported import StandIn
+from sync_widgets.trace.records import Memory as MemoryKind
+
+
+class BaseMemory(StandIn):
+    """Queued work holds the bytes and not this, so it can be dropped while they are in use."""
+
+    device_id = 0
+
+    def __init__(self, buffer: Array, owner: object = None) -> None:
+        self._bytes, self._owner = buffer, owner
+        self.ptr, self.size = address_of(buffer) if buffer.size else 0, buffer.size
+
+
+class Memory(BaseMemory):
+    _kind: MemoryKind = "device"
+    _is_stream_ordered = False
+
+    @cupy_call
+    def __init__(self, size: int) -> None:
+        stream = queue_of() if self._is_stream_ordered else None
+        super().__init__(transfers.allocate(size, self._kind, stream))
+        weakref.finalize(self, _free, self._bytes, stream).atexit = False
+
+
+class ManagedMemory(Memory):
+    _kind = "managed"
+
+
+class PinnedMemory(Memory):
+    _kind = "pinned"
+
+
+class MemoryAsync(Memory):
+    _is_stream_ordered = True
+
+
+class UnownedMemory(BaseMemory):
+    def __init__(self, ptr: int, size: int, owner: object, device_id: int = -1) -> None:
+        super().__init__(allocated_at(ptr, size), owner)
+
+
+class MemoryPointer(StandIn):
+    device_id = 0
+
+    def __init__(self, mem: BaseMemory, offset: int) -> None:
+        self.mem, self.ptr = mem, mem.ptr + offset
+
+    def __int__(self) -> int:
+        return self.ptr
+
+    def __add__(self, offset: int) -> "MemoryPointer":
+        return MemoryPointer(self.mem, self.ptr - self.mem.ptr + offset)
+
+
+def malloc_managed(size: int) -> MemoryPointer:
+    return MemoryPointer(ManagedMemory(size), 0)
+
+
+def malloc_async(size: int) -> MemoryPointer:
+    return MemoryPointer(MemoryAsync(size), 0)
+
+
+def malloc(size: int) -> MemoryPointer:
+    return MemoryPointer(Memory(size), 0)
+
+
+def allocated_at(address: int, shape: Any, dtype: Any = "u1", strides: Any = None) -> Array:
+    view = driver.memory.view(address, shape, dtype, strides)
+    if view is None:
+        raise CUDARuntimeError(
+            "CUDA_ERROR_INVALID_VALUE",
+            f"the memory at {address:#x} does not lie inside one allocation of the virtual GPU.",
+        )
+    return view
+
+
+def _free(buffer: Array, stream: Stream | None) -> None:
+    if not driver.caller.is_inside:  # the collector may run in the midst of a driver call
+        cupy_call(transfers.free)(buffer, stream)

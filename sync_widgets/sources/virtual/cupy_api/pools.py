@@ -1,0 +1,132 @@
+"""CuPy's memory pools. A dropped block is handed out again at once, with no CUDA call."""
+
+import contextlib
+import threading
+import weakref
+from collections.abc import Callable, Iterator
+
+from sync_widgets.sources.virtual.cupy_api import memory
+from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
+from sync_widgets.sources.virtual.cupy_api.memory import BaseMemory, MemoryPointer
+from sync_widgets.sources.virtual.cupy_api.streams import BaseStream, queue_of
+from sync_widgets.sources.virtual.gpu import transfers
+from sync_widgets.sources.virtual.gpu.driver import driver
+from sync_widgets.sources.virtual.unsupported import StandIn
+
+Allocator = Callable[[int], MemoryPointer]
+
+_ALIGNMENT = 512
+# CuPy splits a larger block. Here one is lent whole, so not to a much smaller array.
+_MOST_SPARE_BYTES = 1 << 20
+
+_pools: "weakref.WeakSet[MemoryPool]" = weakref.WeakSet()
+
+
+class MemoryPool(StandIn):
+    def __init__(self, allocator: Allocator | None = None) -> None:
+        self._allocator = allocator or memory.malloc
+        self._free: dict[object, list[BaseMemory]] = {}  # by the stream that allocated them
+        self._lent: dict[int, int] = {}  # sizes by address
+        _pools.add(self)
+
+    @cupy_call
+    def malloc(self, size: int) -> MemoryPointer:
+        size = -(-max(size, 1) // _ALIGNMENT) * _ALIGNMENT
+        key = self._free_list_key()
+        block = self._take(key, size) or self._allocator(size).mem
+        loan = BaseMemory(block._bytes[:size])
+        self._lent[loan.ptr] = size
+        self._note(loan.ptr, size)
+        weakref.finalize(loan, self._give_back, key, block).atexit = False
+        return MemoryPointer(loan, 0)
+
+    def free_all_blocks(self, stream: BaseStream | None = None) -> None:
+        if stream is None:
+            self._free = {}
+        else:
+            self._free.pop(queue_of(stream), None)
+
+    def n_free_blocks(self) -> int:
+        return sum(map(len, list(self._free.values())))
+
+    def used_bytes(self) -> int:
+        return sum(self._lent.values())
+
+    def free_bytes(self) -> int:
+        return sum(block.size for blocks in list(self._free.values()) for block in blocks)
+
+    def total_bytes(self) -> int:
+        return self.used_bytes() + self.free_bytes()
+
+    def _free_list_key(self) -> object:
+        return queue_of()
+
+    def _take(self, key: object, size: int) -> BaseMemory | None:
+        blocks = self._free.get(key, [])
+        fitting = [block for block in blocks[::-1] if 0 <= block.size - size <= _MOST_SPARE_BYTES]
+        if best := min(fitting, key=lambda block: block.size, default=None):
+            blocks.remove(best)
+        return best
+
+    def _give_back(self, key: object, block: BaseMemory) -> None:
+        self._note(block.ptr, 0)
+        del self._lent[block.ptr]
+        self._free.setdefault(key, []).append(block)
+
+    def _note(self, address: int, size: int) -> None:
+        if recording := driver.recording:
+            recording.note_block(address, size)
+
+
+class PinnedMemoryPool(MemoryPool):
+    def __init__(self) -> None:
+        super().__init__(lambda size: MemoryPointer(memory.PinnedMemory(size), 0))
+
+    def _free_list_key(self) -> None:
+        """All streams share one list."""
+
+    def _note(self, address: int, size: int) -> None:
+        """A trace follows only the device's pools."""
+
+
+class MemoryAsyncPool(StandIn):
+    malloc = staticmethod(memory.malloc_async)
+
+
+class _Chosen(threading.local):
+    allocator: Allocator | None = None
+
+
+default_pool, default_pinned_pool = MemoryPool(), PinnedMemoryPool()
+_for_this_thread = _Chosen()
+_for_all_threads: Allocator = default_pool.malloc
+
+
+def get_allocator() -> Allocator:
+    return _for_this_thread.allocator or _for_all_threads
+
+
+def set_allocator(allocator: Allocator | None = None) -> None:
+    global _for_all_threads
+    _for_all_threads = allocator or memory.malloc
+
+
+@contextlib.contextmanager
+def using_allocator(allocator: Allocator | None = None) -> Iterator[None]:
+    outer, _for_this_thread.allocator = _for_this_thread.allocator, allocator or memory.malloc
+    try:
+        yield
+    finally:
+        _for_this_thread.allocator = outer
+
+
+def alloc(size: int) -> MemoryPointer:
+    return get_allocator()(size)
+
+
+def _release_cached_blocks() -> None:
+    for pool in list(_pools):
+        pool.free_all_blocks()
+
+
+transfers.cache_releasers.append(_release_cached_blocks)

@@ -1,0 +1,89 @@
+"""cupy.random. The numbers follow the same distributions as a card's, but are not the same ones."""
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
+from sync_widgets.sources.virtual.cupy_api.creation import asarray
+from sync_widgets.sources.virtual.cupy_api.routines import Function, deferred
+from sync_widgets.sources.virtual.unsupported import StandIn
+
+_IN_BOTH = """
+    beta binomial chisquare dirichlet exponential f gamma geometric hypergeometric logseries poisson
+    power random standard_exponential standard_gamma standard_normal uniform"""
+_LEGACY = """
+    rand randn randint random_sample normal lognormal laplace logistic gumbel pareto rayleigh
+    standard_cauchy standard_t triangular weibull multinomial multivariate_normal
+    choice permutation shuffle"""
+
+
+class _Source(StandIn):
+    _numpy_class: Any
+    _methods: list[str]
+
+    def __init__(self, seed: Any = None) -> None:
+        self._seeds = np.random.SeedSequence(seed)
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._methods:
+            return functools.partial(self._draw, name)
+        return super().__getattr__(name)
+
+    @cupy_call
+    def _draw(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
+        # Each call has its own seed, so the numbers do not depend on the order of the kernels.
+        source = self._numpy_class(np.random.PCG64(self._seeds.spawn(1)[0]))
+        if kwargs.get("out") is not None:
+            kwargs.setdefault("size", kwargs["out"].shape)
+        if name == "choice":  # the one that takes host arrays
+            args = tuple(map(_uploaded, args))
+            kwargs = {key: _uploaded(value) for key, value in kwargs.items()}
+        draw = deferred(
+            functools.partial(_sample, source, name),
+            name,
+            writes="all" if name == "shuffle" else "none",
+            rehearsal=_rehearsal(self._numpy_class, name),
+        )
+        return draw(*args, **kwargs)
+
+
+class Generator(_Source):
+    _numpy_class, _methods = np.random.Generator, [*_IN_BOTH.split(), "integers"]
+
+
+class RandomState(_Source):
+    _numpy_class, _methods = np.random.RandomState, (_IN_BOTH + _LEGACY).split()
+
+    def seed(self, seed: Any = None) -> None:
+        self._seeds = np.random.SeedSequence(seed)
+
+
+def _uploaded(value: Any) -> Any:
+    return asarray(value) if isinstance(value, np.ndarray) else value
+
+
+def _sample(source: Any, name: str, /, *args: Any, dtype: Any = None, **kwargs: Any) -> Any:
+    """CuPy takes a dtype everywhere, and NumPy only here and there."""
+    values = getattr(source, name)(*args, **kwargs)
+    if dtype is None:
+        return values
+    rounded = np.asarray(values, dtype)
+    if name in ("rand", "random", "random_sample"):  # rounding must not reach 1
+        return np.minimum(rounded, np.nextafter(np.ones((), dtype), 0))
+    return rounded
+
+
+@functools.cache
+def _rehearsal(numpy_class: Any, name: str) -> Function:
+    return functools.partial(_sample, numpy_class(np.random.PCG64(0)), name)
+
+
+_global = RandomState()
+MEMBERS = {name: getattr(_global, name) for name in (*RandomState._methods, "seed")} | {
+    "default_rng": lambda seed=None: seed if isinstance(seed, Generator) else Generator(seed),
+    "get_random_state": lambda: _global,
+    "Generator": Generator,
+    "RandomState": RandomState,
+}

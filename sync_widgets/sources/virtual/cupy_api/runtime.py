@@ -1,0 +1,112 @@
+"""cupy.cuda.runtime: CUDA's own calls, on bare addresses and handles."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+from sync_widgets.sources.virtual.cupy_api import device
+from sync_widgets.sources.virtual.cupy_api.calls import CUDARuntimeError, cupy_call
+from sync_widgets.sources.virtual.cupy_api.memory import allocated_at
+from sync_widgets.sources.virtual.gpu import operations, streams, transfers
+from sync_widgets.sources.virtual.gpu.driver import driver
+from sync_widgets.sources.virtual.gpu.memory import Array, address_of
+from sync_widgets.sources.virtual.gpu.work import Work
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu
+from sync_widgets.trace.records import Memory
+
+_KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
+_allocations: dict[int, Array] = {}
+
+
+def _allocate(size: int, kind: Memory) -> int:
+    buffer = transfers.allocate(size, kind)
+    _allocations[address_of(buffer)] = buffer
+    return address_of(buffer)
+
+
+def _free(address: int) -> None:
+    if address in _allocations:
+        transfers.free(_allocations.pop(address))
+    elif address:
+        raise CUDARuntimeError(
+            "CUDA_ERROR_INVALID_VALUE", f"{address:#x} was not allocated, or is free already."
+        )
+
+
+def _bytes_at(address: int, size: int, may_be_pageable: bool) -> Array:
+    if address and may_be_pageable and not driver.memory.at(address):
+        return np.ctypeslib.as_array((ctypes.c_ubyte * size).from_address(address))
+    return allocated_at(address, size)
+
+
+def _stream(handle: int | None) -> streams.Stream | None:
+    return None if handle is None else streams.stream_with(handle)
+
+
+def _memcpy(dst: int, src: int, size: int, kind: int, stream: int | None = None) -> None:
+    if size:
+        target = _bytes_at(dst, size, not _KINDS[kind].endswith("Device"))
+        source = _bytes_at(src, size, not _KINDS[kind].startswith("Device"))
+        transfers.copy(target, source, _stream(stream))
+
+
+def _memcpy_2d(
+    dst: int,
+    dpitch: int,
+    src: int,
+    spitch: int,
+    width: int,
+    height: int,
+    kind: int,
+    stream: int | None = None,
+) -> None:
+    if any(not (at := driver.memory.at(end)) or at.memory == "pinned" for end in (dst, src)):
+        raise needs_a_gpu("A pitched copy to or from the host")
+    target = allocated_at(dst, (height, width), strides=(dpitch, 1))
+    source = allocated_at(src, (height, width), strides=(spitch, 1))
+
+    def run(_: object) -> Work:
+        yield operations.streaming(2 * target.size)
+        target[...] = source
+
+    activity = {"kind": "copy", "bytes": target.size, "direction": "DTOD"}
+    activity |= {"src": "device", "dst": "device"}
+    args = {"dst": dst, "dstPitch": dpitch, "src": src, "srcPitch": spitch}
+    args |= {"width": width, "height": height}
+    operation = operations.Operation(run, "multiprocessors", (source, target), activity, args)
+    api = "cuMemcpy2D" if stream is None else "cuMemcpy2DAsync"
+    streams.stream_with(stream or 0).submit(api, operation)
+
+
+def _memset(address: int, value: int, size: int, stream: int | None = None) -> None:
+    transfers.memset(allocated_at(address, size), value, _stream(stream))
+
+
+_CALLS: dict[str, Any] = {
+    "deviceSynchronize": streams.synchronize_device,
+    "streamSynchronize": lambda stream: streams.stream_with(stream).synchronize(),
+    "getDevice": lambda: 0,
+    "setDevice": lambda number: device.Device(number).use() and None,
+    "getDeviceCount": lambda: 1,
+    "getDeviceProperties": device.properties,
+    "memGetInfo": lambda: device.Device().mem_info,
+    "malloc": lambda size: _allocate(size, "device"),
+    "mallocManaged": lambda size, flags=1: _allocate(size, "managed"),
+    "hostAlloc": lambda size, flags: _allocate(size, "pinned"),
+    "free": _free,
+    "freeHost": _free,
+    "memcpy": _memcpy,
+    "memcpyAsync": _memcpy,
+    "memcpy2D": _memcpy_2d,
+    "memcpy2DAsync": _memcpy_2d,
+    "memset": _memset,
+    "memsetAsync": _memset,
+}
+MEMBERS = {
+    **{name: cupy_call(function) for name, function in _CALLS.items()},
+    **{f"memcpy{kind}": number for number, kind in enumerate(_KINDS)},
+    **{"streamCaptureModeGlobal": 0, "streamCaptureModeThreadLocal": 1},
+    **{"streamCaptureModeRelaxed": 2, "hostAllocDefault": 0, "is_hip": False},
+    "CUDARuntimeError": CUDARuntimeError,
+}
