@@ -9,7 +9,7 @@ import numpy as np
 from sync_widgets.sources.virtual.cupy_api import pools
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
 from sync_widgets.sources.virtual.cupy_api.device import Device
-from sync_widgets.sources.virtual.cupy_api.kernels import Kernel, launch, touching
+from sync_widgets.sources.virtual.cupy_api.kernels import Kernel, fusion, launch, touching
 from sync_widgets.sources.virtual.cupy_api.memory import BaseMemory, MemoryPointer, allocated_at
 from sync_widgets.sources.virtual.cupy_api.streams import BaseStream, get_current_stream, queue_of
 from sync_widgets.sources.virtual.gpu import recording, streams, transfers
@@ -125,9 +125,9 @@ class ndarray(StandIn):
                 f"A non-scalar {type(value).__module__}.{type(value).__name__} cannot be used "
                 "for fill. Assign a CuPy array, which `cp.asarray` makes."
             )
-        view, element = self._view, np.empty((), self.dtype)
+        view, element = self._view, np.zeros((), self.dtype)
         element[()] = value
-        if self.flags.c_contiguous and not any(element.tobytes()):
+        if self.flags.c_contiguous and not any(element.tobytes()) and fusion.kernels is None:
             return transfers.memset(view, 0, queue_of())
         launch(Kernel("cupy_fill", lambda: np.copyto(view, element), touching([], [view])))
 

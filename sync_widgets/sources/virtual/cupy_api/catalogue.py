@@ -19,9 +19,10 @@ from sync_widgets.sources.virtual.cupy_api.routines import (
 from sync_widgets.sources.virtual.cupy_api.ufuncs import ufunc
 from sync_widgets.sources.virtual.gpu.memory import Array
 
-_MULTIPLY_ADDS_PER_NS = 22_000
-_SORTED_PER_NS = 15
+_MULTIPLY_ADDS_PER_NS = 20_000
+_SORTED_PER_NS = 20
 
+_NOT_IN_CUPY = ("isnat", "spacing")
 _AS_IN_NUMPY = """
     bool bool_ int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64 complex64
     complex128 byte ubyte short ushort intc uintc int_ uint intp uintp long ulong longlong ulonglong
@@ -30,16 +31,17 @@ _AS_IN_NUMPY = """
     e euler_gamma inf nan pi newaxis s_ index_exp ndindex
     printoptions get_printoptions set_printoptions"""
 _ONE_KERNEL = """
-    arange linspace logspace eye identity tri tril triu diag diagflat meshgrid indices vander
+    linspace logspace eye identity tri tril triu diag diagflat meshgrid indices vander
     bartlett blackman hamming hanning kaiser
     sum prod min max amin amax ptp mean average std var all any argmin argmax count_nonzero trace
     nansum nanprod nanmin nanmax nanmean nanstd nanvar nanargmin nanargmax
     cumsum cumprod nancumsum nancumprod diff ediff1d gradient trapezoid cross outer kron
-    where clip round around fix nan_to_num angle sinc i0 interp unwrap polyval convolve correlate
+    clip round around fix nan_to_num angle sinc i0 interp unwrap polyval convolve correlate
     isclose allclose array_equal isin isreal iscomplex isposinf isneginf select choose
     concatenate concat stack hstack vstack dstack column_stack append roll tile pad resize
-    searchsorted digitize histogram histogram2d cov corrcoef unravel_index ravel_multi_index
+    searchsorted digitize cov corrcoef unravel_index ravel_multi_index
     tril_indices triu_indices diag_indices packbits unpackbits"""
+_HISTOGRAMS = "histogram histogram2d"
 _PRODUCTS = "dot vdot inner matmul tensordot einsum"
 _SORTS = "sort argsort lexsort partition argpartition median nanmedian percentile quantile"
 _SIZED_BY_VALUES = """
@@ -79,9 +81,16 @@ def _where(condition: Any, *choices: Any) -> Any:
     return _choose(condition, *choices) if choices else FUNCTIONS["nonzero"](condition)
 
 
-def _repeat(a: Any, repeats: Any, axis: int | None = None) -> Any:
-    serve: Callable[..., Function] = sized_by_values if isinstance(repeats, ndarray) else deferred
-    return serve(np.repeat, "repeat")(a, repeats, axis)
+def _counting(function: Function, name: str, first_count: int) -> Function:
+    """It waits only if one of its counts is on the GPU."""
+    waiting, queueing = sized_by_values(function, name), deferred(function, name)
+
+    def routine(*args: Any, **kwargs: Any) -> Any:
+        counts = (*args[first_count:], *kwargs.values())
+        waits = any(isinstance(count, ndarray) for count in counts)
+        return (waiting if waits else queueing)(*args, **kwargs)
+
+    return routine
 
 
 _choose = deferred(np.where, "where")
@@ -92,7 +101,7 @@ FUNCTIONS: dict[str, Any] = {
     **{
         name: _ufunc_for(value)
         for name, value in vars(np).items()
-        if isinstance(value, np.ufunc) and not value.signature
+        if isinstance(value, np.ufunc) and not value.signature and name not in _NOT_IN_CUPY
     },
     **_served(_ONE_KERNEL, deferred),
     **_served(_PRODUCTS, deferred, cost=_multiplying_ns),
@@ -107,7 +116,9 @@ FUNCTIONS: dict[str, Any] = {
     "take": deferred(indexing.take, "take", reads="some"),
     "take_along_axis": deferred(np.take_along_axis, "take", reads="some"),
     "where": _where,
-    "repeat": _repeat,
+    "repeat": _counting(np.repeat, "repeat", first_count=1),
+    "arange": _counting(np.arange, "arange", first_count=0),
+    **{name: creation.uploading(f) for name, f in _served(_HISTOGRAMS, deferred).items()},
 }
 LINALG = _served(_LINALG, deferred, np.linalg) | _served("lstsq", sized_by_values, np.linalg)
 FFT = _served(_FFT, deferred, np.fft)

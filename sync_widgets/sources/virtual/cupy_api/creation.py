@@ -13,7 +13,8 @@ from sync_widgets.sources.virtual.cupy_api.arrays import (
     transfer_queue,
 )
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
-from sync_widgets.sources.virtual.cupy_api.routines import deferred, operand
+from sync_widgets.sources.virtual.cupy_api.kernels import fusion
+from sync_widgets.sources.virtual.cupy_api.routines import Function, deferred, operand
 from sync_widgets.sources.virtual.cupy_api.streams import BaseStream, queue_of
 from sync_widgets.sources.virtual.gpu import transfers
 from sync_widgets.sources.virtual.gpu.memory import Array
@@ -32,16 +33,23 @@ def full(shape: Any, fill_value: Any, dtype: Any = None, order: str = "C") -> nd
     if dtype is None:
         dtype = (fill_value if isinstance(fill_value, ndarray) else np.asarray(fill_value)).dtype
     result = empty(shape, dtype, order)
-    assign(result, asarray(fill_value) if np.iterable(fill_value) else fill_value)
+    copyto(result, fill_value, "unsafe")
     return result
 
 
 def zeros(shape: Any, dtype: Any = float, order: str = "C") -> ndarray:
-    return full(shape, 0, np.dtype(dtype), order)
+    return _filled(shape, dtype, order, 0)
 
 
 def ones(shape: Any, dtype: Any = float, order: str = "C") -> ndarray:
-    return full(shape, 1, np.dtype(dtype), order)
+    return _filled(shape, dtype, order, 1)
+
+
+@cupy_call
+def _filled(shape: Any, dtype: Any, order: str, value: int) -> ndarray:
+    result = empty(shape, dtype, order)
+    result.fill(value)
+    return result
 
 
 def like(make: Callable[..., Any]) -> Callable[..., Any]:
@@ -137,10 +145,12 @@ def copyto(dst: ndarray, src: Any, casting: Any = "same_kind", where: Any = None
     src = operand(src)
     sample = np.empty((), src.dtype) if isinstance(src, ndarray) else src
     np.copyto(np.empty((), dst.dtype), sample, casting)  # raises now, if it may not be cast
-    if where is None:
+    if where is not None:
+        _copy_where(dst, src, casting, where)
+    elif isinstance(src, ndarray):
         assign(dst, src)
     else:
-        _copy_where(dst, src, casting, where)
+        launch_copy(dst._view, np.asarray(src))
 
 
 def assign(target: ndarray, value: Any) -> None:
@@ -154,10 +164,21 @@ def assign(target: ndarray, value: Any) -> None:
         source.shape,
         source.strides,
     )
-    if not (is_alike and into.flags.forc):
+    if not (is_alike and into.flags.forc) or fusion.kernels is not None:
         launch_copy(into, source)
     elif numpy_layout(into) != numpy_layout(source):  # as at the end of `a[1:] += 1`
         transfers.copy(into, source, queue_of())
+
+
+def uploading(routine: Function) -> Function:
+    """For the few that take NumPy arrays, such as a histogram's edges."""
+
+    def uploaded(value: Any) -> Any:
+        return asarray(value) if isinstance(value, np.ndarray) else value
+
+    return lambda *args, **kwargs: routine(
+        *map(uploaded, args), **{key: uploaded(value) for key, value in kwargs.items()}
+    )
 
 
 def _holds_device_arrays(obj: Any) -> bool:

@@ -2,9 +2,33 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from sync_widgets.sources.virtual.unsupported import StandIn, needs_a_gpu
+
+_C_TYPES = {
+    **{"int8": "signed char", "int16": "short", "int32": "int", "int64": "long long"},
+    **{"uint8": "unsigned char", "uint16": "unsigned short", "uint32": "unsigned int"},
+    **{"uint64": "unsigned long long", "float32": "float", "float64": "double"},
+    **{"complex64": "thrust::complex<float>", "complex128": "thrust::complex<double>"},
+}
+
+
+class _Parameter(NamedTuple):
+    declaration: str
+    is_const: bool
+
+    def __repr__(self) -> str:
+        *qualifiers, kind, name = self.declaration.split()
+        dtype = None if len(kind) == 1 else f"dtype({kind!r})"  # one letter is a placeholder
+        return (
+            f"<ParameterInfo(name={name!r} dtype={dtype} ctype={_C_TYPES.get(kind, kind)!r} "
+            f"raw={'raw' in qualifiers} is_const={self.is_const})>"
+        )
+
+
+def _parsed(parameters: str, is_const: bool) -> tuple[_Parameter, ...]:
+    return tuple(_Parameter(one, is_const) for one in parameters.split(",") if one.strip())
 
 
 class CompileException(Exception):
@@ -12,12 +36,7 @@ class CompileException(Exception):
 
 
 class _CudaC(StandIn):
-    _parameters = ""  # kept as attributes, by which a recording is matched
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        names = self._parameters.split()
-        defaults = dict.fromkeys(names, "") | {"options": ()}
-        vars(self).update(defaults | dict(zip(names, args, strict=False)) | kwargs)
+    """A recording is matched by a kernel's attributes, so they print as CuPy's do."""
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise needs_a_gpu(
@@ -29,19 +48,48 @@ class _CudaC(StandIn):
 
 
 class RawKernel(_CudaC):
-    _parameters = "code name options backend"
+    def __init__(self, code: str, name: str, options: Any = (), *_: Any, **__: Any) -> None:
+        self.code, self.name, self.options = code, name, options
 
 
 class RawModule(_CudaC):
-    _parameters = "code path"
+    def __init__(self, *, code: str | None = None, **_: Any) -> None:
+        self.code = code
 
 
 class ElementwiseKernel(_CudaC):
-    _parameters = "in_params out_params operation name reduce_dims preamble kwargs"
+    def __init__(
+        self,
+        in_params: str,
+        out_params: str,
+        operation: str,
+        name: str = "kernel",
+        reduce_dims: bool = True,
+        preamble: str = "",
+        no_return: bool = False,
+        return_tuple: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        self.in_params, self.out_params = _parsed(in_params, True), _parsed(out_params, False)
+        self.operation, self.name, self.preamble, self.kwargs = operation, name, preamble, kwargs
 
 
 class ReductionKernel(_CudaC):
-    _parameters = "in_params out_params map_expr reduce_expr post_map_expr identity name"
+    def __init__(
+        self,
+        in_params: str,
+        out_params: str,
+        map_expr: str,
+        reduce_expr: str,
+        post_map_expr: str,
+        identity: object,
+        name: str = "reduce_kernel",
+        *_: Any,
+        **__: Any,
+    ) -> None:
+        self.in_params, self.out_params = _parsed(in_params, True), _parsed(out_params, False)
+        self.map_expr, self.reduce_expr, self.post_map_expr = map_expr, reduce_expr, post_map_expr
+        self.identity, self.name = identity, name
 
 
 class JitRawKernel(_CudaC):

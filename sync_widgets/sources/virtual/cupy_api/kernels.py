@@ -10,7 +10,7 @@ import numpy as np
 from sync_widgets.libraries.cupy import CuPyAdapter
 from sync_widgets.sources.rawlog.accesses.kernels import Use
 from sync_widgets.sources.virtual.cupy_api.streams import queue_of
-from sync_widgets.sources.virtual.gpu import operations
+from sync_widgets.sources.virtual.gpu import card, operations
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.gpu.memory import Array
 from sync_widgets.sources.virtual.gpu.work import Stretch, Work
@@ -18,6 +18,8 @@ from sync_widgets.trace.array_layout import numpy_layout, region_of
 from sync_widgets.trace.records import Mode
 
 _BLOCK = 128
+# With one element a thread, the card starts blocks more slowly than its memory could feed them.
+_THREADS_PER_NS = 210
 
 
 class Touch(NamedTuple):
@@ -55,7 +57,9 @@ def launch(kernel: Kernel) -> None:
     whole = [touch.array for touch in touches if touch.is_whole] or [touches[0].array]
     threads = max(array.size for array in whole)
     streaming = operations.streaming(sum(map(_distinct_bytes, whole)))
-    stretch = Stretch(max(streaming.ns, int(kernel.least_ns)), streaming.share)
+    written = max((t.array.size for t in touches if t.is_whole and t.mode == "write"), default=0)
+    busy_ns = card.SHORTEST_WORK_NS + int(max(kernel.least_ns, written / _THREADS_PER_NS))
+    stretch = Stretch(max(streaming.ns, busy_ns), streaming.share)
 
     def run(uses: list[Use] | None) -> Work:
         if uses is not None:

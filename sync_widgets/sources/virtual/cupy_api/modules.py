@@ -79,7 +79,6 @@ _PARTS_OF_CUDA = {
         **_from(memory, "BaseMemory Memory ManagedMemory MemoryAsync UnownedMemory MemoryPointer"),
         **_from(memory, "malloc_managed malloc_async"),
         **_from(pools, "MemoryPool MemoryAsyncPool alloc get_allocator set_allocator"),
-        "OutOfMemoryError": OutOfMemoryError,
     },
     "pinned_memory": _from(pinned, "alloc_pinned_memory") | _from(pools, "PinnedMemoryPool"),
 }
@@ -104,6 +103,7 @@ _add(
 )
 for _name, _members in _PARTS_OF_CUDA.items():
     _add(f"cupy.cuda.{_name}", **_members)
+vars(MODULES["cupy.cuda.memory"])["OutOfMemoryError"] = OutOfMemoryError
 _add("cupy.cuda.runtime", **runtime.MEMBERS)
 _add("cupy.cuda.compiler", CompileException=cuda_c.CompileException)
 _add("cupy.cuda.nvtx", **dict.fromkeys(("Mark", "RangePush", "RangePop"), lambda *_, **__: None))

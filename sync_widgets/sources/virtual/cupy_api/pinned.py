@@ -13,6 +13,8 @@ from sync_widgets.sources.virtual.gpu import streams, transfers
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.gpu.memory import Array
 
+_STAGED_BYTES_PER_NS = 8
+
 _uploading: collections.deque[tuple[streams.Event, Array]] = collections.deque()
 
 
@@ -47,6 +49,7 @@ def upload(target: Array, source: Array, stream: streams.Stream) -> None:
     if not (is_as_target and driver.memory.kind_of(source) == "pinned"):
         staged = empty_pinned(target.shape, target.dtype, "C" if target.flags.c_contiguous else "F")
         np.copyto(staged, source, "unsafe")
+        driver.clock.advance(staged.nbytes // _STAGED_BYTES_PER_NS)
         source = staged
     transfers.copy(target, source, stream)
     uploaded = streams.Event(has_timing=False)

@@ -25,7 +25,8 @@ _pools: "weakref.WeakSet[MemoryPool]" = weakref.WeakSet()
 class MemoryPool(StandIn):
     def __init__(self, allocator: Allocator | None = None) -> None:
         self._allocator = allocator or memory.malloc
-        self._free: dict[object, list[BaseMemory]] = {}  # by the stream that allocated them
+        # By the stream that allocated them, and then by size.
+        self._free: dict[object, dict[int, list[BaseMemory]]] = {}
         self._lent: dict[int, int] = {}  # sizes by address
         _pools.add(self)
 
@@ -47,13 +48,13 @@ class MemoryPool(StandIn):
             self._free.pop(queue_of(stream), None)
 
     def n_free_blocks(self) -> int:
-        return sum(map(len, list(self._free.values())))
+        return len(self._free_blocks())
 
     def used_bytes(self) -> int:
         return sum(self._lent.values())
 
     def free_bytes(self) -> int:
-        return sum(block.size for blocks in list(self._free.values()) for block in blocks)
+        return sum(block.size for block in self._free_blocks())
 
     def total_bytes(self) -> int:
         return self.used_bytes() + self.free_bytes()
@@ -61,17 +62,19 @@ class MemoryPool(StandIn):
     def _free_list_key(self) -> object:
         return queue_of()
 
+    def _free_blocks(self) -> list[BaseMemory]:
+        lists = [blocks for sizes in list(self._free.values()) for blocks in list(sizes.values())]
+        return [block for blocks in lists for block in blocks]
+
     def _take(self, key: object, size: int) -> BaseMemory | None:
-        blocks = self._free.get(key, [])
-        fitting = [block for block in blocks[::-1] if 0 <= block.size - size <= _MOST_SPARE_BYTES]
-        if best := min(fitting, key=lambda block: block.size, default=None):
-            blocks.remove(best)
-        return best
+        by_size = self._free.get(key, {})
+        fitting = [n for n in list(by_size) if by_size[n] and 0 <= n - size <= _MOST_SPARE_BYTES]
+        return by_size[min(fitting)].pop() if fitting else None
 
     def _give_back(self, key: object, block: BaseMemory) -> None:
         self._note(block.ptr, 0)
         del self._lent[block.ptr]
-        self._free.setdefault(key, []).append(block)
+        self._free.setdefault(key, {}).setdefault(block.size, []).append(block)
 
     def _note(self, address: int, size: int) -> None:
         if recording := driver.recording:

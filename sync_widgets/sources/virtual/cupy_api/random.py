@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
-from sync_widgets.sources.virtual.cupy_api.creation import asarray
+from sync_widgets.sources.virtual.cupy_api.creation import uploading
 from sync_widgets.sources.virtual.cupy_api.routines import Function, deferred
 from sync_widgets.sources.virtual.unsupported import StandIn
 
@@ -37,16 +37,13 @@ class _Source(StandIn):
         source = self._numpy_class(np.random.PCG64(self._seeds.spawn(1)[0]))
         if kwargs.get("out") is not None:
             kwargs.setdefault("size", kwargs["out"].shape)
-        if name == "choice":  # the one that takes host arrays
-            args = tuple(map(_uploaded, args))
-            kwargs = {key: _uploaded(value) for key, value in kwargs.items()}
         draw = deferred(
             functools.partial(_sample, source, name),
             name,
             writes="all" if name == "shuffle" else "none",
             rehearsal=_rehearsal(self._numpy_class, name),
         )
-        return draw(*args, **kwargs)
+        return (uploading(draw) if name == "choice" else draw)(*args, **kwargs)
 
 
 class Generator(_Source):
@@ -58,10 +55,6 @@ class RandomState(_Source):
 
     def seed(self, seed: Any = None) -> None:
         self._seeds = np.random.SeedSequence(seed)
-
-
-def _uploaded(value: Any) -> Any:
-    return asarray(value) if isinstance(value, np.ndarray) else value
 
 
 def _sample(source: Any, name: str, /, *args: Any, dtype: Any = None, **kwargs: Any) -> Any:

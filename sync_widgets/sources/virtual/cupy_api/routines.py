@@ -19,6 +19,8 @@ from sync_widgets.trace.records import Mode
 Function = Callable[..., Any]
 Cost = Callable[[Sequence[Array], Sequence[Array]], float]  # ns, from the inputs and the outputs
 
+_VIEW_EVERY_ARGUMENT = ("atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays")
+
 
 @dataclass(frozen=True)
 class _Blank:
@@ -123,10 +125,11 @@ def viewing(function: Function, name: str) -> Function:
 
     @cupy_call
     def routine(*args: Any, **kwargs: Any) -> Any:
-        args = _replace(args, object, adopted)
+        count = len(args) if name in _VIEW_EVERY_ARGUMENT else 1
+        # The rest are shapes, axes or places to split, which the host has to know.
+        rest, kwargs = _replace((args[count:], kwargs), ndarray | np.ndarray, lambda a: a.tolist())
+        args = (*map(operand, args[:count]), *rest)
         sources = [array for array in args if isinstance(array, ndarray)]
-        if not sources and args and isinstance(args[0], np.ndarray):
-            operand(args[0])
         copies = []
 
         def as_view(result: Any) -> Any:

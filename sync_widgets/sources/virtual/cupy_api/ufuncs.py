@@ -44,12 +44,13 @@ class ufunc(StandIn):
             raise ValueError(f"Out shape is mismatched: the result's is {shape}.")
         # One element of each settles the types, and raises what a wrong one would.
         samples = [np.ones(1, v.dtype) if isinstance(v, np.ndarray) else v for v in inputs]
+        sample_outs = [np.empty(1, array.dtype) for array in outs] + [None] * self.nout
         with np.errstate(all="ignore"):
-            results = function(*samples, *(np.empty(1, array.dtype) for array in outs), **options)
+            results = function(*samples, out=tuple(sample_outs[: self.nout]), **options)
         results = results if self.nout > 1 else (results,)
         outs += tuple(ndarray(shape, result.dtype) for result in results[len(outs) :])
         writes = [array._view for array in outs]
-        compute = functools.partial(function, *inputs, *writes, **options)
+        compute = functools.partial(function, *inputs, out=tuple(writes), **options)
         launch(Kernel(self.name, compute, touching(reads, writes)))
         return outs if self.nout > 1 else outs[0]
 
