@@ -1,0 +1,1 @@
+"""From typed Numba IR to one native function, which runs blocks of resumable threads."""

@@ -1,0 +1,24 @@
+"""What can go wrong while a kernel runs: errors that end it, and faults that a check reports."""
+
+from typing import Literal, NamedTuple
+
+from sync_widgets.common.errors import SimulatorError
+
+
+class KernelFault(NamedTuple):
+    kind: Literal["out-of-bounds", "split-barrier", "race-in-kernel"]
+    kernel: str
+    message: str
+    fix: str
+
+
+class KernelIndexError(SimulatorError, IndexError):
+    """A thread used an index outside its array."""
+
+
+class KernelDeadlockError(SimulatorError):
+    """Threads wait at barriers that can never complete."""
+
+
+class KernelRuntimeError(SimulatorError):
+    """A thread raised an exception, or did something that has no result."""

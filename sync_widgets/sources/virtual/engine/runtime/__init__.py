@@ -1,0 +1,1 @@
+"""Runs a compiled kernel: residency, barriers, modelled time, footprints and checks."""
