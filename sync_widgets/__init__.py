@@ -8,7 +8,9 @@ from sync_widgets.api.capture import capture
 from sync_widgets.api.load import load
 from sync_widgets.api.trace import Trace
 from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.course import mode as _mode
 from sync_widgets.course.replay.experiment import experiment
+from sync_widgets.course.simulating import simulate
 from sync_widgets.sources.logwriter.labels import label
 
 if TYPE_CHECKING:
@@ -34,6 +36,7 @@ __all__ = [
     "isolated",
     "label",
     "load",
+    "simulate",
 ]
 
 # Scripts that only capture should not pay for importing ipywidgets, matplotlib and NumPy.
@@ -69,3 +72,8 @@ def load_ipython_extension(shell: Any) -> None:
     from sync_widgets.api.magic import TimelineMagic
 
     shell.register_magics(TimelineMagic)
+
+
+# So that the variable alone moves a program that never calls `simulate` to the virtual GPU.
+if _mode.current() == "simulate":
+    simulate()

@@ -1,4 +1,4 @@
-"""`sw.capture`: traces a block of code on the GPU."""
+"""`sw.capture`: traces a block of code on the GPU, real or virtual."""
 
 import contextlib
 import sys
@@ -8,8 +8,8 @@ from types import FrameType
 
 from sync_widgets.api.trace import Trace, finish
 from sync_widgets.common.gc_pause import without_full_collections
-from sync_widgets.sources.cupti.control import capturing
 from sync_widgets.sources.rawlog.log import RawLog
+from sync_widgets.sources.virtual import switch
 
 # Called with each finished trace. The worker of `sw.isolated` saves its traces this way.
 on_captured: list[Callable[[Trace], None]] = []
@@ -27,12 +27,16 @@ def capture(title: str = "") -> AbstractContextManager[Trace]:
 
 @contextlib.contextmanager
 def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
-    trace = Trace()
+    trace, is_virtual = Trace(), switch.is_on()
+    if is_virtual:
+        from sync_widgets.sources.virtual.session import capturing
+    else:
+        from sync_widgets.sources.cupti.control import capturing
 
     def convert(log: RawLog) -> None:
         from sync_widgets.sources.rawlog.convert import run_from_log  # imports NumPy
 
-        finish(trace, run_from_log(log, title))
+        finish(trace, run_from_log(log, title, "simulated" if is_virtual else "live"))
         # The recorder's reference cycles would keep the log until a full collection.
         for entries in log.values():
             if isinstance(entries, list):

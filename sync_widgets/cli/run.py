@@ -18,15 +18,18 @@ from sync_widgets.cli.script import Script
 from sync_widgets.common.atomic_write import expanded
 from sync_widgets.common.errors import TraceFileError
 from sync_widgets.common.formatting import printable
+from sync_widgets.course.mode import MODE
+from sync_widgets.course.simulating import simulate
 
 _OUR_OPTIONS = ("-o", "--fail-on")
+_SIMULATE = "--simulate"
 _DEFAULT_OUTPUT = "run.json.gz"
 _SCRIPTS_OWN = "To give the script its own -o, put that after `--`."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s SCRIPT [ARG ...] [-o TRACE] [--fail-on KIND[,KIND]] [-- ARG ...]"
-    parser.epilog = f"Any other argument after SCRIPT goes to the script. {_SCRIPTS_OWN}"
+    parser.usage = "%(prog)s [--simulate] SCRIPT [ARG ...] [-o TRACE] [--fail-on KIND[,KIND]] [-- ARG ...]"
+    parser.epilog = f"Any other argument after SCRIPT, {_SIMULATE} too, is the script's. {_SCRIPTS_OWN}"
     parser.add_argument("script", metavar="SCRIPT", help="a Python file")
     parser.add_argument(
         "-o",
@@ -34,6 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TRACE",
         action=_OnlyOnce,
         help=f"where to save the trace (default: {_DEFAULT_OUTPUT})",
+    )
+    parser.add_argument(
+        _SIMULATE, action="store_true", help="run on the virtual GPU, even beside a real one"
     )
     failing.add_option(parser)
 
@@ -62,6 +68,9 @@ def run(options: argparse.Namespace) -> int:
     script = Script(options.script)
     name = _DEFAULT_OUTPUT if options.output is None else options.output
     output = _writable_path(name, script.path)
+    if options.simulate:
+        os.environ[MODE] = "simulate"  # for the script's experiments and subprocesses too
+        simulate()
     stdout, stderr = sys.stdout, sys.stderr  # the script may replace them
     trace = Trace()
     try:

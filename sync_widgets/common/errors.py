@@ -46,7 +46,7 @@ class EditError(SyncWidgetsError):
 
 
 class SimulatorError(SyncWidgetsError):
-    """An exercise's code cannot be run to its end without a GPU."""
+    """The virtual GPU cannot run this code to its end."""
 
 
 class NoRecordingError(SyncWidgetsError):

@@ -19,6 +19,7 @@ from sync_widgets.common.formatting import printable, shortened
 from sync_widgets.course import locations
 from sync_widgets.course.mode import MODE
 from sync_widgets.course.replay.experiment import RECORD_INTO
+from sync_widgets.course.replay.without_gpu import RECORDINGS_ONLY
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _CELL_SECONDS = 600
@@ -60,8 +61,9 @@ def execute(
         # Else ipykernel prints a warning at every start.
         config=Config({"KernelManager": {"transport_encryption": "auto"}}),
     )
+    settings = {MODE: mode, RECORD_INTO: record_into, RECORDINGS_ONLY: "1" * (mode == "replay")}
     try:
-        client.execute(cwd=path.parent, env=os.environ | {MODE: mode, RECORD_INTO: record_into})
+        client.execute(cwd=path.parent, env=os.environ | settings)
     except (CellExecutionError, DeadKernelError, TimeoutError) as error:
         traceback = _COLOUR_CODE.sub("", str(error))
         raise SyncWidgetsError(f"{path} failed in {mode} mode: {traceback}") from error

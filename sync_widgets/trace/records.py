@@ -164,13 +164,20 @@ class Provenance:
     date: str
     libraries: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def has_times(self) -> bool:
+        """Checks of the first release saved traces whose times only put the bars in order."""
+        return (self.origin, self.card) != ("simulated", "no GPU")
+
     def afterwards(self) -> "Provenance":
         """The provenance once the run is replayed or exported: "live" becomes "recorded"."""
         return replace(self, origin="recorded") if self.origin == "live" else self
 
     def __str__(self) -> str:
-        if self.origin == "simulated":
+        if not self.has_times:
             return "simulated: order, not time"
+        if self.origin == "simulated":
+            return f"simulated on a model of {self.card}"
         if self.origin == "imported":
             return f"imported from a run on {self.card}"
         if self.origin == "predicted":
@@ -195,8 +202,7 @@ class Run:
 
     @property
     def is_timed(self) -> bool:
-        """A simulated run's times only put its bars in order."""
-        return self.provenance.origin != "simulated"
+        return self.provenance.has_times
 
     @property
     def is_imported(self) -> bool:

@@ -51,14 +51,13 @@ def predict(program: Program, delay: Delay | None = None) -> Prediction:
     ends = {call.closes: call.op.call_end for call in calls}
     ops = [call.op for call in calls if call.closes is None]
     ops = [replace(op, call_end=ends[op.id]) if op.id in ends else op for op in ops]
-    header = program.header
+    header, provenance = program.header, program.header.provenance
+    is_simulated = provenance.origin == "simulated"  # and must never pass for a real card's
     run = replace(
         header,
         ops=numbered(ops),
         host_end=max((op.call_end for op in ops), default=0) + program.tail,
-        provenance=replace(
-            header.provenance, origin="predicted" if header.is_timed else "simulated"
-        ),
+        provenance=provenance if is_simulated else replace(provenance, origin="predicted"),
     )
     return Prediction(run, [op.id for op in ops])
 

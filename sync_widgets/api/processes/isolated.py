@@ -15,6 +15,8 @@ from sync_widgets.api.trace import Trace, run_of
 from sync_widgets.common import cuda_toolkit
 from sync_widgets.common.errors import SyncWidgetsError
 from sync_widgets.sources.host.call_sites import cell_name
+from sync_widgets.sources.virtual import switch
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 from sync_widgets.trace.records import Op
 
 TRACE_FILE = "trace.json.gz"
@@ -41,14 +43,18 @@ def isolated(
         raise TypeError("Pass the function without calling it: `sw.isolated(function, *args)`.")
     if isinstance(under, str):
         raise TypeError('`under` is a list of words, such as ["compute-sanitizer"].')
+    if under and switch.is_on():
+        raise needs_a_gpu(f"Running under {under[0]}")
     if under:
         cuda_toolkit.require(under[0])
+    arguments = ["virtual"] * switch.is_on()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         folder = Path(name)
         (folder / JOB_FILE).write_bytes(_pickled_job(function, args))
-        status = run_worker(_WORKER, folder, timeout, under=under)
+        status = run_worker(_WORKER, folder, timeout, arguments=arguments, under=under)
         if (folder / REPLY_FILE).exists():
-            result, error = pickle.loads((folder / REPLY_FILE).read_bytes())
+            result, error, departures = pickle.loads((folder / REPLY_FILE).read_bytes())
+            switch.departures += departures
         elif status is None:
             result, error = None, f"The process was stopped after {timeout:g} s."
         else:

@@ -1,4 +1,4 @@
-"""The subprocess of `sw.isolated`. Its argument is the folder for the job and the reply."""
+"""The subprocess of `sw.isolated`. Its arguments: the folder for job and reply, and `virtual`."""
 
 import os
 import sys
@@ -15,6 +15,7 @@ from sync_widgets.api.processes.isolated import TRACE_FILE
 from sync_widgets.api.processes.pickling import PICKLING_ERRORS, unpacked
 from sync_widgets.common.atomic_write import write_atomically
 from sync_widgets.libraries.user_code import is_library
+from sync_widgets.sources.virtual import switch
 
 
 def main(folder: Path) -> NoReturn:
@@ -26,12 +27,17 @@ def main(folder: Path) -> NoReturn:
         warnings.filters = [*ignored, *warnings.filters]
         result = function(*args)
     except BaseException as error:
-        _reply_and_exit(folder, cloudpickle.dumps((None, _format_error(error))))
+        _reply_and_exit(folder, _pickled_reply((None, _format_error(error))))
     try:
-        reply = cloudpickle.dumps((result, None))
+        reply = _pickled_reply((result, None))
     except PICKLING_ERRORS as error:
-        reply = cloudpickle.dumps((None, f"The result cannot be sent back ({error})."))
+        reply = _pickled_reply((None, f"The result cannot be sent back ({error})."))
     _reply_and_exit(folder, reply)
+
+
+def _pickled_reply(outcome: tuple[object, str | None]) -> bytes:
+    reply: bytes = cloudpickle.dumps((*outcome, switch.departures))
+    return reply
 
 
 def _format_error(error: BaseException) -> str:
@@ -50,4 +56,8 @@ def _reply_and_exit(folder: Path, reply: bytes) -> NoReturn:
 
 
 if __name__ == "__main__":
+    if sys.argv[2:]:
+        from sync_widgets.sources.virtual.install import switch_on
+
+        switch_on()
     main(Path(sys.argv[1]))

@@ -81,6 +81,7 @@ def library_object(name: str, value: Any) -> Any:
         return value.as_posix()
     if top_package(type(value).__module__) == "numba" and hasattr(value, "bitwidth"):
         return ["numba", str(value)]
+    value = inspect.unwrap(value) if callable(value) else value  # the virtual GPU's clocks
     if inspect.isroutine(value) or isinstance(value, type | np.ufunc):
         # Not its module, which libraries and Python move things between.
         return ["library", value.__name__]

@@ -29,7 +29,8 @@ def experiment(function: Any = None, *, needs: Sequence[str] = ()) -> Any:
     """Runs `function` on the GPU if there is one, and otherwise returns its recorded result.
 
     It also replays if one of the toolkit pieces in `needs`, such as "nvcc", is missing.
-    Set SYNC_WIDGETS_MODE to `live` or `replay` to force either.
+    After `sw.simulate()`, a call that has no recording runs on the virtual GPU.
+    Set SYNC_WIDGETS_MODE to `live`, `replay` or `simulate` to choose.
     """
     needs = [needs] if isinstance(needs, str) else list(needs)
     if function is None and needs:
@@ -39,8 +40,11 @@ def experiment(function: Any = None, *, needs: Sequence[str] = ()) -> Any:
 
     @functools.wraps(function)
     def run(*args: Any, **kwargs: Any) -> Any:
+        __tracebackhide__ = True
         if reason := mode.why_not_live(needs):
-            return _replay(function, _bound(function, args, kwargs), reason)
+            from sync_widgets.course.replay.without_gpu import result_of  # imports NumPy
+
+            return result_of(function, _bound(function, args, kwargs), needs, reason)
         with without_full_collections():  # a pause can turn a race the other way
             if folder := os.environ.get(RECORD_INTO):
                 result = _record(function, _bound(function, args, kwargs), Path(folder))
@@ -58,15 +62,6 @@ def _bound(function: Any, args: Any, kwargs: Any) -> inspect.BoundArguments:
     return arguments
 
 
-def _replay(function: Any, arguments: inspect.BoundArguments, why_not_live: str) -> Any:
-    from sync_widgets.course.replay import recordings  # imports NumPy
-
-    recording = recordings.find(recordings.Key.of(function, arguments), why_not_live)
-    _announce(f"Replayed from a run on {recording.card}, because {why_not_live}.")
-    print(recording.printed, end="")
-    return recording.result
-
-
 def _record(function: Any, arguments: inspect.BoundArguments, folder: Path) -> Any:
     from sync_widgets.course.replay import recordings
     from sync_widgets.sources.cupti.driver import describe_machine
@@ -80,19 +75,3 @@ def _record(function: Any, arguments: inspect.BoundArguments, folder: Path) -> A
         print(printed.getvalue(), end="")
     recordings.save(folder, key, describe_machine(), printed.getvalue(), result)
     return result
-
-
-_announced_in_cell: dict[str, int] = {}
-
-
-def _announce(text: str) -> None:
-    ipython = sys.modules.get("IPython")
-    shell = ipython and ipython.get_ipython()
-    if not shell:
-        print(text, file=sys.stderr)
-    elif _announced_in_cell.get(text) != shell.execution_count:
-        from IPython.display import publish_display_data
-
-        _announced_in_cell[text] = shell.execution_count
-        small = f'<small style="opacity: 0.7">{html.escape(text)}</small>'
-        publish_display_data({"text/plain": text, "text/html": small})

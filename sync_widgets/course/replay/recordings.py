@@ -12,6 +12,7 @@ from sync_widgets.course import locations
 from sync_widgets.course.replay import results
 from sync_widgets.course.replay.fingerprint import Fingerprint, digest
 from sync_widgets.sources.rawlog.log import RawMachine
+from sync_widgets.sources.virtual import switch
 from sync_widgets.trace import storage
 
 # Raise this when capture starts to see more, or to see differently. A test then asks for the
@@ -129,11 +130,15 @@ def _why_missing(key: Key, why_not_live: str) -> str:
         return (
             f"{opening} its recording no longer fits: {what} changed since it was made. A "
             "recording of other code would mislead you. Undo the edit and run those cells again, "
-            "or try your version on a machine with a GPU."
+            f"or try your version on a machine with a GPU.{_simulate_advice()}"
         )
     calls = sorted({other["call"] for other in current if not edited(other)})[:_MOST_LISTED]
     listed = "".join(f"\n  {printable(shortened(call))}" for call in calls)
-    return f"{opening} it was not recorded with these arguments. Recorded:{listed}"
+    return f"{opening} it was not recorded with these arguments. Recorded:{listed}{_simulate_advice()}"
+
+
+def _simulate_advice() -> str:
+    return "" if switch.is_on() else "\nAfter `sw.simulate()`, it would run on the virtual GPU."
 
 
 def _short(value: Any) -> str:

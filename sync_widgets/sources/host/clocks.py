@@ -7,15 +7,17 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-_FUNCTIONS = [
-    getattr(time, name + suffix)
-    for name in ("perf_counter", "monotonic", "time")
-    for suffix in ("", "_ns")
-]
+NAMES = [name + suffix for name in ("perf_counter", "monotonic", "time") for suffix in ("", "_ns")]
+_FUNCTIONS = [getattr(time, name) for name in NAMES]
 _BY_ID: dict[int, Callable[[], Any]] = {id(function): function for function in _FUNCTIONS}
 _NOW: Any = datetime.datetime.now
 _BY_ID[id(vars(datetime.datetime)["now"])] = datetime.datetime.now
 TIME_TYPES = (float, int, datetime.datetime)
+
+
+def recognise(function: object, clock: Callable[[], Any]) -> None:
+    """`function`, which must stay alive, reads the same clock as `clock` does."""
+    _BY_ID[id(function)] = clock
 
 
 def clock_for(function: Any) -> Callable[[], Any] | None:

@@ -16,7 +16,7 @@ from sync_widgets.sources.rawlog.host_operations import host_operations
 from sync_widgets.sources.rawlog.intents import intents_of
 from sync_widgets.sources.rawlog.log import OWN_KERNEL, RawActivity, RawCall, RawLog, RawSpan
 from sync_widgets.sources.rawlog.stream_capture import executed_calls
-from sync_widgets.trace.records import DEVICE_WORK, Provenance, Run, Source, Stream
+from sync_widgets.trace.records import DEVICE_WORK, Origin, Provenance, Run, Source, Stream
 
 _START = operator.itemgetter("start")
 _HOST_FUNCTIONS = ("cuLaunchHostFunc", "cuStreamAddCallback")
@@ -31,8 +31,8 @@ _DRIVER_DELAYS = {
 }
 
 
-def run_from_log(log: RawLog, title: str = "") -> Run:
-    return _Conversion(log).run(title)
+def run_from_log(log: RawLog, title: str = "", origin: Origin = "live") -> Run:
+    return _Conversion(log).run(title, origin)
 
 
 class _Conversion:
@@ -57,7 +57,7 @@ class _Conversion:
             if record["kind"] != "overhead":
                 self._work[record["correlation"]].append(record)
 
-    def run(self, title: str) -> Run:
+    def run(self, title: str, origin: Origin) -> Run:
         log = self._log
         groups = [self._ops_of(call) for call in self._calls if self._shows(call)]
         groups += [
@@ -77,7 +77,7 @@ class _Conversion:
         missing = missing_records(log)
         return Run(
             title=title,
-            provenance=Provenance(origin="live", **log["machine"]),
+            provenance=Provenance(origin=origin, **log["machine"]),
             host_end=log["end"] - self._origin,
             ops=tuple(ops),
             threads=tuple(thread for thread in self._threads.values() if thread in used),

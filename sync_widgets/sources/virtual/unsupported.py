@@ -4,10 +4,12 @@ from collections.abc import Container
 from typing import Any
 
 from sync_widgets.common.errors import SimulatorError
+from sync_widgets.sources.virtual import switch
 
 
 def needs_a_gpu(what: str, instead: str = "") -> SimulatorError:
     """Two lines. `what` begins a sentence."""
+    switch.departures += 1
     return SimulatorError(
         f"{what} needs a real GPU: the virtual GPU does not simulate it.\n"
         f"{instead or 'Do without it here, or run this on a machine with a GPU.'}"
@@ -22,6 +24,11 @@ def not_simulated(name: str) -> NotSimulatedError:
     return NotSimulatedError(
         f"The virtual GPU has no `{name}`.\nUnless that is misspelt, it needs a real GPU."
     )
+
+
+class NotSimulatedImportError(SimulatorError, ImportError):
+    def __str__(self) -> str:
+        return str(not_simulated(self.args[0]))
 
 
 class StandIn:

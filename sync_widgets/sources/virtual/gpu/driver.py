@@ -13,6 +13,7 @@ from time import sleep
 from typing import Any
 
 from sync_widgets.sources.rawlog.log import RawCall
+from sync_widgets.sources.virtual import switch
 from sync_widgets.sources.virtual.gpu import card
 from sync_widgets.sources.virtual.gpu.clock import Clock
 from sync_widgets.sources.virtual.gpu.errors import CudaError
@@ -33,7 +34,6 @@ class Driver:
         self.caller = Caller()
         self.recording: Recording | None = None
         self.calls = 0
-        self.failed_kernels = 0
         self.kernel_faults: list[Any] | None = None  # a list while kernels are checked
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
@@ -100,6 +100,11 @@ class Driver:
                 self.pass_time(self.scheduler.next_time() or 0)
         self.raise_fault()
 
+    def drain(self) -> None:
+        """Waits for all queued work, with no call in the log."""
+        with self.entered():
+            self.wait_for(list(self.scheduler.unfinished))
+
     def pass_time(self, until: int) -> None:
         """Inside `entered`. It may return early."""
         gap = max(0, until - self.clock.now())
@@ -161,7 +166,7 @@ class Driver:
         except Exception as error:  # a card stops everything too, but stays unusable
             self.abandon_work()
             self._fault = error
-            self.failed_kernels += 1
+            switch.departures += 1
         except BaseException:
             self.abandon_work()
             raise

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sync_widgets.common.announcing import announce
 from sync_widgets.sources.virtual.gpu import card
 
-MODELLED = f"times are simulated, from a model of an {card.NAME}"
+_NOTICE = f"Times on the virtual GPU are simulated, from a model of an {card.NAME}."
 
 _mutes: list[None] = []
 _said_outside_notebooks: set[str] = set()
@@ -14,7 +14,7 @@ _said_outside_notebooks: set[str] = set()
 
 def times_are_modelled() -> None:
     if not _mutes:
-        announce(f"On the virtual GPU: {MODELLED}.", _said_outside_notebooks)
+        announce(_NOTICE, _said_outside_notebooks)
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from sync_widgets.sources.virtual.gpu import card
 from sync_widgets.sources.virtual.gpu.memory import Array, address_of, bytes_of
 from sync_widgets.sources.virtual.gpu.scheduler import Engine
 from sync_widgets.sources.virtual.gpu.work import Stretch, Work
+from sync_widgets.trace.array_layout import numpy_layout, region_of
 from sync_widgets.trace.records import Memory
 
 _CHUNK_BYTES = 4_000_000  # a copy lands in pieces, so that a race can see half of it
@@ -40,6 +41,20 @@ def streaming(size: int) -> Stretch:
     """The time that the multiprocessors take to read or write this many bytes."""
     ns = card.SHORTEST_WORK_NS + int(size / card.MEMORY_BYTES_PER_NS)
     return Stretch(ns, min(1.0, size / _BYTES_THAT_FILL))
+
+
+def assignment(name: str, target: Array, source: Array) -> Operation:
+    """A library's own kernel that does `target[...] = source`."""
+
+    def run(uses: list[Use] | None) -> Work:
+        yield streaming(target.nbytes + source.nbytes)
+        target[...] = source
+        if uses is not None:
+            uses.append(Use("read", region_of(numpy_layout(source)), True, address_of(source)))
+            uses.append(Use("write", region_of(numpy_layout(target)), True, address_of(target)))
+
+    blocks = max(1, -(-target.size // card.LARGEST_BLOCK))
+    return kernel(name, (blocks, 1, 1), (card.LARGEST_BLOCK, 1, 1), (target, source), run)
 
 
 def direction_of(src: Memory, dst: Memory) -> str:

@@ -20,6 +20,7 @@ from sync_widgets.sources.virtual.gpu.scheduler import Task
 handles = itertools.count(0x1000, 0x10)
 _by_handle: weakref.WeakValueDictionary[int, "Stream"] = weakref.WeakValueDictionary()
 _blocking_tails: dict[int, Task] = {}  # by the stream's id, since the legacy stream's last turn
+_twins: weakref.WeakKeyDictionary[object, "Stream"] = weakref.WeakKeyDictionary()
 _capturing: set["Stream"] = set()
 
 
@@ -195,6 +196,13 @@ def stream_with(handle: int) -> Stream:
     )
 
 
+def twin_of(handle: int, real: object) -> Stream:
+    """Stands for a real GPU's stream, which an exercise's answer may have made beforehand."""
+    if handle <= PER_THREAD_HANDLE:
+        return stream_with(handle)
+    return _twins.setdefault(real, Stream(handle))
+
+
 def synchronize_device() -> None:
     with driver.call("cuCtxSynchronize"):
         wait_for_device()
@@ -204,7 +212,7 @@ def wait_for_device() -> None:
     """Inside a call that waits for all the work that is queued so far."""
     if _capturing:
         raise _not_while_capturing()
-    driver.wait_for(list(driver.scheduler.unfinished))
+    driver.drain()
 
 
 def task_for(operation: Operation, call: RawCall | None, args: dict[str, Any]) -> Task:

@@ -103,7 +103,7 @@ def _make_room(size: int, kind: Memory) -> None:
         for release in cache_releasers:
             release()
         if not driver.memory.has_room(size, kind):  # queued work may hold dropped arrays
-            driver.wait_for(list(driver.scheduler.unfinished))
+            driver.drain()
     if not driver.memory.has_room(size, kind):
         what = "pinned" if kind == "pinned" else "device"
         raise OutOfMemoryError(

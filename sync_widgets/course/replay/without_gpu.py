@@ -1,0 +1,81 @@
+"""An experiment that cannot run live: its recording, or else a run on the virtual GPU."""
+
+import contextlib
+import inspect
+import io
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from sync_widgets.common.announcing import announce
+from sync_widgets.common.errors import NoRecordingError, SimulatorError
+from sync_widgets.common.formatting import listed
+from sync_widgets.course import mode
+from sync_widgets.course.replay import recordings
+from sync_widgets.sources.virtual import switch
+
+# Set while a notebook's outputs or a site are made, which must show real runs.
+RECORDINGS_ONLY = "_SYNC_WIDGETS_RECORDINGS_ONLY"
+
+
+def result_of(
+    function: Any, arguments: inspect.BoundArguments, needs: Sequence[str], why_not_live: str
+) -> Any:
+    __tracebackhide__ = True
+    is_forced = mode.current() == "simulate"
+    may_simulate = (is_forced or switch.is_on()) and not os.environ.get(RECORDINGS_ONLY)
+    recording = None
+    try:
+        recording = recordings.find(recordings.Key.of(function, arguments), why_not_live)
+    except NoRecordingError as error:
+        if needs and may_simulate:
+            lack = f"The virtual GPU cannot run it, because it needs {listed(needs)}."
+            raise NoRecordingError(f"{error}\n{lack}") from None
+        if not may_simulate:
+            raise
+    if recording is None:
+        _announce_simulation(why_not_live if is_forced else "no recording fits this code")
+        return _simulated(function, arguments)
+    if is_forced and may_simulate:
+        if not needs and (outcome := _simulated_if_faithful(function, arguments)):
+            _announce_simulation(why_not_live)
+            print(outcome[1], end="")
+            return outcome[0]
+        why_not_live = "the virtual GPU cannot simulate this"
+    announce(f"Replayed from a run on {recording.card}, because {why_not_live}.")
+    print(recording.printed, end="")
+    return recording.result
+
+
+def _announce_simulation(reason: str) -> None:
+    announce(f"Simulated on the virtual GPU, with modelled times, because {reason}.")
+
+
+def _simulated(function: Any, arguments: inspect.BoundArguments) -> Any:
+    __tracebackhide__ = True
+    from sync_widgets.sources.virtual.gpu.driver import driver
+    from sync_widgets.sources.virtual.install import virtual_gpu
+
+    with virtual_gpu(function.__globals__):
+        result = function(*arguments.args, **arguments.kwargs)
+        driver.drain()  # a kernel's error belongs to this call, and not to the next cell
+    return result
+
+
+def _simulated_if_faithful(
+    function: Any, arguments: inspect.BoundArguments
+) -> tuple[Any, str] | None:
+    """Its result and what it printed, unless it met something that only a card can do."""
+    from sync_widgets.sources.virtual.gpu.driver import driver
+
+    departures, printed = switch.departures, io.StringIO()
+    try:
+        with contextlib.redirect_stdout(printed):
+            result = _simulated(function, arguments)
+    except Exception as error:
+        if switch.departures == departures and not isinstance(error, SimulatorError):
+            print(printed.getvalue(), end="")
+            raise
+        driver.abandon_work()
+        return None
+    return (result, printed.getvalue()) if switch.departures == departures else None

@@ -1,0 +1,109 @@
+"""Switches the virtual GPU on: for good, or for the length of a block."""
+
+import contextlib
+import importlib.abc
+import sys
+import threading
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+from sync_widgets.libraries.cupy import CuPyAdapter
+from sync_widgets.libraries.user_code import is_library, top_package
+from sync_widgets.sources.virtual import host_clocks, switch
+from sync_widgets.sources.virtual.cupy_api.modules import MODULES
+from sync_widgets.sources.virtual.gpu import notices
+from sync_widgets.sources.virtual.numba_api import members
+from sync_widgets.sources.virtual.unsupported import NotSimulatedImportError
+
+Namespace = dict[str, Any]
+
+_lock = threading.RLock()
+_undo = contextlib.ExitStack()
+_stand_ins: dict[int, tuple[Any, Any]] = {}  # by the real object's id: it, and its stand-in
+
+
+def switch_on(*namespaces: Namespace) -> None:
+    """Names that users imported earlier are rebound, in their modules and in `namespaces`."""
+    with _lock:
+        if not switch.users:
+            _patch()
+        switch.users += 1
+        _rebind([*namespaces, *_users_namespaces()])
+
+
+@contextlib.contextmanager
+def virtual_gpu(*namespaces: Namespace) -> Iterator[None]:
+    """The caller tells the user that the results are simulated."""
+    switch_on(*namespaces)
+    try:
+        with notices.muted():
+            yield
+    finally:
+        with _lock:
+            switch.users -= 1
+            if not switch.users:
+                _undo.close()
+                _restore([*namespaces, *_users_namespaces()])
+
+
+def _patch() -> None:
+    for owner, name, stand_in in (*members.replacements(), *host_clocks.replacements()):
+        if not hasattr(owner, name):  # another version of Numba
+            continue
+        if name in vars(owner):
+            _undo.callback(setattr, owner, name, vars(owner)[name])
+        else:
+            _undo.callback(delattr, owner, name)
+        if isinstance(owner, ModuleType):
+            _stand_ins[id(getattr(owner, name))] = getattr(owner, name), stand_in
+        setattr(owner, name, stand_in)
+    real = {n: m for n, m in list(sys.modules.items()) if top_package(n) in CuPyAdapter.packages}
+    for name in real.keys() & MODULES.keys():
+        _stand_ins[id(real[name])] = real[name], MODULES[name]
+        for member, stand_in in vars(MODULES[name]).items():
+            value = vars(real[name]).get(member)
+            if callable(value) and top_package(getattr(value, "__module__", "cupy")) != "numpy":
+                _stand_ins[id(value)] = value, stand_in
+    _undo.callback(_swap_modules, MODULES, real)
+    _swap_modules(real, MODULES)
+    sys.meta_path.insert(0, _REST_OF_CUPY)
+    _undo.callback(sys.meta_path.remove, _REST_OF_CUPY)
+
+
+def _swap_modules(old: dict[str, ModuleType], new: dict[str, ModuleType]) -> None:
+    for name in old:
+        sys.modules.pop(name, None)
+    sys.modules.update(new)
+
+
+def _rebind(namespaces: list[Namespace]) -> None:
+    _replace(namespaces, {key: stand_in for key, (_, stand_in) in _stand_ins.items()})
+
+
+def _restore(namespaces: list[Namespace]) -> None:
+    _replace(namespaces, {id(stand_in): real for real, stand_in in _stand_ins.values()})
+    _stand_ins.clear()
+
+
+def _replace(namespaces: list[Namespace], by_id: dict[int, Any]) -> None:
+    for namespace in namespaces:
+        found = [(name, value) for name, value in list(namespace.items()) if id(value) in by_id]
+        namespace.update((name, by_id[id(value)]) for name, value in found)
+
+
+def _users_namespaces() -> Iterator[Namespace]:
+    for name, module in list(sys.modules.items()):
+        namespace = vars(module) if type(module) is ModuleType else {}
+        file = namespace.get("__file__")
+        if name == "__main__" or (isinstance(file, str) and not is_library(file, name)):
+            yield namespace
+
+
+class _RestOfCuPy(importlib.abc.MetaPathFinder):
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> None:
+        if top_package(fullname) in CuPyAdapter.packages:
+            raise NotSimulatedImportError(fullname)
+
+
+_REST_OF_CUPY = _RestOfCuPy()

@@ -1,0 +1,1 @@
+"""Stand-ins for the host side of `numba.cuda`. Each makes the driver calls that Numba's makes."""
