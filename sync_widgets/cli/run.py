@@ -22,14 +22,15 @@ from sync_widgets.course.mode import MODE
 from sync_widgets.course.simulating import simulate
 
 _OUR_OPTIONS = ("-o", "--fail-on")
-_SIMULATE = "--simulate"
 _DEFAULT_OUTPUT = "run.json.gz"
 _SCRIPTS_OWN = "To give the script its own -o, put that after `--`."
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [--simulate] SCRIPT [ARG ...] [-o TRACE] [--fail-on KIND[,KIND]] [-- ARG ...]"
-    parser.epilog = f"Any other argument after SCRIPT, {_SIMULATE} too, is the script's. {_SCRIPTS_OWN}"
+    parser.usage = (
+        "%(prog)s [--simulate] SCRIPT [ARG ...] [-o TRACE] [--fail-on KIND[,KIND]] [-- ARG ...]"
+    )
+    parser.epilog = f"Any other argument after SCRIPT goes to the script. {_SCRIPTS_OWN}"
     parser.add_argument("script", metavar="SCRIPT", help="a Python file")
     parser.add_argument(
         "-o",
@@ -39,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"where to save the trace (default: {_DEFAULT_OUTPUT})",
     )
     parser.add_argument(
-        _SIMULATE, action="store_true", help="run on the virtual GPU, even beside a real one"
+        "--simulate", action="store_true", help="use the virtual GPU (put this before SCRIPT)"
     )
     failing.add_option(parser)
 

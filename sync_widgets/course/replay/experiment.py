@@ -2,11 +2,9 @@
 
 import contextlib
 import functools
-import html
 import inspect
 import io
 import os
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, overload

@@ -134,7 +134,9 @@ def _why_missing(key: Key, why_not_live: str) -> str:
         )
     calls = sorted({other["call"] for other in current if not edited(other)})[:_MOST_LISTED]
     listed = "".join(f"\n  {printable(shortened(call))}" for call in calls)
-    return f"{opening} it was not recorded with these arguments. Recorded:{listed}{_simulate_advice()}"
+    return (
+        f"{opening} it was not recorded with these arguments. Recorded:{listed}{_simulate_advice()}"
+    )
 
 
 def _simulate_advice() -> str:

@@ -65,7 +65,7 @@ class _OnDevice:
         """Numba copies all the bytes from a strided view's first element to its last."""
         data = self._data
         if min(data.strides) < 0:
-            raise NotImplementedError(f"D->H copy not implemented for negative strides")
+            raise NotImplementedError("D->H copy not implemented for negative strides")
         size = len(span_of(numpy_layout(data)))
         span = data_at({"data": (address_of(data),), "shape": (size,), "typestr": "u1"})
         host = np.empty_like(span)

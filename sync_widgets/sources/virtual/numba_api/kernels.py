@@ -51,7 +51,9 @@ class Kernel(StandIn):
         self.overloads: dict[Any, Any] = {}
         if self.targetoptions.get("device"):  # `vectorize` asks for the result's type
             for types, result in self.declared:
-                result = result or numba.njit(types)(self.py_func).nopython_signatures[0].return_type
+                result = (
+                    result or numba.njit(types)(self.py_func).nopython_signatures[0].return_type
+                )
                 self.overloads[types] = SimpleNamespace(signature=result(*types))
 
     def __reduce__(self) -> Any:
@@ -163,7 +165,11 @@ def _nothing(*args: Any) -> None:
 
 
 def _check_configuration(grid: Any, block: Any, shared: int, overload: Overload) -> None:
-    limits = zip((*grid, *block), (*card.LARGEST_GRID_DIMENSIONS, *card.LARGEST_BLOCK_DIMENSIONS), strict=True)
+    limits = zip(
+        (*grid, *block),
+        (*card.LARGEST_GRID_DIMENSIONS, *card.LARGEST_BLOCK_DIMENSIONS),
+        strict=True,
+    )
     if math.prod(block) > card.LARGEST_BLOCK or not all(0 < n <= most for n, most in limits):
         raise CudaError(
             "CUDA_ERROR_INVALID_VALUE",
