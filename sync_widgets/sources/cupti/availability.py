@@ -12,7 +12,10 @@ _INSTALL = (
     'Run `pip install ".[cu13]"` in the project folder, or the command that `sync-widgets doctor` '
     "prints, then restart Python."
 )
-_ELSEWHERE = "The lessons replay recorded runs without it; your own code needs"
+_VIRTUAL = (
+    "Use the virtual GPU: call `sw.simulate()` first, or `sync-widgets run --simulate SCRIPT`. "
+    "A real run needs"
+)
 _CUDA_13 = 13000
 _CUPTI_PYTHON = (13, 4)
 
@@ -24,13 +27,13 @@ def require_driver() -> str:
     """
     if not sys.platform.startswith("linux"):
         raise NoGpuError(
-            "NVIDIA's tracing package runs only on Linux", f"{_ELSEWHERE} Linux and an NVIDIA GPU."
+            "NVIDIA's tracing package runs only on Linux", f"{_VIRTUAL} Linux and an NVIDIA GPU."
         )
     try:
         driver = ctypes.CDLL("libcuda.so.1")
     except OSError:
         raise NoGpuError(
-            "this machine has no NVIDIA driver", f"{_ELSEWHERE} an NVIDIA GPU and driver 580+."
+            "this machine has no NVIDIA driver", f"{_VIRTUAL} an NVIDIA GPU and driver 580+."
         ) from None
     version = ctypes.c_int()
     driver.cuDriverGetVersion(ctypes.byref(version))

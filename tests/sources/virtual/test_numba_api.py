@@ -128,7 +128,7 @@ def test_registered_memory_is_pinned_only_inside_the_block():
 @pytest.mark.parametrize("launch", [(1, 2048), (0, 32), ((1, 70_000), 32), (1, 32, 0, 100_000)])
 def test_an_impossible_launch_is_refused_and_spoils_nothing(launch):
     x = zeros()
-    with pytest.raises(Exception, match="INVALID_VALUE|positive|at least|>= ?1"):
+    with pytest.raises(Exception, match=r"INVALID_VALUE|positive|at least|>= ?1"):
         produce[launch](x, 0)
     produce[1, 64](x, 0)
     assert x[0] == 41

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class _OnDevice:
         if not ary.flags.writeable:
             raise ValueError("copy_to_host cannot write into a read-only array")
         transfers.copy(np.asarray(ary), self._data, self._queue(stream))
-        return np.asanyarray(ary)
+        return cast(Array, ary)
 
     def _with_gaps_to_host(self, stream: Any) -> Array:
         """Numba copies all the bytes from a strided view's first element to its last."""

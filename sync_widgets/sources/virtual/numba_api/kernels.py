@@ -51,10 +51,9 @@ class Kernel(StandIn):
         self.overloads: dict[Any, Any] = {}
         if self.targetoptions.get("device"):  # `vectorize` asks for the result's type
             for types, result in self.declared:
-                result = (
-                    result or numba.njit(types)(self.py_func).nopython_signatures[0].return_type
-                )
-                self.overloads[types] = SimpleNamespace(signature=result(*types))
+                on_cpu = None if result else numba.njit(types)(self.py_func)
+                signature = on_cpu.nopython_signatures[0] if on_cpu else result(*types)
+                self.overloads[types] = SimpleNamespace(signature=signature)
 
     def __reduce__(self) -> Any:
         return Kernel, (self.py_func, [types for types, _ in self.declared], self.targetoptions)
