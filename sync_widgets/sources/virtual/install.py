@@ -5,6 +5,7 @@ import importlib.abc
 import sys
 import threading
 from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -14,7 +15,7 @@ from sync_widgets.sources.virtual import host_clocks, switch
 from sync_widgets.sources.virtual.cupy_api.modules import MODULES
 from sync_widgets.sources.virtual.gpu import notices
 from sync_widgets.sources.virtual.numba_api import members
-from sync_widgets.sources.virtual.unsupported import NotSimulatedImportError
+from sync_widgets.sources.virtual.unsupported import not_simulated
 
 Namespace = dict[str, Any]
 
@@ -58,23 +59,27 @@ def _patch() -> None:
         if isinstance(owner, ModuleType):
             _stand_ins[id(getattr(owner, name))] = getattr(owner, name), stand_in
         setattr(owner, name, stand_in)
-    real = {n: m for n, m in list(sys.modules.items()) if top_package(n) in CuPyAdapter.packages}
+    real = {n: m for n, m in list(sys.modules.items()) if _is_cupys(n)}
     for name in real.keys() & MODULES.keys():
         _stand_ins[id(real[name])] = real[name], MODULES[name]
         for member, stand_in in vars(MODULES[name]).items():
             value = vars(real[name]).get(member)
             if callable(value) and top_package(getattr(value, "__module__", "cupy")) != "numpy":
                 _stand_ins[id(value)] = value, stand_in
-    _undo.callback(_swap_modules, MODULES, real)
-    _swap_modules(real, MODULES)
+    _undo.callback(_put_cupy, real)
+    _put_cupy(MODULES)
     sys.meta_path.insert(0, _REST_OF_CUPY)
     _undo.callback(sys.meta_path.remove, _REST_OF_CUPY)
 
 
-def _swap_modules(old: dict[str, ModuleType], new: dict[str, ModuleType]) -> None:
-    for name in old:
-        sys.modules.pop(name, None)
-    sys.modules.update(new)
+def _is_cupys(module_name: str) -> bool:
+    return top_package(module_name) in CuPyAdapter.packages
+
+
+def _put_cupy(modules: dict[str, ModuleType]) -> None:
+    for name in list(filter(_is_cupys, sys.modules)):
+        del sys.modules[name]
+    sys.modules.update(modules)
 
 
 def _rebind(namespaces: list[Namespace]) -> None:
@@ -100,10 +105,17 @@ def _users_namespaces() -> Iterator[Namespace]:
             yield namespace
 
 
-class _RestOfCuPy(importlib.abc.MetaPathFinder):
-    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> None:
-        if top_package(fullname) in CuPyAdapter.packages:
-            raise NotSimulatedImportError(fullname)
+class _RestOfCuPy(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    """Any other part of CuPy can be imported, and refuses when it is used."""
+
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        return ModuleSpec(fullname, self, is_package=True) if _is_cupys(fullname) else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        def refuse(name: str) -> None:
+            raise not_simulated(f"{module.__name__}.{name}")
+
+        vars(module)["__getattr__"] = refuse
 
 
 _REST_OF_CUPY = _RestOfCuPy()

@@ -26,11 +26,6 @@ def not_simulated(name: str) -> NotSimulatedError:
     )
 
 
-class NotSimulatedImportError(SimulatorError, ImportError):
-    def __str__(self) -> str:
-        return str(not_simulated(self.args[0]))
-
-
 class StandIn:
     """The base of classes that imitate a library's. A member that is not simulated says so."""
 

@@ -67,7 +67,7 @@ def test_memory_has_a_limit_and_dropped_arrays_return_it(virtual, monkeypatch, a
     [
         (lambda: cuda.declare_device("f", "void()"), "cuda.declare_device"),
         (lambda: zeros().get_ipc_handle(), "get_ipc_handle"),
-        (lambda: importlib.import_module("cupyx.scipy.ndimage"), "cupyx.scipy"),
+        (lambda: importlib.import_module("cupyx.scipy.ndimage").zoom, "cupyx.scipy.ndimage.zoom"),
         (lambda: sw.isolated(print, under=["compute-sanitizer"]), "compute-sanitizer"),
     ],
 )
