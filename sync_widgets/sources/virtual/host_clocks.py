@@ -19,6 +19,8 @@ _real_timer_init = timeit.Timer.__init__
 class _ForUsers:
     """An object, because a function would become a method where a class keeps it."""
 
+    __module__ = "time"  # a capture would take the virtual GPU's classes for device objects
+
     def __init__(self, real: Callable[..., Any], modelled: Callable[..., Any]) -> None:
         functools.update_wrapper(self, real)
         self._real, self._modelled = real, modelled

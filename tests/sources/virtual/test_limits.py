@@ -113,8 +113,10 @@ def test_a_trace_stays_labelled_as_simulated(virtual, tmp_path):
         x.copy_to_host()
     kernel, sync = (next(op for op in trace.ops if op.kind == k) for k in ("kernel", "device-sync"))
     assert kernel.end - kernel.start == pytest.approx(5.2e6, rel=0.05)
+    what_if = sw.WhatIf(trace)
+    what_if.remove_wait(sync)
     trace.save(tmp_path / "run.json")
-    for each in (trace, sw.load(tmp_path / "run.json"), trace.what_if().remove(sync).trace):
+    for each in (trace, sw.load(tmp_path / "run.json"), what_if.predicted):
         assert each.provenance.origin == "simulated"
         assert "simulated on a model of" in repr(each)
 

@@ -11,7 +11,6 @@ LARGEST_BLOCK = 1024
 LARGEST_BLOCK_DIMENSIONS = (1024, 1024, 64)
 LARGEST_GRID_DIMENSIONS = (2**31 - 1, 65535, 65535)
 SHARED_BYTES_PER_BLOCK = 49152
-SHARED_BYTES_PER_MULTIPROCESSOR = 233_472
 
 MEMORY_BYTES_PER_NS = 3010  # reads and writes together
 SHORTEST_WORK_NS = 1_500
@@ -27,10 +26,3 @@ DRIVER_CALL_NS = 6_000
 HANDOVER_NS = 1_000  # from the end of one operation to the start of the next in its stream
 GRAPH_HANDOVER_NS = 300
 QUEUE_LENGTH = 1022  # a launch waits while its stream holds this many
-
-
-def resident_blocks(threads: int, shared_bytes: int) -> int:
-    """How many blocks of a kernel the card runs at once."""
-    by_threads = THREADS_PER_MULTIPROCESSOR // (-(-threads // WARP_SIZE) * WARP_SIZE)
-    by_memory = SHARED_BYTES_PER_MULTIPROCESSOR // max(shared_bytes, 1)
-    return MULTIPROCESSORS * min(BLOCKS_PER_MULTIPROCESSOR, by_threads, by_memory)

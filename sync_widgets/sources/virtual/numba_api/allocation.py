@@ -76,7 +76,13 @@ def to_device(obj: Any, stream: Any = 0, copy: bool = True, to: Any = None) -> A
     if to is None:
         if arrays.data_of(obj) is not None:
             return obj if hasattr(obj, "__cuda_ndarray__") else as_cuda_array(obj)
-        obj = arrays.contiguous(np.asarray(obj))
+        obj = np.asarray(obj)
+        if obj.size and 0 in obj.strides:  # a broadcast, of which only the core is copied
+            core = obj[(*(slice(None if step else 1) for step in obj.strides), ...)]
+            data = to_device(core.copy(), stream, copy)._data
+            steps = [step * bool(own) for step, own in zip(data.strides, obj.strides, strict=True)]
+            return DeviceNDArray(obj.shape, steps, obj.dtype, stream, data)
+        arrays.contiguous(obj)
         # A queued upload may lose a race, and then what was there before must show.
         data = allocated(obj.shape, obj.dtype, None, order_of(obj), "device", stream or not copy)
         to = DeviceNDArray.of(data, stream)

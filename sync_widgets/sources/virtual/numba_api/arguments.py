@@ -68,9 +68,5 @@ def _mapped(convert: Any, value: Any) -> Any:
 
 def _as_typed(value: Any) -> Any:
     value = value.value if isinstance(value, ArgHint) else value
-    if isinstance(value, list | dict | set | str | range):
-        raise TypeError(f"A kernel cannot take a {type(value).__name__}. Pass an array")
     data = arrays.data_of(value)
-    if data is None and isinstance(value, np.ndarray):
-        return np.asarray(value) if value.flags.writeable else value.copy("K")
     return value if data is None else data

@@ -5,17 +5,18 @@ import functools
 import inspect
 import itertools
 import math
+import operator
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
 import numba
-from numba.core.registry import cpu_target
 from numba.core.sigutils import normalize_signature
 from numba.cuda.errors import normalize_kernel_dimensions
 
 from sync_widgets.sources.rawlog.accesses.kernels import Use
 from sync_widgets.sources.virtual.engine.launch import CompiledKernel, compile_kernel
+from sync_widgets.sources.virtual.engine.runtime.arguments import fits, type_of
 from sync_widgets.sources.virtual.gpu import card, operations
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.gpu.errors import CudaError
@@ -37,7 +38,7 @@ class Overload(StandIn):
 
     def max_cooperative_grid_blocks(self, blockdim: Any, dynsmemsize: int = 0) -> int:
         threads = math.prod(blockdim) if isinstance(blockdim, tuple) else blockdim
-        return card.resident_blocks(threads, self.compiled.shared_bytes + dynsmemsize)
+        return self.compiled.resident_blocks(threads, dynsmemsize)
 
 
 class Kernel(StandIn):
@@ -103,15 +104,18 @@ class Kernel(StandIn):
         overload = self._overload_for(given.as_typed)
         _check_configuration(grid, block, shared, overload)
         values, faults = given.moved_to_gpu(stream), driver.kernel_faults
+        debug = bool(self.targetoptions.get("debug"))
 
         def run(uses: list[Use] | None) -> Work:
-            options = {"track": uses is not None, "check": faults is not None}
+            options = {"track": uses is not None, "check": faults is not None, "debug": debug}
             launch = overload.compiled.launch(
                 values, grid, block, shared, seed=next(_seeds), **options
             )
-            yield from launch.run()
-            if uses is not None:
-                uses += launch.uses()
+            try:
+                yield from launch.run()
+            finally:
+                if uses is not None:
+                    uses += launch.uses()
             if faults is not None:
                 faults.extend(launch.faults())
 
@@ -121,15 +125,12 @@ class Kernel(StandIn):
 
     def _overload_for(self, args: tuple[Any, ...]) -> Overload:
         __tracebackhide__ = True
-        types = tuple(map(numba.typeof, args))
+        types = tuple(map(type_of, args))
         if types not in self.overloads:
-            try:
-                inspect.signature(self.py_func).bind(*args)
-            except TypeError as error:
-                raise TypeError(f"`{self.py_func.__name__}`: {error}") from None
             recording, title = driver.recording, f"compiling {self.py_func.__name__}"
             with recording.writer.span("compile", title) if recording else contextlib.nullcontext():
-                compiled = compile_kernel(self.py_func, args, self._declared_for(types))
+                declared, check = self._declared_for(types), driver.kernel_faults is not None
+                compiled = compile_kernel(self.py_func, args, declared, check=check)
                 driver.clock.advance(0 if self.declared else _COMPILE_NS)
             self.overloads[types] = Overload(compiled)
         overload: Overload = self.overloads[types]
@@ -138,13 +139,9 @@ class Kernel(StandIn):
     def _declared_for(self, types: tuple[Any, ...]) -> Any:
         if not self.declared:
             return None
-        ratings = {
-            declared: [*map(cpu_target.typing_context.can_convert, types, declared)]
-            for declared, _ in self.declared
-            if len(declared) == len(types)
-        }
-        if fitting := [declared for declared, each in ratings.items() if None not in each]:
-            return min(fitting, key=lambda declared: sum(ratings[declared]))
+        same_length = (declared for declared, _ in self.declared if len(declared) == len(types))
+        if fitting := [declared for declared in same_length if all(map(fits, types, declared))]:
+            return max(fitting, key=lambda declared: sum(map(operator.eq, types, declared)))
         raise TypeError(f"No matching definition for argument type(s) {', '.join(map(str, types))}")
 
 
