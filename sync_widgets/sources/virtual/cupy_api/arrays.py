@@ -10,7 +10,8 @@ from sync_widgets.sources.virtual.cupy_api import pools
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
 from sync_widgets.sources.virtual.cupy_api.device import Device
 from sync_widgets.sources.virtual.cupy_api.kernels import Kernel, fusion, launch, touching
-from sync_widgets.sources.virtual.cupy_api.memory import BaseMemory, MemoryPointer, allocated_at
+from sync_widgets.sources.virtual.cupy_api.memory import BaseMemory, MemoryPointer
+from sync_widgets.sources.virtual.cupy_api.runtime import allocated_at
 from sync_widgets.sources.virtual.cupy_api.streams import BaseStream, get_current_stream, queue_of
 from sync_widgets.sources.virtual.gpu import recording, streams, transfers
 from sync_widgets.sources.virtual.gpu.memory import Array, address_of

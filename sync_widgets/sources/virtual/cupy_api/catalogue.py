@@ -31,16 +31,22 @@ _AS_IN_NUMPY = """
     e euler_gamma inf nan pi newaxis s_ index_exp ndindex
     printoptions get_printoptions set_printoptions"""
 _ONE_KERNEL = """
-    linspace logspace eye identity tri tril triu diag diagflat meshgrid indices vander
-    bartlett blackman hamming hanning kaiser
+    tril triu diag diagflat meshgrid indices vander
     sum prod min max amin amax ptp mean average std var all any argmin argmax count_nonzero trace
     nansum nanprod nanmin nanmax nanmean nanstd nanvar nanargmin nanargmax
     cumsum cumprod nancumsum nancumprod diff ediff1d gradient trapezoid cross outer kron
     clip round around fix nan_to_num angle sinc i0 interp unwrap polyval convolve correlate
     isclose allclose array_equal isin isreal iscomplex isposinf isneginf select choose
-    concatenate concat stack hstack vstack dstack column_stack append roll tile pad resize
+    concatenate concat stack hstack vstack dstack column_stack append roll pad
     searchsorted digitize cov corrcoef unravel_index ravel_multi_index
-    tril_indices triu_indices diag_indices packbits unpackbits"""
+    packbits unpackbits"""
+# Those that take counts, by the position of the first.
+_COUNTING = {
+    0: """arange eye identity tri tril_indices triu_indices diag_indices
+        bartlett blackman hamming hanning kaiser""",
+    1: "repeat tile resize",
+    2: "linspace logspace",
+}
 _HISTOGRAMS = "histogram histogram2d"
 _PRODUCTS = "dot vdot inner matmul tensordot einsum"
 _SORTS = "sort argsort lexsort partition argpartition median nanmedian percentile quantile"
@@ -116,8 +122,11 @@ FUNCTIONS: dict[str, Any] = {
     "take": deferred(indexing.take, "take", reads="some"),
     "take_along_axis": deferred(np.take_along_axis, "take", reads="some"),
     "where": _where,
-    "repeat": _counting(np.repeat, "repeat", first_count=1),
-    "arange": _counting(np.arange, "arange", first_count=0),
+    **{
+        name: _counting(getattr(np, name), name, first_count)
+        for first_count, names in _COUNTING.items()
+        for name in names.split()
+    },
     **{name: creation.uploading(f) for name, f in _served(_HISTOGRAMS, deferred).items()},
 }
 LINALG = _served(_LINALG, deferred, np.linalg) | _served("lstsq", sized_by_values, np.linalg)

@@ -43,6 +43,8 @@ def take(a: Array, indices: Any, axis: int | None = None, out: None = None) -> A
 
 def _view(array: ndarray, items: Index) -> ndarray:
     """With an ellipsis, NumPy gives even a single element as a view."""
+    if items and isinstance(items[0], str):  # a field of its records
+        return array._viewed_as(array._view[items[0]])
     has_ellipsis = any(item is ... for item in items)
     return array._viewed_as(array._view[items if has_ellipsis else (*items, ...)])
 

@@ -3,14 +3,17 @@
 import weakref
 from typing import Any
 
-from sync_widgets.sources.virtual.cupy_api.calls import CUDARuntimeError, cupy_call
-from sync_widgets.sources.virtual.cupy_api.streams import queue_of
+from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
+from sync_widgets.sources.virtual.cupy_api.runtime import COPY_KINDS, allocated_at, memcpy, memset
+from sync_widgets.sources.virtual.cupy_api.streams import BaseStream, queue_of
 from sync_widgets.sources.virtual.gpu import transfers
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.gpu.memory import Array, address_of
 from sync_widgets.sources.virtual.gpu.streams import Stream
 from sync_widgets.sources.virtual.unsupported import StandIn
 from sync_widgets.trace.records import Memory as MemoryKind
+
+_ANY_DIRECTION = COPY_KINDS.index("Default")
 
 
 class BaseMemory(StandIn):
@@ -63,9 +66,34 @@ class MemoryPointer(StandIn):
     def __add__(self, offset: int) -> "MemoryPointer":
         return MemoryPointer(self.mem, self.ptr - self.mem.ptr + offset)
 
+    def memset(self, value: int, size: int) -> None:
+        memset(self.ptr, value, size)
+
+    def memset_async(self, value: int, size: int, stream: BaseStream | None = None) -> None:
+        memset(self.ptr, value, size, queue_of(stream).handle)
+
+    def copy_from(self, mem: Any, size: int) -> None:
+        memcpy(self.ptr, _address(mem), size, _ANY_DIRECTION)
+
+    def copy_from_async(self, mem: Any, size: int, stream: BaseStream | None = None) -> None:
+        memcpy(self.ptr, _address(mem), size, _ANY_DIRECTION, queue_of(stream).handle)
+
+    def copy_to_host(self, mem: Any, size: int) -> None:
+        memcpy(_address(mem), self.ptr, size, _ANY_DIRECTION)
+
+    def copy_to_host_async(self, mem: Any, size: int, stream: BaseStream | None = None) -> None:
+        memcpy(_address(mem), self.ptr, size, _ANY_DIRECTION, queue_of(stream).handle)
+
+    copy_from_device = copy_from_host = copy_from
+    copy_from_device_async = copy_from_host_async = copy_from_async
+
 
 def malloc_managed(size: int) -> MemoryPointer:
     return MemoryPointer(ManagedMemory(size), 0)
+
+
+def malloc_pinned(size: int) -> MemoryPointer:
+    return MemoryPointer(PinnedMemory(size), 0)
 
 
 def malloc_async(size: int) -> MemoryPointer:
@@ -76,14 +104,8 @@ def malloc(size: int) -> MemoryPointer:
     return MemoryPointer(Memory(size), 0)
 
 
-def allocated_at(address: int, shape: Any, dtype: Any = "u1", strides: Any = None) -> Array:
-    view = driver.memory.view(address, shape, dtype, strides)
-    if view is None:
-        raise CUDARuntimeError(
-            "CUDA_ERROR_INVALID_VALUE",
-            f"the memory at {address:#x} does not lie inside one allocation of the virtual GPU.",
-        )
-    return view
+def _address(pointer: Any) -> int:
+    return int(getattr(pointer, "value", pointer) or 0)  # a ctypes.c_void_p has a value
 
 
 def _free(buffer: Array, stream: Stream | None) -> None:

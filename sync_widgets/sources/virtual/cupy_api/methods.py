@@ -24,6 +24,7 @@ _AS_THE_FUNCTION = """
     trace var"""
 _LAYOUT = "dtype strides ndim size itemsize nbytes flags"
 _DOWNLOADS = "item tolist tobytes tofile __bool__ __int__ __float__ __complex__ __repr__ __str__"
+_OPERANDS = (ndarray, np.ndarray, np.generic, int, float, complex, list)  # some only to be refused
 _NAMESPACES = {"numpy": FUNCTIONS, "numpy.linalg": catalogue.LINALG, "numpy.fft": catalogue.FFT}
 
 
@@ -39,10 +40,7 @@ def _method(function: Function) -> Function:
 
 def _operator(function: Function, form: str = "") -> Function:
     def apply(self: ndarray, other: Any) -> Any:
-        is_known = isinstance(
-            other, ndarray | np.ndarray | np.generic | int | float | complex | list
-        )
-        if not is_known and not hasattr(other, "__cuda_array_interface__"):
+        if not isinstance(other, _OPERANDS) and not hasattr(other, "__cuda_array_interface__"):
             return NotImplemented
         if form == "i":
             return function(self, other, out=self)

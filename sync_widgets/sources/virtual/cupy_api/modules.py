@@ -80,7 +80,8 @@ _PARTS_OF_CUDA = {
         **_from(memory, "malloc_managed malloc_async"),
         **_from(pools, "MemoryPool MemoryAsyncPool alloc get_allocator set_allocator"),
     },
-    "pinned_memory": _from(pinned, "alloc_pinned_memory") | _from(pools, "PinnedMemoryPool"),
+    "pinned_memory": _from(pinned, "alloc_pinned_memory set_pinned_memory_allocator")
+    | _from(pools, "PinnedMemoryPool"),
 }
 _add(
     "cupy",

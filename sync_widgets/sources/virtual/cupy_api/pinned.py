@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
-from sync_widgets.sources.virtual.cupy_api.pools import default_pinned_pool
+from sync_widgets.sources.virtual.cupy_api.memory import malloc_pinned
+from sync_widgets.sources.virtual.cupy_api.pools import Allocator, default_pinned_pool
 from sync_widgets.sources.virtual.gpu import streams, transfers
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.gpu.memory import Array
@@ -16,13 +17,19 @@ from sync_widgets.sources.virtual.gpu.memory import Array
 _STAGED_BYTES_PER_NS = 8
 
 _uploading: collections.deque[tuple[streams.Event, Array]] = collections.deque()
+_allocator: Allocator = default_pinned_pool.malloc
+
+
+def set_pinned_memory_allocator(allocator: Allocator | None = None) -> None:
+    global _allocator
+    _allocator = allocator or malloc_pinned
 
 
 @cupy_call
 def alloc_pinned_memory(size: int) -> Any:
     """A ctypes array, since before Python 3.12 a plain class cannot offer a buffer."""
     _forget_finished_uploads()
-    mem = default_pinned_pool.malloc(size).mem
+    mem = _allocator(size).mem
     pointer: Any = (ctypes.c_ubyte * size).from_address(mem.ptr)
     pointer.mem, pointer.ptr, pointer.size = mem, mem.ptr, lambda: size
     return pointer

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from sync_widgets.sources.virtual.cupy_api import memory
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
 from sync_widgets.sources.virtual.cupy_api.memory import BaseMemory, MemoryPointer
-from sync_widgets.sources.virtual.cupy_api.streams import BaseStream, queue_of
+from sync_widgets.sources.virtual.cupy_api.streams import BaseStream, pool_key_of
 from sync_widgets.sources.virtual.gpu import transfers
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.unsupported import StandIn
@@ -45,7 +45,7 @@ class MemoryPool(StandIn):
         if stream is None:
             self._free = {}
         else:
-            self._free.pop(queue_of(stream), None)
+            self._free.pop(pool_key_of(stream), None)
 
     def n_free_blocks(self) -> int:
         return len(self._free_blocks())
@@ -60,7 +60,7 @@ class MemoryPool(StandIn):
         return self.used_bytes() + self.free_bytes()
 
     def _free_list_key(self) -> object:
-        return queue_of()
+        return pool_key_of()
 
     def _free_blocks(self) -> list[BaseMemory]:
         lists = [blocks for sizes in list(self._free.values()) for blocks in list(sizes.values())]
@@ -83,7 +83,7 @@ class MemoryPool(StandIn):
 
 class PinnedMemoryPool(MemoryPool):
     def __init__(self) -> None:
-        super().__init__(lambda size: MemoryPointer(memory.PinnedMemory(size), 0))
+        super().__init__(memory.malloc_pinned)
 
     def _free_list_key(self) -> None:
         """All streams share one list."""

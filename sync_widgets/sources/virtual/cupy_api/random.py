@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from sync_widgets.sources.virtual.cupy_api.arrays import ndarray
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
 from sync_widgets.sources.virtual.cupy_api.creation import uploading
 from sync_widgets.sources.virtual.cupy_api.routines import Function, deferred
@@ -35,6 +36,7 @@ class _Source(StandIn):
     def _draw(self, name: str, /, *args: Any, **kwargs: Any) -> Any:
         # Each call has its own seed, so the numbers do not depend on the order of the kernels.
         source = self._numpy_class(np.random.PCG64(self._seeds.spawn(1)[0]))
+        args, kwargs = tuple(map(_counted, args)), {k: _counted(v) for k, v in kwargs.items()}
         if kwargs.get("out") is not None:
             kwargs.setdefault("size", kwargs["out"].shape)
         draw = deferred(
@@ -55,6 +57,12 @@ class RandomState(_Source):
 
     def seed(self, seed: Any = None) -> None:
         self._seeds = np.random.SeedSequence(seed)
+
+
+def _counted(value: Any) -> Any:
+    """A whole number on the GPU may be the result's size, which the host has to know."""
+    is_count = isinstance(value, ndarray) and not value.ndim and value.dtype.kind in "iu"
+    return value.item() if is_count else value
 
 
 def _sample(source: Any, name: str, /, *args: Any, dtype: Any = None, **kwargs: Any) -> Any:

@@ -7,7 +7,6 @@ import numpy as np
 
 from sync_widgets.sources.virtual.cupy_api import device
 from sync_widgets.sources.virtual.cupy_api.calls import CUDARuntimeError, cupy_call
-from sync_widgets.sources.virtual.cupy_api.memory import allocated_at
 from sync_widgets.sources.virtual.gpu import operations, streams, transfers
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.gpu.memory import Array, address_of
@@ -15,8 +14,18 @@ from sync_widgets.sources.virtual.gpu.work import Work
 from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 from sync_widgets.trace.records import Memory
 
-_KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
+COPY_KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
 _allocations: dict[int, Array] = {}
+
+
+def allocated_at(address: int, shape: Any, dtype: Any = "u1", strides: Any = None) -> Array:
+    view = driver.memory.view(address, shape, dtype, strides)
+    if view is None:
+        raise CUDARuntimeError(
+            "CUDA_ERROR_INVALID_VALUE",
+            f"the memory at {address:#x} does not lie inside one allocation of the virtual GPU.",
+        )
+    return view
 
 
 def _allocate(size: int, kind: Memory) -> int:
@@ -44,10 +53,11 @@ def _stream(handle: int | None) -> streams.Stream | None:
     return None if handle is None else streams.stream_with(handle)
 
 
-def _memcpy(dst: int, src: int, size: int, kind: int, stream: int | None = None) -> None:
+@cupy_call
+def memcpy(dst: int, src: int, size: int, kind: int, stream: int | None = None) -> None:
     if size:
-        target = _bytes_at(dst, size, not _KINDS[kind].endswith("Device"))
-        source = _bytes_at(src, size, not _KINDS[kind].startswith("Device"))
+        target = _bytes_at(dst, size, not COPY_KINDS[kind].endswith("Device"))
+        source = _bytes_at(src, size, not COPY_KINDS[kind].startswith("Device"))
         transfers.copy(target, source, _stream(stream))
 
 
@@ -79,7 +89,8 @@ def _memcpy_2d(
     streams.stream_with(stream or 0).submit(api, operation)
 
 
-def _memset(address: int, value: int, size: int, stream: int | None = None) -> None:
+@cupy_call
+def memset(address: int, value: int, size: int, stream: int | None = None) -> None:
     transfers.memset(allocated_at(address, size), value, _stream(stream))
 
 
@@ -96,16 +107,16 @@ _CALLS: dict[str, Any] = {
     "hostAlloc": lambda size, flags: _allocate(size, "pinned"),
     "free": _free,
     "freeHost": _free,
-    "memcpy": _memcpy,
-    "memcpyAsync": _memcpy,
+    "memcpy": memcpy,
+    "memcpyAsync": memcpy,
     "memcpy2D": _memcpy_2d,
     "memcpy2DAsync": _memcpy_2d,
-    "memset": _memset,
-    "memsetAsync": _memset,
+    "memset": memset,
+    "memsetAsync": memset,
 }
 MEMBERS = {
     **{name: cupy_call(function) for name, function in _CALLS.items()},
-    **{f"memcpy{kind}": number for number, kind in enumerate(_KINDS)},
+    **{f"memcpy{kind}": number for number, kind in enumerate(COPY_KINDS)},
     **{"streamCaptureModeGlobal": 0, "streamCaptureModeThreadLocal": 1},
     **{"streamCaptureModeRelaxed": 2, "hostAllocDefault": 0, "is_hip": False},
     "CUDARuntimeError": CUDARuntimeError,

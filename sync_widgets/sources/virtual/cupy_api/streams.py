@@ -1,6 +1,8 @@
 """cupy.cuda's streams, events and graphs, and each thread's current stream."""
 
+import contextlib
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any, ClassVar, Self
 
@@ -9,6 +11,11 @@ from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
 from sync_widgets.sources.virtual.gpu import graphs, operations, recording, streams
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.unsupported import StandIn
+
+# A pool's free lists go by a stream's handle, and a card gives a destroyed stream's handle to the
+# next new one. The virtual driver does not, so that stream inherits a key instead.
+_pool_keys: dict[streams.Stream, int] = {}
+_spare_pool_keys: list[int] = []
 
 
 class Event(StandIn):
@@ -99,7 +106,13 @@ class BaseStream(StandIn):
 
     @cupy_call
     def launch_host_func(self, callback: Callable[[Any], object], arg: Any) -> None:
-        queue_of(self).submit("cuLaunchHostFunc", operations.host_function(lambda: callback(arg)))
+        def run() -> None:
+            # A card's driver runs it on its own thread, so it is not the waiting thread's work.
+            host = driver.recording and driver.recording.writer.host
+            with host.suspended() if host else contextlib.nullcontext():
+                callback(arg)
+
+        queue_of(self).submit("cuLaunchHostFunc", operations.host_function(run))
         driver.keep_running()
 
     def add_callback(self, callback: Callable[[Any, int, Any], object], arg: Any) -> None:
@@ -136,8 +149,10 @@ class Stream(BaseStream):
         if null or ptds:
             super().__init__(0 if null else PER_THREAD_HANDLE)
         else:
-            self._owner: object = cupy_call(streams.create_stream)(is_blocking=not non_blocking)
+            self._owner = cupy_call(streams.create_stream)(is_blocking=not non_blocking)
             super().__init__(self._owner.handle, 0)
+            _pool_keys[self._owner] = _spare_pool_keys.pop() if _spare_pool_keys else self.ptr
+            weakref.finalize(self, _destroy, self._owner).atexit = False
 
     @classmethod
     def from_external(cls, owner: Any) -> "Stream":
@@ -176,6 +191,16 @@ def queue_of(stream: BaseStream | None = None) -> streams.Stream:
             "Wrap another library's with `cp.cuda.Stream.from_external(stream)`."
         )
     return streams.stream_with((stream or get_current_stream()).ptr)
+
+
+def pool_key_of(stream: BaseStream | None = None) -> object:
+    queue = queue_of(stream)
+    return _pool_keys.get(queue, queue)
+
+
+def _destroy(queue: streams.Stream) -> None:
+    queue.leave_capture()  # an error may have left it recording, which bars the default stream
+    _spare_pool_keys.append(_pool_keys.pop(queue))
 
 
 def _event_of(event: Event) -> streams.Event:

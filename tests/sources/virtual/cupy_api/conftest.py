@@ -30,7 +30,7 @@ def cupyx(load):
 
 
 @pytest.fixture
-def virtual():
+def stand_in():
     """For what only the stand-in does."""
     return MODULES["cupy"]
 

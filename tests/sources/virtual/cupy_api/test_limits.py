@@ -30,25 +30,25 @@ KERNELS = [
         *((f"{kernel}()", "CUDA C") for kernel in KERNELS),
     ],
 )
-def test_what_is_not_simulated_gets_two_lines_that_name_it(virtual, code, named):
+def test_what_is_not_simulated_gets_two_lines_that_name_it(stand_in, code, named):
     with pytest.raises(SimulatorError, match=named) as refusal:
-        eval(code, {"cp": virtual})
+        eval(code, {"cp": stand_in})
     assert len(str(refusal.value).splitlines()) == 2
 
 
-def test_cached_blocks_make_way_before_memory_is_refused(virtual, monkeypatch):
-    virtual.get_default_memory_pool().free_all_blocks()
+def test_cached_blocks_make_way_before_memory_is_refused(stand_in, monkeypatch):
+    stand_in.get_default_memory_pool().free_all_blocks()
     monkeypatch.setenv(memory.LIMIT_VARIABLE, str((driver.memory.used("device") + 10e6) / 1e9))
     for size in (4, 6, 8):
-        assert virtual.ones(size * 10**6, "u1")[-1] == 1
-    with pytest.raises(virtual.cuda.memory.OutOfMemoryError, match=memory.LIMIT_VARIABLE):
-        virtual.empty(memory.limit() + 1, "u1")
+        assert stand_in.ones(size * 10**6, "u1")[-1] == 1
+    with pytest.raises(stand_in.cuda.memory.OutOfMemoryError, match=memory.LIMIT_VARIABLE):
+        stand_in.empty(memory.limit() + 1, "u1")
 
 
-def test_a_bad_address_is_refused(virtual):
-    array = virtual.zeros(4)
-    with pytest.raises(virtual.cuda.runtime.CUDARuntimeError, match="one allocation"):
-        virtual.cuda.runtime.memset(array.data.ptr, 0, 1 << 30)
+def test_a_bad_address_is_refused(stand_in):
+    array = stand_in.zeros(4)
+    with pytest.raises(stand_in.cuda.runtime.CUDARuntimeError, match="one allocation"):
+        stand_in.cuda.runtime.memset(array.data.ptr, 0, 1 << 30)
 
 
 def test_every_name_is_one_of_cupys():
@@ -59,9 +59,9 @@ def test_every_name_is_one_of_cupys():
 
 
 @pytest.mark.parametrize("code", KERNELS)
-def test_a_cuda_c_kernel_matches_the_recordings_of_the_real_one(virtual, code):
+def test_a_cuda_c_kernel_matches_the_recordings_of_the_real_one(stand_in, code):
     real = eval(code, {"cp": pytest.importorskip("cupy")})
-    assert wrapped_parts(eval(code, {"cp": virtual})) == wrapped_parts(real)
+    assert wrapped_parts(eval(code, {"cp": stand_in})) == wrapped_parts(real)
 
 
 def test_it_works_without_cupy():

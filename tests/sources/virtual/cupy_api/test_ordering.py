@@ -108,6 +108,18 @@ def test_the_pool_reuses_a_block_that_another_stream_still_reads(cp, pair, hold_
     assert warm(program) == 9
 
 
+def test_pinned_memory_comes_from_the_chosen_pool(cp):
+    pool = cp.cuda.PinnedMemoryPool()
+    cp.cuda.set_pinned_memory_allocator(pool.malloc)
+    try:
+        host = np.frombuffer(cp.cuda.alloc_pinned_memory(16), "f4", 4)
+    finally:
+        cp.cuda.set_pinned_memory_allocator(cp.get_default_pinned_memory_pool().malloc)
+    assert pool.n_free_blocks() == 0
+    del host
+    assert pool.n_free_blocks() == 1
+
+
 def test_each_stream_has_its_own_free_list(cp, pair):
     pool = cp.cuda.MemoryPool()
 
@@ -182,9 +194,10 @@ def test_the_runtime_copies_and_sets_by_address(cp):
     address = runtime.malloc(4)
     runtime.memcpy(address, host.ctypes.data, 4, runtime.memcpyHostToDevice)
     runtime.memsetAsync(address, 9, 1, 0)
+    grid.data.memset_async(5, 6)
     runtime.memcpy2D(grid.data.ptr, 3, address, 2, 2, 2, runtime.memcpyDeviceToDevice)
     runtime.free(address)
-    assert grid.tolist() == [[9, 1, 0], [2, 3, 0]]
+    assert grid.tolist() == [[9, 1, 5], [2, 3, 5]]
 
 
 def test_benchmark_times_the_gpus_work(cp, cupyx, hold_up):

@@ -152,9 +152,15 @@ def test_get_keeps_values_whatever_the_order_in_memory(cp):
         assert (device.get(out=np.empty((2, 3), order=order)) == host).all()
 
 
-def test_an_array_can_be_pickled(virtual, monkeypatch):
-    monkeypatch.setitem(sys.modules, "cupy", virtual)
-    assert pickle.loads(pickle.dumps(virtual.arange(3))).tolist() == [0, 1, 2]
+def test_a_count_may_lie_on_the_gpu(stand_in):
+    three = stand_in.asarray(3)
+    made = [stand_in.arange(three), stand_in.linspace(0, 1, three), stand_in.random.rand(three)]
+    assert [array.get().shape for array in made] == [(3,)] * 3
+
+
+def test_an_array_can_be_pickled(stand_in, monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", stand_in)
+    assert pickle.loads(pickle.dumps(stand_in.arange(3))).tolist() == [0, 1, 2]
 
 
 UFUNCS = sorted(name for name, f in catalogue.FUNCTIONS.items() if hasattr(f, "nin"))
