@@ -50,13 +50,11 @@ def virtual_gpu(*namespaces: Namespace) -> Iterator[None]:
 
 def _patch() -> None:
     for owner, name, stand_in in (*members.replacements(), *host_clocks.replacements()):
-        if not hasattr(owner, name):  # another version of Numba
-            continue
         if name in vars(owner):
             _undo.callback(setattr, owner, name, vars(owner)[name])
         else:
             _undo.callback(delattr, owner, name)
-        if isinstance(owner, ModuleType):
+        if isinstance(owner, ModuleType) and name in vars(owner):
             _stand_ins[id(getattr(owner, name))] = getattr(owner, name), stand_in
         setattr(owner, name, stand_in)
     real = {n: m for n, m in list(sys.modules.items()) if _is_cupys(n)}

@@ -182,7 +182,5 @@ def _check_configuration(grid: Any, block: Any, shared: int, overload: Overload)
     if overload.compiled.is_cooperative:
         most = overload.max_cooperative_grid_blocks(block, shared)
         if math.prod(grid) > most:
-            raise CudaError(
-                "CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE",
-                f"the grid size ({math.prod(grid)}) exceeds the limit ({most}) for a grid sync.",
-            )
+            size = " * ".join(map(str, grid))
+            raise ValueError(f"The specified grid size ({size}) exceeds the limit ({most})")

@@ -1,13 +1,14 @@
 """Which of Numba's names the virtual GPU replaces, and with what."""
 
 import contextlib
+import importlib
 import weakref
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any
 
 from numba import cuda
 from numba.cuda.cudadrv import devicearray, devices, driver
-from numba.cuda.dispatcher import CUDADispatcher
 from numba.cuda.kernels.reduction import Reduce
 
 from sync_widgets.sources.virtual.numba_api import allocation, arrays, kernels, streams
@@ -34,7 +35,6 @@ def replacements() -> Iterator[tuple[Any, str, Any]]:
     for module, names in _SERVED.items():
         for name in names.split():
             yield cuda, name, getattr(module, name)
-            yield cuda.api, name, getattr(module, name)
     for name in _REFUSED.split():
         yield cuda, name, _refusal(f"`cuda.{name}`")
     yield cuda, "profiling", contextlib.nullcontext
@@ -44,19 +44,33 @@ def replacements() -> Iterator[tuple[Any, str, Any]]:
         yield devicearray, name, getattr(arrays, name)
     yield driver, "Stream", streams.Stream
     yield driver, "Event", streams.Event
-    # Whatever else reaches for the real driver starts here.
-    yield devices._runtime, "ensure_context", _refusal("This call into Numba's own driver code")
+    if hasattr(cuda, "FakeCUDAKernel"):  # NUMBA_ENABLE_CUDASIM is set
+        yield from _what_numbas_simulator_hides()
+        jitted = cuda.FakeCUDAKernel
+    else:
+        # Whatever else reaches for the real driver starts here.
+        yield devices._runtime, "ensure_context", _refusal("This call into Numba's own driver code")
+        jitted = importlib.import_module("numba.cuda.dispatcher").CUDADispatcher
     yield devices, "get_context", virtual_devices.current_context
     # For kernels that were defined before the virtual GPU was switched on.
-    yield CUDADispatcher, "__getitem__", lambda real, launch: _twin_of(real)[launch]
-    yield CUDADispatcher, "forall", lambda real, *a, **k: _twin_of(real).forall(*a, **k)
+    yield jitted, "__getitem__", lambda real, launch: _twin_of(real)[launch]
+    yield jitted, "forall", lambda real, *a, **k: _twin_of(real).forall(*a, **k)
     yield Reduce, "_cache", _reductions
+
+
+def _what_numbas_simulator_hides() -> Iterator[tuple[Any, str, Any]]:
+    for module in ("stubs", "intrinsics"):
+        for name, value in vars(importlib.import_module(f"numba.cuda.{module}")).items():
+            if not hasattr(cuda, name) and not isinstance(value, ModuleType):
+                yield cuda, name, value
+    yield cuda, "cg", importlib.import_module("numba.cuda.cg")
+    yield cuda, "is_cuda_array", lambda value: hasattr(value, "__cuda_array_interface__")
 
 
 def _twin_of(real: Any) -> kernels.Kernel:
     if real not in _twins:
-        declared = [] if real._can_compile else list(real.overloads)
-        _twins[real] = kernels.Kernel(real.py_func, declared, dict(real.targetoptions))
+        declared = [] if getattr(real, "_can_compile", True) else list(real.overloads)
+        _twins[real] = kernels.Kernel(real.py_func, declared, getattr(real, "targetoptions", {}))
     return _twins[real]
 
 
