@@ -135,12 +135,12 @@ def _why_missing(key: Key, why_not_live: str) -> str:
     calls = sorted({other["call"] for other in current if not edited(other)})[:_MOST_LISTED]
     listed = "".join(f"\n  {printable(shortened(call))}" for call in calls)
     return (
-        f"{opening} it was not recorded with these arguments. Recorded:{listed}{_simulate_advice()}"
+        f"{opening} it was not recorded with these arguments.{_simulate_advice()} Recorded:{listed}"
     )
 
 
 def _simulate_advice() -> str:
-    return "" if switch.is_on() else "\nAfter `sw.simulate()`, it would run on the virtual GPU."
+    return "" if switch.is_on() else " After `sw.simulate()`, it would run on the virtual GPU."
 
 
 def _short(value: Any) -> str:
