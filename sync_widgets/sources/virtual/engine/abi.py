@@ -2,7 +2,6 @@
 
 import enum
 import linecache
-from collections.abc import Hashable
 from typing import Any, Literal, NamedTuple
 
 from sync_widgets.trace.records import Mode
@@ -104,7 +103,7 @@ class Root(NamedTuple):
 
     space: Literal["global", "shared", "local", "constant"]
     name: str  # as messages put it
-    key: Hashable = None  # for global memory, its position among the array arguments
+    key: int = 0  # for global memory, its position among the array arguments
 
 
 class Site(NamedTuple):

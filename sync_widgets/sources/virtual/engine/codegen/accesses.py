@@ -62,7 +62,6 @@ def _mark_shadow(
 ) -> None:
     """Untracked, the shift sends every mark to one spare byte, which costs less than a branch."""
     b, program = scope.builder, scope.program
-    assert isinstance(root.key, int)
     first = (root.key * len(abi.ACCESS_MODES) + abi.ACCESS_MODES.index(mode)) * abi.SHADOW_WORDS
     with program.in_prologue():
         table = program.loop.read(Word.SHADOWS)

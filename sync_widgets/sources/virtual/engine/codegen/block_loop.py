@@ -27,6 +27,7 @@ from sync_widgets.sources.virtual.engine.codegen.values import (
 from sync_widgets.sources.virtual.gpu import card
 
 GARBAGE = 0x7F  # in shared and local memory: a huge number of any type, which cannot pass for zero
+_BYTES_FILLED_PER_OPERATION = 32
 _TOTALS = (
     *(Word.OPERATIONS, Word.RECALLED, Word.BYTES, Word.BLOCK_NS),
     *(Word.LATEST, Word.STEPS, Word.COLLISIONS),
@@ -132,6 +133,7 @@ class BlockLoop:
         used = self.read(Word.FRAMES_AT)
         with b.if_then(b.icmp_signed(">", used, word(0))):
             cgutils.memset(b, self.memory, used, GARBAGE)
+            self.totals[Word.OPERATIONS].add(b.udiv(used, word(_BYTES_FILLED_PER_OPERATION)))
 
     def _visit_warps(self) -> None:
         b = self.builder

@@ -10,7 +10,7 @@ from sync_widgets.sources.virtual.engine.abi import Site
 from sync_widgets.sources.virtual.engine.codegen import accesses
 from sync_widgets.sources.virtual.engine.codegen.scope import Scope
 from sync_widgets.sources.virtual.engine.codegen.values import BYTE, WORD, Cell, Operand, at, word
-from sync_widgets.sources.virtual.unsupported import not_simulated
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 from sync_widgets.trace.records import Mode
 
 
@@ -100,7 +100,7 @@ def view(scope: Scope, array: Operand, index: Operand, mode: Mode) -> Operand:
         _report(scope, array, parts, indexes, mode)
     if scope.program.is_checked:  # the run goes on, with a view that has no elements
         if not shape:
-            raise not_simulated("a view with no dimensions")
+            raise needs_a_gpu("A view with no dimensions")
         shape = [b.select(is_outside, word(0), extent) for extent in shape]
     view_type = array.type.copy(ndim=len(shape), layout="A")
     return Operand(make_array(scope, view_type, data, shape, strides), view_type, array.roots)
@@ -118,7 +118,7 @@ def get_field(scope: Scope, record: Operand, name: str) -> Operand:
 def set_field(scope: Scope, record: Operand, name: str, value: Operand) -> None:
     item, pointer = _field(scope, record, name)
     if isinstance(item, types.NestedArray):
-        raise not_simulated(f"record.{name} = array")
+        raise needs_a_gpu(f"Assigning to the whole of the nested array `{name}`")
     set_element(scope, pointer, item, record, value)
 
 

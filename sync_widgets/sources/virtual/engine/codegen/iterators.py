@@ -7,7 +7,7 @@ from numba.core import cgutils, types
 from sync_widgets.sources.virtual.engine.codegen import accesses, indexing
 from sync_widgets.sources.virtual.engine.codegen.scope import Scope, plain_type
 from sync_widgets.sources.virtual.engine.codegen.values import Cell, Operand, word
-from sync_widgets.sources.virtual.unsupported import not_simulated
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 
 
 def start(scope: Scope, iterable: Operand) -> Any:
@@ -15,9 +15,12 @@ def start(scope: Scope, iterable: Operand) -> Any:
         return iterable.value
     if isinstance(iterable.type, types.RangeType):
         return _start_range(scope, iterable)
+    if isinstance(iterable.type, types.BaseTuple):
+        uniform = types.unliteral(iterable.type)
+        iterable = Operand(scope.cast(iterable, uniform), uniform)
     if isinstance(iterable.type, types.Array | types.UniTuple):
         return counted(scope, iterable, word(0))
-    raise not_simulated(f"for ... in {iterable.type}")
+    raise needs_a_gpu(f"A kernel's loop over {iterable.type}")
 
 
 def counted(scope: Scope, source: Operand, first: Any) -> Any:
@@ -26,7 +29,7 @@ def counted(scope: Scope, source: Operand, first: Any) -> Any:
 
 
 def started(scope: Scope, iterable: Operand) -> Operand:
-    return Operand(start(scope, iterable), plain_type(iterable.type.iterator_type))
+    return Operand(start(scope, iterable), plain_type(types.unliteral(iterable.type).iterator_type))
 
 
 def advance(scope: Scope, iterator: Operand) -> tuple[Any, Any, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite import ir
 from numba.core import callconv, targetconfig, types
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 
 from sync_widgets.sources.virtual.engine.codegen.functions import InlinedFunction
@@ -19,6 +20,7 @@ from sync_widgets.sources.virtual.engine.frontend.inference import TypedFunction
 from sync_widgets.sources.virtual.unsupported import not_simulated
 
 _ENTRY_TYPE = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_void_p] * 3)
+_WORTH_OPTIMISING = 5_000_000  # operations
 _SUBROUTINES: dict[Any, Any] = {}  # apart from those of the user's own code, which has a heap
 
 
@@ -49,8 +51,20 @@ class MachineCode:
         self.frame_bytes, self.access_sizes = program.frame_bytes, program.access_sizes
         self.kinds = {site.kind for site in self.sites}
         self._constants = program.constants
-        self._engine = _compile(module, linker)
-        self._entry = _ENTRY_TYPE(self._engine.get_function_address(ENTRY_POINT))
+        self._source, self._libraries = str(module), list(linker.libraries)
+        self._work = 0
+        self._compile(level=0)
+
+    def expect(self, work: int) -> None:
+        """Optimising costs as much as the rest of compiling, so it waits for enough operations."""
+        if self._work < _WORTH_OPTIMISING <= self._work + work:
+            with global_compiler_lock:
+                self._compile(level=1)
+        self._work += work
+
+    def _compile(self, level: int) -> None:
+        engine = _engine_for(self._source, self._libraries, level)
+        self._engine, self._entry = engine, _ENTRY_TYPE(engine.get_function_address(ENTRY_POINT))
 
     def call(self, control: int) -> tuple[int, str | None]:
         """The status, and the exception that Numba's own code raised, if it did."""
@@ -103,14 +117,16 @@ def _host() -> tuple[Any, str, str]:
     return llvm.Target.from_triple(llvm.get_process_triple()), name, features
 
 
-def _compile(module: Any, linker: _Linker) -> Any:
+def _engine_for(source: str, libraries: list[Any], level: int) -> Any:
     target, name, features = _host()
-    machine = target.create_target_machine(name, features, opt=1, codemodel="jitdefault", jit=True)
-    parsed = llvm.parse_assembly(str(module))
-    for library in linker.libraries:
+    machine = target.create_target_machine(
+        name, features, opt=level, codemodel="jitdefault", jit=True
+    )
+    parsed = llvm.parse_assembly(source)
+    for library in libraries:
         parsed.link_in(library._get_module_for_linking(), preserve=True)
     parsed.verify()
-    options = llvm.create_pipeline_tuning_options(speed_level=1)
+    options = llvm.create_pipeline_tuning_options(speed_level=level)
     options.loop_unrolling = options.loop_vectorization = options.slp_vectorization = False
     passes = llvm.create_pass_builder(machine, options)
     passes.getModulePassManager().run(parsed, passes)

@@ -48,6 +48,10 @@ def constant(scope: Scope, value: Any, wanted: Any = None) -> Operand:
         result = indexing.make_array(
             scope, kind, word(value.ctypes.data), value.shape, value.strides
         )
+    elif isinstance(value, np.void):  # Numba would copy it to the stack, which no frame outlives
+        scope.program.constants.append(np.array(value))
+        address = word(scope.program.constants[-1].ctypes.data)
+        result = scope.builder.inttoptr(address, scope.llvm_type(kind))
     else:
         result = scope.context.get_constant_generic(scope.builder, kind, value)
     return Operand(result, kind, is_uniform=wanted is not None)

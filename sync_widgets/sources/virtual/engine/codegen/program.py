@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
@@ -42,7 +42,7 @@ class Program:
         self._control = function.args[2]
         self.loop = BlockLoop(self.builder, self._control)
         self.sites: list[Site] = []
-        self.shared_offsets: dict[Root, int] = {}
+        self.shared_offsets: dict[Hashable, int] = {}
         self.shared_bytes = self.local_bytes = self.frame_bytes = 0
         self.access_sizes: dict[tuple[Root, Mode], set[int]] = {}
         self.accesses: list[tuple[Root, Mode]] = []  # so far, in the order of the code

@@ -5,6 +5,7 @@ import operator
 from typing import Any
 
 import numpy as np
+from numba import literal_unroll
 from numba.core import cgutils, ir, types
 
 from sync_widgets.sources.virtual.engine import costs
@@ -19,10 +20,16 @@ from sync_widgets.sources.virtual.engine.frontend.kernel_types import (
     IntrinsicType,
     holds_memory,
 )
-from sync_widgets.sources.virtual.unsupported import not_simulated
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 
 _DIVISIONS = {"truediv", "floordiv", "mod", "pow", "itruediv", "ifloordiv", "imod", "ipow"}
-_VIEWS = {len, "array.reshape", "array.view", "array.transpose"}  # these load nothing
+_VIEWS = {
+    len,
+    literal_unroll,
+    "array.reshape",
+    "array.view",
+    "array.transpose",
+}  # these load nothing
 _ON_THE_HEAP = types.List, types.Set, types.DictType, types.ListType
 
 
@@ -97,7 +104,9 @@ def _by_numba(scope: Scope, expression: Any, wanted: Any) -> Operand:
     for variable in expression.list_vars():
         given = scope.typeof(variable.name)
         if plain_type(given) is not given:
-            raise not_simulated(f"this use of {given}")
+            raise needs_a_gpu(
+                f"A kernel's use of an iterator outside `for`, at {scope.place.quoted()},"
+            )
     return Operand(scope.lower_expr(wanted, expression), wanted)
 
 
@@ -124,11 +133,12 @@ def _call(scope: Scope, call: Any, wanted: Any) -> Operand:
         return Operand(scope.context.get_dummy_value() if result is None else result, returned)
     name = getattr(key, "__name__", None) or str(key or called)
     given = [scope.typeof(each.name) for each in call.list_vars()]
-    if key not in _VIEWS and any(map(holds_memory, [*given, returned])):
+    is_view = key in _VIEWS or isinstance(called, types.NamedTupleClass)
+    if not is_view and any(map(holds_memory, [*given, returned])):
         if isinstance(key, np.ufunc) and key.nin == len(call.args) - 1 and key.nin <= 2:
             arguments = [scope.operand(call.func), *_positional(scope, call)]
             return call_routine(scope, f"ufunc{key.nin}", *arguments)
-        raise not_simulated(f"{key[1] if isinstance(key, tuple) else name}(array) in a kernel")
+        raise needs_a_gpu(f"`{key[1] if isinstance(key, tuple) else name}` of an array in a kernel")
     if getattr(key, "__module__", None) in ("math", "cmath") or isinstance(key, np.ufunc):
         scope.program.charge(costs.MATH_FUNCTION)
     return _by_numba(scope, call, wanted)
@@ -150,7 +160,7 @@ def _set_item(scope: Scope, statement: Any) -> None:
     if isinstance(owner.type, types.Record):
         indexing.set_field(scope, owner, operands.field_name(owner, index), value)
     elif not isinstance(owner.type, types.Array):
-        raise not_simulated(f"{owner.type}[...] = ...")
+        raise needs_a_gpu(f"A kernel's store to an item of {owner.type}")
     elif indexing.is_element(scope, owner, index):
         pointer = indexing.element_pointer(scope, owner, index, "write")
         indexing.set_element(scope, pointer, owner.type.dtype, owner, value)

@@ -70,7 +70,7 @@ def _roots_of(
         if called.name == "cuda.shared.array":
             shape = dict(value.kws).get("shape") or value.args[0]
             is_dynamic = getattr(function.typemap[shape.name], "literal_value", None) == 0
-            return frozenset([DYNAMIC_SHARED._replace(key=None if is_dynamic else id(value))])
+            return frozenset([DYNAMIC_SHARED._replace(key=0 if is_dynamic else id(value))])
         if called.name == "cuda.local.array":
             return frozenset([Root("local", "a local array")])
     return inherited

@@ -1,6 +1,8 @@
 """A key that is equal for two functions only if they compile to the same code."""
 
 import contextlib
+import dis
+import functools
 from collections.abc import Hashable
 from types import CodeType, ModuleType
 from typing import Any
@@ -42,8 +44,8 @@ def fingerprint(function: Any, within: tuple[Any, ...] = ()) -> Hashable:
     if function in within:
         return within.index(function)
     code, within = function.__code__, (*within, function)
-    names = sorted(_names(code))
-    values = [function.__globals__.get(name, _Identity) for name in names]
+    names = _names(code, "LOAD_ATTR", "LOAD_METHOD")
+    values = [function.__globals__.get(name, _Identity) for name in _names(code, "LOAD_GLOBAL")]
     for cell in function.__closure__ or ():
         with contextlib.suppress(ValueError):  # an empty cell
             values.append(cell.cell_contents)
@@ -51,9 +53,11 @@ def fingerprint(function: Any, within: tuple[Any, ...] = ()) -> Hashable:
     return code, code.co_filename, tuple(_frozen(value, names, within) for value in values)
 
 
-def _names(code: CodeType) -> set[str]:
-    inner = (_names(each) for each in code.co_consts if isinstance(each, CodeType))
-    return set(code.co_names).union(*inner)
+@functools.lru_cache(maxsize=512)
+def _names(code: CodeType, *opnames: str) -> list[str]:
+    own = {each.argval for each in dis.get_instructions(code) if each.opname in opnames}
+    inner = (_names(each, *opnames) for each in code.co_consts if isinstance(each, CodeType))
+    return sorted(own.union(*inner))
 
 
 def _frozen(value: Any, names: list[str], within: tuple[Any, ...]) -> Hashable:

@@ -21,7 +21,7 @@ from sync_widgets.sources.virtual.engine.frontend.flow import Flow
 from sync_widgets.sources.virtual.engine.frontend.kernel_types import KernelCallable
 from sync_widgets.sources.virtual.engine.frontend.names import resolve_names
 from sync_widgets.sources.virtual.engine.frontend.refusals import shortened
-from sync_widgets.sources.virtual.unsupported import not_simulated
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 
 
 class TypedFunction(NamedTuple):
@@ -101,7 +101,7 @@ class DeviceFunction(KernelCallable):
             given, result = best.args, best.return_type
         if given not in self._versions:
             if self._is_being_typed:
-                raise not_simulated(f"{self.function.__name__}, a recursive device function,")
+                raise needs_a_gpu(f"The recursive device function `{self.function.__name__}`")
             self._is_being_typed = True
             try:
                 self._versions[given] = infer_types(self.function, given, result)

@@ -22,7 +22,7 @@ from sync_widgets.sources.virtual.engine.frontend.kernel_types import (
     Known,
     Namespace,
 )
-from sync_widgets.sources.virtual.unsupported import not_simulated
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu, not_simulated
 
 _NAMESPACES = ("cuda", "cuda.atomic", "cuda.shared", "cuda.local", "cuda.const", "cuda.cg")
 _ALLOCATING = "array asarray arange empty full linspace ones zeros empty_like ones_like zeros_like"
@@ -101,7 +101,9 @@ def _vetted(value: Any, spelling: str, location: Any) -> Any:
     if isinstance(value, ModuleType | types.Type | Known):
         return value
     if hasattr(value, "__cuda_array_interface__"):
-        raise not_simulated(f"{spelling}, a device array that a kernel takes from a global,")
+        raise needs_a_gpu(
+            f"A kernel's use of the global device array `{spelling}`", "Pass it instead."
+        )
     module = getattr(value, "__module__", None) or type(getattr(value, "__self__", 0)).__module__
     if any(value is getattr(np, name) for name in _ALLOCATING.split()):
         raise TypingError(_NO_ALLOCATION.format(f"it cannot call `{spelling}`"), loc=location)

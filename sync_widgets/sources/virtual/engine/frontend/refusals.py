@@ -31,7 +31,9 @@ def shortened(error: Any, function: str, place: Place) -> KernelCompileError:
     text = _COLOURS.sub("", str(error))
     if in_a_device_function := _OUR_OWN.search(text):
         return KernelCompileError(in_a_device_function[0])
-    if call := _CALL.search(text):
+    if "getitem(device function" in text:
+        reason = "A Numba kernel cannot launch another kernel, not even on a GPU."
+    elif call := _CALL.search(text):
         reason = f"These types do not fit: {call[1]}"
     else:
         lines = (line.strip() for line in text.splitlines())

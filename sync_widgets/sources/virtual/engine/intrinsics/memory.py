@@ -12,9 +12,8 @@ from sync_widgets.sources.virtual.engine.codegen.accesses import size_of
 from sync_widgets.sources.virtual.engine.codegen.indexing import make_array
 from sync_widgets.sources.virtual.engine.codegen.scope import Scope
 from sync_widgets.sources.virtual.engine.codegen.values import BYTE, Operand, at, word
-from sync_widgets.sources.virtual.engine.frontend.effects import DYNAMIC_SHARED
 from sync_widgets.sources.virtual.engine.intrinsics.registry import intrinsic
-from sync_widgets.sources.virtual.unsupported import not_simulated
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 
 _MOST_LOCAL_BYTES = 512 * 1024  # for a thread, on any card
 
@@ -32,7 +31,7 @@ def _extents(shape: Any) -> list[int]:
 def _array_type(shape: Any, dtype: Any, alignment: Any = None) -> Any:
     extents, item = _extents(shape), parse_dtype(dtype)
     if item == types.float16:
-        raise not_simulated("float16")
+        raise needs_a_gpu("A kernel's use of float16")
     is_valid = item is not None and extents and min(extents) >= 0
     return types.Array(item, len(extents), "C") if is_valid else None
 
@@ -53,13 +52,13 @@ def _shared_array(scope: Scope, result: Any, shape: Operand, *_: Operand) -> Ope
             extents = [b.udiv(program.loop.read(Word.DYNAMIC_BYTES), word(size))]
         else:
             # One array for each place in the code, however often its function is inlined.
-            root = DYNAMIC_SHARED._replace(key=(id(scope.function), scope.position))
-            if root not in program.shared_offsets:
+            place = id(scope.function), scope.position
+            if place not in program.shared_offsets:
                 start, program.shared_bytes = _after(
                     program.shared_bytes, size * math.prod(extents)
                 )
-                program.shared_offsets[root] = start
-            offset = program.shared_offsets[root]
+                program.shared_offsets[place] = start
+            offset = program.shared_offsets[place]
         array = make_array(scope, result, at(b, program.loop.memory, offset, BYTE), extents)
     return Operand(array, result, is_uniform=True)
 

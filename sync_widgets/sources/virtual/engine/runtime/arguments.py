@@ -10,7 +10,7 @@ import numpy as np
 from numba.core import errors, types
 from numba.np import numpy_support
 
-from sync_widgets.sources.virtual.unsupported import not_simulated
+from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 from sync_widgets.trace.array_layout import numpy_layout
 from sync_widgets.trace.regions import Layout
 
@@ -40,7 +40,7 @@ def _array_type(dtype: np.dtype[Any], ndim: int, layout: str) -> Any:
 @functools.lru_cache(maxsize=256)
 def _item_type(dtype: np.dtype[Any]) -> Any:
     if dtype == np.float16 or dtype.kind in "SU":
-        raise not_simulated(f"{dtype} in a kernel")
+        raise needs_a_gpu(f"A kernel's use of {dtype}")
     try:
         if not dtype.hasobject:
             return numpy_support.from_dtype(dtype)

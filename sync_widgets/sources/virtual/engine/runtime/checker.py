@@ -12,6 +12,7 @@ from sync_widgets.sources.virtual.engine.runtime import events
 from sync_widgets.sources.virtual.engine.runtime.collectives import Flags
 from sync_widgets.sources.virtual.engine.runtime.geometry import Geometry, Words, position
 from sync_widgets.sources.virtual.engine.runtime.ordering import Access, Ordering
+from sync_widgets.trace.array_layout import span_of
 from sync_widgets.trace.regions import Layout
 
 
@@ -29,6 +30,7 @@ class Checker:
     ) -> None:
         self._kernel, self._geometry, self._layouts = kernel, geometry, layouts
         self._lines = np.array([site.place.line for site in sites], np.int64)
+        self._spans = [span_of(layout) for layout in layouts]
         self._ordering = Ordering()
         self._accesses: dict[tuple[int, int], list[Access]] = collections.defaultdict(list)
         self._bad_indexes: list[Event] = []
@@ -40,10 +42,10 @@ class Checker:
             self._bad_indexes.append(event)
         elif site.kind == "fence":
             self._ordering.fence(block, thread)
-        else:
-            address = values[0]
-            # Blocks take turns in a slot, so an address there means something else to each.
-            place = (block if address in slot_memory else -1, address)
+        # Blocks take turns in a slot, so an address there means something else to each. One that
+        # is in no array at all stands in for a bad index.
+        elif (is_own := values[0] in slot_memory) or any(values[0] in s for s in self._spans):
+            place = (block if is_own else -1, values[0])
             self._accesses[place].append(self._ordering.access(site, block, thread, place))
 
     def pass_warp_syncs(self, blocks: Words, released: Flags) -> None:

@@ -33,7 +33,7 @@ def printed(event: Event) -> str:
 def root_at(address: int, site: Site, layouts: Sequence[Layout]) -> Root:
     """Which of the arrays that a site may use has this address."""
     for root in site.roots:
-        if root.space == "global" and address in span_of(layouts[root.key]):  # type: ignore[call-overload]
+        if root.space == "global" and address in span_of(layouts[root.key]):
             return root
     return next((root for root in site.roots if root.space != "global"), site.roots[0])
 
@@ -44,6 +44,6 @@ def bad_index(event: Event, layouts: Sequence[Layout]) -> str:
     given, shape = dict(zip(site.detail, numbers, strict=False)), tuple(numbers[len(site.detail) :])
     index = ", ".join(str(given.get(axis, ":")) for axis in range(max(given) + 1))
     root = root_at(address, site, layouts)
-    is_view = root.space == "global" and shape != layouts[root.key][2]  # type: ignore[call-overload]
+    is_view = root.space == "global" and shape != layouts[root.key][2]
     name = f"a view of {root.name}" if is_view else root.name
     return f"{VERBS[site.mode]} {name} at [{index}], whose shape is {shape}"

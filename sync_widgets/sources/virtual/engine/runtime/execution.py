@@ -19,10 +19,12 @@ from sync_widgets.sources.virtual.engine.runtime.timing import Throughput
 from sync_widgets.sources.virtual.gpu import card
 from sync_widgets.sources.virtual.gpu.work import Stretch, Work
 
-_FUEL, _CHECKED_FUEL = 16_000_000, 100_000  # operations in a call, which takes milliseconds
+# Operations in a call, which should take milliseconds. The first ones may run unoptimised code.
+_FIRST_FUEL, _MOST_FUEL, _CHECKED_FUEL = 2_000_000, 16_000_000, 100_000
+_USUAL_OPERATIONS = 20  # of a thread
 _SHORTEST_QUANTUM_NS, _LONGEST_QUANTUM_NS = 20_000, 60_000
 _SHORTEST_SLACK_NS, _LONGEST_SLACK_NS = 500, 10_000  # by which a sleeper may wake early
-_PRINTED_ROWS, _CHECKED_ROWS = 1 << 16, 1 << 21
+_PRINTED_ROWS, _CHECKED_ROWS = 1 << 16, 1 << 20
 _STEPS_ON_TRIAL = 200_000  # lockstep is slow, so it ends if no two lanes collide in so many
 _MOST_SHUFFLED_BLOCKS = 8192  # larger grids are only rotated, which keeps the CPU's caches warm
 _PRIMES = (4229, 4231, 4241, 4243, 4253, 4259, 4261, 4271)  # above any wave's size
@@ -60,6 +62,7 @@ class Execution:
 
     def run(self) -> Work:
         resident, blocks = self._resident, self._plan.geometry.blocks
+        self._plan.code.expect(blocks * self._plan.geometry.threads * _USUAL_OPERATIONS)
         now = latest = started = 0
         owed, is_starved = 0.0, False
         while True:
@@ -99,7 +102,7 @@ class Execution:
             Word.DEBUG: plan.is_debugged,
             Word.ORDER_STRIDE: _PRIMES[order % len(_PRIMES)] if is_shuffled else 1,
             Word.ORDER_OFFSET: order // len(_PRIMES),
-            Word.FUEL: _CHECKED_FUEL if self.checker else _FUEL,
+            Word.FUEL: _CHECKED_FUEL if self.checker else _FIRST_FUEL,
             Word.LOG: self._log.ctypes.data,
             Word.LOG_CAPACITY: len(self._log),
         }
@@ -115,6 +118,9 @@ class Execution:
         control[Word.LOG_LENGTH] = 0
         status, raised = plan.code.call(control.ctypes.data)
         words: list[int] = control.tolist()
+        plan.code.expect(words[Word.OPERATIONS])
+        if not self.checker:
+            control[Word.FUEL] = min(words[Word.FUEL] + words[Word.OPERATIONS], _MOST_FUEL)
         self._steps += words[Word.STEPS]
         self._collisions += words[Word.COLLISIONS]
         self._logged += words[Word.LOG_LENGTH]

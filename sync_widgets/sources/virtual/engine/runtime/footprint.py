@@ -30,7 +30,6 @@ class Shadows:
         self.table[:] = 0, 0, 63, self._spare.ctypes.data
         self._shadows: list[tuple[int, Mode, Layout, int, NDArray[np.uint8]]] = []
         for (root, mode), used in sizes.items() if is_tracked else ():
-            assert isinstance(root.key, int)
             _, item_size, _, strides = layout = layouts[root.key]
             # Parts of elements, such as the fields of records, need a shadow for each byte.
             unit = math.gcd(item_size, *strides) if used == {item_size} else 1

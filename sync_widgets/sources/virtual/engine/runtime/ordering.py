@@ -60,17 +60,18 @@ class Ordering:
         self._published: dict[Hashable, _Clock] = {}  # by the place of an atomic
 
     def access(self, site: Site, block: int, thread: int, place: Hashable) -> Access:
-        known = self._clock(block, thread)
+        known, barriers = self._clock(block, thread), self._barriers[block]
         if site.mode == "atomic":
             if published := self._published.get(place):
                 known = self._known[block][thread] = _joined([known, published])
             if fenced := self._fenced.get((block, thread)):
-                self._published[place] = _joined([published or _NOTHING, fenced])
-        barriers = self._barriers[block]
+                # It speaks for its block, whose threads usually fence and then pass a barrier.
+                clocks = [published or _NOTHING, fenced, {(block, _ALL): barriers}]
+                self._published[place] = _joined(clocks)
         return Access(site, block, thread, self._grid_syncs, barriers, next(self._time), known)
 
     def fence(self, block: int, thread: int) -> None:
-        own = {(block, thread): next(self._time), (block, _ALL): self._barriers[block]}
+        own = {(block, thread): next(self._time)}
         self._fenced[block, thread] = _joined([self._clock(block, thread), own])
 
     def warp_sync(self, block: int, threads: list[int]) -> None:

@@ -20,7 +20,7 @@ class Throughput:
         self._capacity = capacity
         self._block_ns = max(costs.BLOCK_START_NS, geometry.threads / costs.THREADS_STARTED_PER_NS)
         # Caches serve the repeats, so each array is read once and written once at most.
-        arrays = (layouts[root.key] for root, _ in sizes)  # type: ignore[call-overload]
+        arrays = (layouts[root.key] for root, _ in sizes)
         self._bytes_per_block = sum(region_of(each).size for each in arrays) / geometry.blocks
         self._started = self._accessed = 0
         self._moved = 0.0
