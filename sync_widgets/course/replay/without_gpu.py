@@ -56,10 +56,8 @@ def _simulated(function: Any, arguments: inspect.BoundArguments) -> Any:
     from sync_widgets.sources.virtual.gpu.driver import driver
     from sync_widgets.sources.virtual.install import virtual_gpu
 
-    with virtual_gpu(function.__globals__):
-        result = function(*arguments.args, **arguments.kwargs)
-        driver.drain()  # a kernel's error belongs to this call, and not to the next cell
-    return result
+    with virtual_gpu(function.__globals__), driver.evaluating_lazily():
+        return function(*arguments.args, **arguments.kwargs)
 
 
 def _simulated_if_faithful(

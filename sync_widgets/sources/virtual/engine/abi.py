@@ -109,7 +109,7 @@ class Root(NamedTuple):
 class Site(NamedTuple):
     """A place in a kernel that suspends threads, or writes to the log."""
 
-    kind: str  # "access", "bad-index", "print", "raise", "pause", or a collective's name
+    kind: str  # "access", "bad-index", "print", "raise", "pause", "sleep", or a collective's name
     place: Place
     mode: Mode = "read"
     roots: tuple[Root, ...] = ()

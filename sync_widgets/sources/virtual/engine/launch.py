@@ -55,6 +55,11 @@ class CompiledKernel:
         self._codes = {is_checked: code}
         self.is_cooperative, self.shared_bytes = "grid_sync" in code.kinds, code.shared_bytes
 
+    @property
+    def has_fixed_cost(self) -> bool:
+        """It has no loop, `nanosleep` or `print`, so its data can hardly change its duration."""
+        return all(code.kinds.isdisjoint(("sleep", "print")) for code in self._codes.values())
+
     def accepts(self, args: Sequence[Any]) -> bool:
         given = tuple(map(type_of, args))
         return len(given) == len(self.signature) and all(map(fits, given, self.signature))

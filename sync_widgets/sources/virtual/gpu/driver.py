@@ -15,6 +15,7 @@ from typing import Any
 from sync_widgets.sources.rawlog.log import RawCall
 from sync_widgets.sources.virtual import switch
 from sync_widgets.sources.virtual.gpu import card
+from sync_widgets.sources.virtual.gpu.backlog import Backlog
 from sync_widgets.sources.virtual.gpu.clock import Clock
 from sync_widgets.sources.virtual.gpu.errors import CudaError
 from sync_widgets.sources.virtual.gpu.memory import AddressSpace, Array
@@ -31,6 +32,7 @@ class Driver:
         self.clock = Clock()
         self.scheduler = Scheduler()
         self.memory = AddressSpace()
+        self.backlog = Backlog(self.memory)
         self.caller = Caller()
         self.recording: Recording | None = None
         self.calls = 0
@@ -137,6 +139,20 @@ class Driver:
             yield faults
         finally:
             self.kernel_faults = outer
+
+    @contextlib.contextmanager
+    def evaluating_lazily(self) -> Iterator[None]:
+        """By the block's end all its work has run, or can never be looked at."""
+        self.backlog.is_open = True
+        try:
+            yield
+            self.drain()
+        except KeyboardInterrupt:
+            self.backlog.drop()
+            raise
+        finally:
+            with self.entered():
+                self.backlog.close()
 
     def keep_running(self) -> None:
         """For work that writes host memory, which the host may poll without any call."""

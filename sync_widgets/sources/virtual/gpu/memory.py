@@ -62,7 +62,8 @@ class AddressSpace:
 
     def allocate(self, size: int, memory: Memory, poison: bool) -> Array:
         """Bytes."""
-        buffer = np.empty(max(size, 1), np.uint8)
+        # Views lead back to this array and no further, so the bytes can outlast the allocation.
+        buffer = np.frombuffer(np.empty(max(size, 1), np.uint8).data, np.uint8)
         if poison:
             buffer.fill(_POISON)
         allocation = self.register(buffer, memory)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from sync_widgets.sources.rawlog.accesses.kernels import Use
 from sync_widgets.sources.rawlog.log import RawActivity
 from sync_widgets.sources.virtual.gpu import card
+from sync_widgets.sources.virtual.gpu.backlog import Repeatable
 from sync_widgets.sources.virtual.gpu.memory import Array, address_of, bytes_of
 from sync_widgets.sources.virtual.gpu.scheduler import Engine
 from sync_widgets.sources.virtual.gpu.work import Stretch, Work
@@ -24,6 +25,7 @@ class Operation(NamedTuple):
     arrays: Sequence[Array]
     activity: RawActivity | None
     args: dict[str, Any]  # for the log
+    repeatable: Repeatable | None = None
 
 
 def kernel(
@@ -69,8 +71,7 @@ def copy(target: Array, source: Array, dst: Memory, src: Memory, staged: bool) -
 
     def run(_: object) -> Work:
         if rate is None:
-            yield streaming(2 * size)
-            into[:] = out_of
+            yield from _device_copy((out_of, into))
             return
         yield Stretch(card.SHORTEST_WORK_NS, 1.0)
         for start in range(0, size, _CHUNK_BYTES):
@@ -81,7 +82,14 @@ def copy(target: Array, source: Array, dst: Memory, src: Memory, staged: bool) -
     engine: Engine = "multiprocessors" if not rate else "HTOD" if direction == "HTOD" else "DTOH"
     activity = {"kind": "copy", "bytes": size, "direction": direction, "src": src, "dst": dst}
     args = {"src": address_of(source), "dst": address_of(target), "bytes": size}
-    return Operation(run, engine, (source, target), activity, args)
+    repeatable = None if rate else Repeatable("copy", _device_copy)
+    return Operation(run, engine, (source, target), activity, args, repeatable)
+
+
+def _device_copy(arrays: Sequence[Array]) -> Work:
+    source, target = map(bytes_of, arrays)
+    yield streaming(2 * target.size)
+    target[:] = source
 
 
 def memset(target: Array, dst: Memory, byte: int) -> Operation:

@@ -225,7 +225,10 @@ def task_for(operation: Operation, call: RawCall | None, args: dict[str, Any]) -
             args.setdefault("pointers", [])
     if any(driver.memory.kind_of(array) in ("pinned", "managed") for array in operation.arrays):
         driver.keep_running()
-    return Task(operation.run(uses), operation.engine, activity)
+    # A capture has to see each kernel's own accesses.
+    repeatable = operation.repeatable if uses is None else None
+    work = driver.backlog.run(operation.run(uses), operation.arrays, repeatable)
+    return Task(work, operation.engine, activity)
 
 
 def _answer(call: RawCall | None, tasks: list[Task]) -> bool:

@@ -1,5 +1,6 @@
 """A launch's arguments: NumPy arrays go to the GPU and back, and other libraries' are borrowed."""
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,16 @@ class Arguments:
         self.as_typed: tuple[Any, ...] = _mapped(_as_typed, given)  # enough to compile for
         self.arrays: list[Array] = []
         self._temporaries: list[tuple[Array, Array | None]] = []  # each with where it returns to
+
+    @property
+    def are_numbas_own(self) -> bool:
+        """Each is a number, or a device array that no other library has lent."""
+        return all(
+            value._owner is None
+            if type(value) is arrays.DeviceNDArray
+            else isinstance(value, Number)
+            for value in self._given
+        )
 
     def moved_to_gpu(self, stream: Any) -> tuple[Any, ...]:
         def moved(value: Any) -> Any:

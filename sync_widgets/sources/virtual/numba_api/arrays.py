@@ -26,6 +26,8 @@ class _OnDevice:
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:
         data = self._data
+        with driver.entered():
+            driver.backlog.close()  # another library may read the memory behind its back
         return {
             "shape": data.shape,
             "strides": None if data.flags.c_contiguous else data.strides,

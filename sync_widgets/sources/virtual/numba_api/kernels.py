@@ -6,11 +6,12 @@ import inspect
 import itertools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 import numba
+import numpy as np
 from numba.core.sigutils import normalize_signature
 from numba.cuda.errors import normalize_kernel_dimensions
 
@@ -18,8 +19,10 @@ from sync_widgets.sources.rawlog.accesses.kernels import Use
 from sync_widgets.sources.virtual.engine.launch import CompiledKernel, compile_kernel
 from sync_widgets.sources.virtual.engine.runtime.arguments import fits, type_of
 from sync_widgets.sources.virtual.gpu import card, operations
+from sync_widgets.sources.virtual.gpu.backlog import Repeatable
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.gpu.errors import CudaError
+from sync_widgets.sources.virtual.gpu.memory import Array
 from sync_widgets.sources.virtual.gpu.work import Work
 from sync_widgets.sources.virtual.numba_api.arguments import Arguments
 from sync_widgets.sources.virtual.numba_api.calls import LAUNCH_NS, costing
@@ -120,6 +123,9 @@ class Kernel(StandIn):
                 faults.extend(launch.faults())
 
         kernel = operations.kernel(name, grid, block, given.arrays, run)
+        if overload.compiled.has_fixed_cost and given.are_numbas_own and faults is None:
+            repeatable = _repeatable(overload.compiled, values, (grid, block, shared), debug)
+            kernel = kernel._replace(repeatable=repeatable)
         queue_of(stream).submit("cuLaunchKernelEx", kernel)
         given.copy_back(stream)
 
@@ -154,6 +160,19 @@ def jit(func_or_sig: Any = None, device: bool = False, **options: Any) -> Any:
     signatures = func_or_sig if isinstance(func_or_sig, list) else [func_or_sig]
     given = [each for each in signatures if each is not None]
     return functools.partial(Kernel, signatures=given, options=options)
+
+
+def _repeatable(
+    compiled: CompiledKernel, values: tuple[Any, ...], configuration: Any, debug: bool
+) -> Repeatable:
+    scalars = tuple(None if isinstance(value, np.ndarray) else value for value in values)
+
+    def run_on(arrays: Sequence[Array]) -> Work:
+        rest = iter(arrays)
+        args = [next(rest) if value is None else value for value in scalars]
+        yield from compiled.launch(args, *configuration, seed=next(_seeds), debug=debug).run()
+
+    return Repeatable((compiled, configuration, scalars), run_on)
 
 
 def _nothing(*args: Any) -> None:

@@ -27,7 +27,7 @@ def go_round(scope: Scope, header: int, first_access: int, is_empty: bool) -> No
         spent = native.totals[Word.OPERATIONS].get()
         is_late = b.and_(is_late, b.icmp_signed(">", spent, native.read(Word.FUEL)))
     with b.if_then(is_late, likely=False):
-        program.suspend(State.SLEEPING, Site("pause", scope.place), live)
+        program.suspend(State.SLEEPING, Site("sleep", scope.place), live)
     # The next round's loads come after this round's stores.
     read = {root for root, mode in program.accesses[first_access:] if mode == "read"}
     if rivals := {root for root, mode in program.unsettled if mode == "write" and root in read}:
@@ -101,5 +101,5 @@ class Memo:
         b.position_at_end(self._done)
         live = scope.live_cells(scope.function.flow.live_in[self.exit])
         with b.if_then(b.icmp_signed(">=", native.clock.get(), native.horizon), likely=False):
-            scope.program.suspend(State.SLEEPING, Site("pause", scope.place), live)
+            scope.program.suspend(State.SLEEPING, Site("sleep", scope.place), live)
         return True

@@ -66,7 +66,7 @@ def _nanosleep(scope: Scope, result: Any, ns: Operand) -> None:
     b = scope.builder
     asked = smaller(b, b.zext(scope.cast(ns, types.uint32), WORD), word(costs.LONGEST_SLEEP_NS))
     scope.program.loop.clock.add(b.udiv(b.mul(asked, word(costs.SLEEP_PER_MILLE)), word(1000)))
-    scope.suspend(State.SLEEPING, "pause")
+    scope.suspend(State.SLEEPING, "sleep")
 
 
 def _fence(scope: Scope, result: Any) -> None:
