@@ -1,9 +1,12 @@
 """The questions and exercises of the lesson on barriers, with their answers."""
 
+import math
+
 import numpy as np
+from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import counting, filled
+from exercises.common import computed_without_the_host, drawn, feeds_the_result, filled
 
 how_many_stale = sw.Predict(
     "With no barrier, and the last of four warps late, what do the 128 threads fetch?",
@@ -53,10 +56,41 @@ host_waits = sw.Predict(
     answer="None",
 )
 
+
+def through_shared_memory(work):
+    if not any(launch.feeds and launch.shared_bytes for launch in work.launches):
+        return "The values are to go round through shared memory. Keep `ring`, and add barriers."
+    return None
+
+
+def blocks_of_32(work):
+    """A kernel that only works on the total may have fewer."""
+    for launch in work.launches:
+        threads = math.prod(launch.op.block)
+        if threads > 32 or (threads < 32 and 0 in launch.reads | launch.writes):
+            return (
+                f"The launch on line {launch.op.source.line} has blocks of {threads:,} threads. "
+                "Keep them at 32."
+            )
+    return None
+
+
+def no_grid_sync(work):
+    if any(launch.has_grid_sync for launch in work.launches):
+        return "Do it without a grid sync. The end of a kernel also waits for all its blocks."
+    return None
+
+
+def less_their_mean(numbers):
+    return numbers - numbers.sum() // numbers.size
+
+
 pass_it_round = sw.Exercise(
     "Pass it round",
-    inputs=lambda rounds: (counting(), rounds),
-    expected=lambda rounds: np.roll(np.arange(64), -rounds),
+    inputs=lambda rounds, seed: (cuda.to_device(drawn(seed)), rounds),
+    expected=lambda rounds, seed: np.roll(drawn(seed), -rounds),
+    kernels={"rotate": feeds_the_result},
+    demands=[through_shared_memory],
     cases=[{"rounds": 3}, {"rounds": 1}],
     inside_kernels=True,
     hints={
@@ -70,8 +104,10 @@ pass_it_round = sw.Exercise(
 
 subtract_the_mean = sw.Exercise(
     "Subtract the mean",
-    inputs=lambda size: (counting(size), filled(0, 1)),
-    expected=lambda size: np.arange(size) - (size - 1) // 2,
+    inputs=lambda size, seed: (cuda.to_device(drawn(seed, size)), filled(0, 1)),
+    expected=lambda size, seed: less_their_mean(drawn(seed, size)),
+    kernels={"centre": feeds_the_result},
+    demands=[blocks_of_32, no_grid_sync, computed_without_the_host],
     cases=[{"size": 96}],
     inside_kernels=True,
     hints={

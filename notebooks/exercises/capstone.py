@@ -7,7 +7,7 @@ import numpy as np
 from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import other_work
+from exercises.common import feeds_the_result, other_work
 
 how_many_waits = sw.Predict(
     "How many lines of `first_draft` make the host wait for the GPU?",
@@ -43,35 +43,71 @@ why_safe = sw.Predict(
 )
 
 
-def start(shape):
+def unit(seed):
+    """The problem is linear, so its unit changes every value, and no number of rounds."""
+    return np.random.default_rng(seed).uniform(1, 2)
+
+
+def start(shape, seed=0):
     u = np.zeros(shape, np.float32)
-    u[0] = 1
-    return u, np.linspace(0, 0.01, shape[1], dtype=np.float32)
+    u[0] = unit(seed)
+    return u, np.linspace(0, 0.01 * unit(seed), shape[1], dtype=np.float32)
 
 
-def after(shape, sweeps):
-    u, heat = start(shape)
-    for _ in range(sweeps):
+def plates(shape, seed):
+    u, heat = start(shape, seed)
+    while True:
+        yield u.copy()
         around = u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]
         u[1:-1, 1:-1] = around / 4 + heat[1:-1]
-    return u
 
 
-def settled(shape, sweeps, tolerance):
-    done = sweeps
-    while np.abs(after(shape, done) - after(shape, done - 1)).max() >= tolerance:
-        done += sweeps
-    return after(shape, done)
+def after(shape, sweeps, seed=0):
+    return next(itertools.islice(plates(shape, seed), sweeps, None))
 
 
-def buffers(shape):
-    u, heat = start(shape)
+def settled(shape, sweeps, tolerance, seed=0):
+    pairs = itertools.pairwise(plates(shape, seed))
+    for before, plate in itertools.islice(pairs, sweeps - 1, None, sweeps):
+        if np.abs(plate - before).max() < tolerance * unit(seed):
+            return plate
+    return None
+
+
+def buffers(shape, seed=0):
+    u, heat = start(shape, seed)
     return cuda.to_device(u), cuda.to_device(u), heat
 
 
-def on_the_gpu(shape):
-    a, b, heat = buffers(shape)
+def on_the_gpu(shape, seed=0):
+    a, b, heat = buffers(shape, seed)
     return a, b, cuda.to_device(heat)
+
+
+def each_round_beside_its_progress(work):
+    labels = [op for op in work.ops if op.kind == "label" and op.name == "progress"]
+    for launch in work.launches:
+        if launch.feeds and not any(work.can_overlap(launch.op, label) for label in labels):
+            return (
+                f"In some round, the sweep on line {launch.op.source.line} cannot run during "
+                "`show_progress`. Call that in every round, after the launches and before the wait."
+            )
+    return None
+
+
+def change_measured_on_the_gpu(work):
+    if not any(not launch.feeds and launch.step > 1 for launch in work.launches):
+        return (
+            "No kernel measures how much the plate has changed. Launch `largest_change` once a "
+            "round, and download only its one number."
+        )
+    return None
+
+
+def each_snapshot_saved(work):
+    if sum(op.kind == "label" and op.name == "save" for op in work.ops) != 3:
+        return "Call `save` once for each of the three snapshots, and return what it returns."
+    return None
 
 
 def progress_bar():
@@ -96,25 +132,40 @@ TINY, LARGE = (7, 12), (2048, 2048)
 
 round_with_no_wait = sw.Exercise(
     "A round with no wait",
-    inputs=lambda shape: (*buffers(shape), 3, other_work),
-    expected=lambda shape: after(shape, 3),
+    inputs=lambda shape, seed: (*buffers(shape, seed), 3, other_work),
+    expected=lambda shape, seed: after(shape, 3, seed),
+    kernels={"sweep": feeds_the_result},
     cases=[{"shape": TINY}],
     gpu_cases=[{"shape": LARGE}],
     overlap=[("sweep", "other work", 3)],
     hints={
         "no-overlap": [
-            "One of the kernel's arguments is not on the GPU.",
-            "Upload `heat` once, before the loop.",
+            "A NumPy array as a kernel's argument makes the launch wait. So does a plain upload "
+            "behind a sweep.",
+            "Upload `heat` once, before the loop, and wait for nothing before `other_work`.",
         ],
     },
 )
 
 ask_once_a_round = sw.Exercise(
     "Ask once a round",
-    inputs=lambda shape, sweeps, tolerance: (*on_the_gpu(shape), sweeps, tolerance, progress_bar()),
-    expected=settled,
-    cases=[{"shape": TINY, "sweeps": 3, "tolerance": 0.06}],
-    gpu_cases=[{"shape": LARGE, "sweeps": 3, "tolerance": 0.06}],
+    inputs=lambda shape, sweeps, tolerance, seed: (
+        *on_the_gpu(shape, seed),
+        sweeps,
+        tolerance * unit(seed),
+        progress_bar(),
+    ),
+    expected=lambda shape, sweeps, tolerance, seed: settled(shape, sweeps, tolerance, seed),
+    kernels={"sweep": feeds_the_result},
+    demands=[each_round_beside_its_progress, change_measured_on_the_gpu],
+    cases=[
+        {"shape": TINY, "sweeps": 3, "tolerance": 0.06},
+        {"shape": TINY, "sweeps": 3, "tolerance": 0.036},
+    ],
+    gpu_cases=[
+        {"shape": LARGE, "sweeps": 3, "tolerance": 0.06},
+        {"shape": TINY, "sweeps": 3, "tolerance": 0.036},
+    ],
     overlap=[("sweep", "progress", 6)],
     hints={
         "no-overlap": [
@@ -131,8 +182,13 @@ ask_once_a_round = sw.Exercise(
 
 snapshots = sw.Exercise(
     "Snapshots beside the sweeps",
-    inputs=lambda shape: (*on_the_gpu(shape), 2, save),
-    expected=lambda shape: ([after(shape, done)[1] for done in (2, 4, 6)], after(shape, 6)),
+    inputs=lambda shape, seed: (*on_the_gpu(shape, seed), 2, save),
+    expected=lambda shape, seed: (
+        [after(shape, done, seed)[1] for done in (2, 4, 6)],
+        after(shape, 6, seed),
+    ),
+    kernels={"sweep": lambda launch: 1 in launch.feeds},
+    demands=[each_snapshot_saved],
     cases=[{"shape": TINY}],
     gpu_cases=[{"shape": LARGE}],
     overlap=[("download", "sweep", 2), ("sweep", "download", 4)],

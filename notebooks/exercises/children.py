@@ -1,9 +1,10 @@
 """The questions and exercises of the lesson on child kernels, with their answers."""
 
 import numpy as np
+from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import counting, filled, other_work
+from exercises.common import computed_without_the_host, drawn, filled, other_work
 
 too_early = sw.Predict(
     "The child sets the number to 1 after about 10 ms. What does the parent see, "
@@ -47,16 +48,31 @@ size_query = sw.Predict(
     answer="Only the tail",
 )
 
+
+def amounts(size, seed):
+    return drawn(seed, size, np.float32)
+
+
 keep_it_on_the_gpu = sw.Exercise(
     "Keep the total on the GPU",
-    inputs=lambda size: (counting(size, np.float32), filled(0, 1, np.float32), other_work),
-    expected=lambda size: np.arange(size) / np.arange(size).sum(),
+    inputs=lambda size, seed: (
+        cuda.to_device(amounts(size, seed)),
+        filled(0, 1, np.float32),
+        other_work,
+    ),
+    expected=lambda size, seed: amounts(size, seed) / amounts(size, seed).sum(),
+    kernels={
+        "add_up": lambda launch: 0 in launch.reads and not launch.is_last,
+        "scale": lambda launch: launch.is_last,
+    },
+    demands=[computed_without_the_host],
     cases=[{"size": 64}],
     overlap=[("add_up", "other work"), ("scale", "other work")],
     hints={
         "no-overlap": [
-            "The download holds the host until `add_up` has finished.",
-            "Pass the array `total` to `scale`, and read `total[0]` in the kernel.",
+            "Fetching the total holds the host until `add_up` has finished, and so does a sync.",
+            "Pass the array `total` to `scale`, and read `total[0]` in the kernel. Launch both "
+            "before `other_work`, with no wait.",
         ],
         "needless-sync": [
             "`scale` follows `add_up` in the same stream.",

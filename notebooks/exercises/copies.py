@@ -1,12 +1,13 @@
 """The questions and exercises of the lesson on async copies, with their answers."""
 
+import functools
 import time
 
 import numpy as np
 from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import filled, other_work
+from exercises.common import drawn, feeds_the_result, filled, other_work
 
 which_overlaps = sw.Predict(
     "Both downloads are given a stream. In which run does the other work overlap with the GPU's?",
@@ -75,33 +76,46 @@ best_case = sw.Predict(
 )
 
 
-def load(staging, number):
+def load(staging, number, rows=(0, 10, 20)):
     with sw.label("load"):
-        staging[:] = 10 * number
+        staging[:] = rows[number]
         time.sleep(0.001)  # stands for reading a file
 
 
-def batch_inputs(size):
+def batch_inputs(size, seed=0):
     batches = [filled(-1, size, np.float32) for _ in range(3)]
-    return cuda.pinned_array(size, np.float32), batches, load
+    loader = functools.partial(load, rows=rows_of(size, seed)[:3])
+    return cuda.pinned_array(size, np.float32), batches, loader
 
 
-def rows_of(size):
-    return (np.arange(4 * size) % 97).reshape(4, size)
+def rows_of(size, seed=0):
+    return drawn(seed, (4, size), np.float32)
 
 
-def pipeline_inputs(size):
+def pipeline_inputs(size, seed=0):
     data, result = (cuda.pinned_array((4, size), np.float32) for _ in range(2))
-    data[:], result[:] = rows_of(size), 0
+    data[:], result[:] = rows_of(size, seed), 0
     return data, result
+
+
+def summands(size, seed):
+    """Small enough that their sum is exact in 32 bits, in any order."""
+    return drawn(seed, size, np.float32, below=min(1000, 2**24 // size))
+
+
+def returns_result(work):
+    if not work.returns_argument(1):
+        return "The caller wants the chunks in `result`. Download into it, and return it."
+    return None
 
 
 TINY, LARGE = [{"size": 8}], [{"size": 4_000_000}]
 
 when_it_has_landed = sw.Exercise(
     "Read it when it has landed",
-    inputs=lambda size: (filled(1, size, np.float32), other_work),
-    expected=lambda size: 2.0 * size,
+    inputs=lambda size, seed: (cuda.to_device(summands(size, seed)), other_work),
+    expected=lambda size, seed: summands(size, seed).sum(dtype=float) + size,
+    kernels={"slow_add": feeds_the_result},
     cases=TINY,
     gpu_cases=LARGE,
     overlap=[("slow_add", "other work"), ("download", "other work")],
@@ -111,15 +125,17 @@ when_it_has_landed = sw.Exercise(
         ],
         "no-overlap": [
             "Nothing before `other_work` may hold the host: neither a sync nor the copy.",
-            "Make `result` with `cuda.pinned_array`.",
+            "Make `result` with `cuda.pinned_array`. Queue the kernel and the download before "
+            "`other_work`, and wait for the stream after it.",
         ],
     },
 )
 
 one_buffer = sw.Exercise(
     "One buffer, three batches",
-    inputs=batch_inputs,
-    expected=lambda size: np.repeat([[1.0], [11.0], [21.0]], size, axis=1),
+    inputs=lambda size, seed: batch_inputs(size, seed),
+    expected=lambda size, seed: rows_of(size, seed)[:3] + 1,
+    kernels={"slow_add": feeds_the_result},
     cases=TINY,
     gpu_cases=LARGE,
     overlap=[("slow_add", "load", 2)],
@@ -129,7 +145,8 @@ one_buffer = sw.Exercise(
         ],
         "no-overlap": [
             "Wait for the upload, and not for the kernel behind it.",
-            "Record an event between the two, and call its `synchronize()` before the next `load`.",
+            "Record an event between the two, and call its `synchronize()` before the next "
+            "`load`, in place of any wait for the kernel.",
         ],
         "needless-sync": [
             "One wait for each batch is enough. Keep the one that covers the upload, and not "
@@ -140,20 +157,25 @@ one_buffer = sw.Exercise(
 
 build_the_pipeline = sw.Exercise(
     "Build the pipeline",
-    inputs=pipeline_inputs,
-    expected=lambda size: rows_of(size) + 10.0,
+    inputs=lambda size, seed: pipeline_inputs(size, seed),
+    expected=lambda size, seed: rows_of(size, seed) + 10,
+    kernels={"count_up": feeds_the_result},
+    demands=[returns_result],
     cases=TINY,
     gpu_cases=LARGE,
     overlap=[("upload", "count_up", 3), ("download", "count_up", 3)],
     hints={
         "no-overlap": [
             "Give each chunk a stream, and pass it to all three of that chunk's calls.",
+            "Wait for nothing in the loop. Call `cuda.synchronize()` once, after it.",
         ],
         "race": [
             "The caller reads `result` as soon as you return it.",
+            "Keep each chunk's three calls in one stream. After the loop, wait for all the "
+            "streams, as `cuda.synchronize()` does.",
         ],
         "needless-sync": [
-            "One wait, after the loop, is enough.",
+            "One `cuda.synchronize()`, after the loop, is enough.",
         ],
     },
 )

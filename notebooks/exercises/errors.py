@@ -1,6 +1,7 @@
 """The questions and exercises of the lesson on errors, with their answers."""
 
 import sync_widgets as sw
+from exercises.common import feeds_the_result
 from exercises.jacobi import buffers, plate_after
 
 which_line = sw.Predict(
@@ -41,15 +42,16 @@ tile = sw.Predict(
 
 guard_the_tile = sw.Exercise(
     "Guard the tile",
-    inputs=lambda shape: buffers(shape, 1)[:2],
-    expected=lambda shape: plate_after(shape, 1),
+    inputs=lambda shape, seed: buffers(shape, 1, seed)[:2],
+    expected=lambda shape, seed: plate_after(shape, 1, seed),
+    kernels={"guarded_sweep": feeds_the_result},
     cases=[{"shape": (9, 20)}, {"shape": (18, 7)}],
     inside_kernels=True,
     hints={
         "out-of-bounds": [
             "Load a cell only if `x` and `y` are on the plate. Leave the barrier "
             "outside that `if`.",
-            "`x` counts across, so it goes with `columns`.",
+            "`x` counts across, so it goes with `columns`, in the store's condition too.",
         ],
         "wrong-values": [
             "`x` counts across, so it goes with `columns`. Check both conditions.",

@@ -1,12 +1,12 @@
 """The questions and exercises of the Jacobi lesson, with their answers."""
 
-import functools
 import time
 
 import numpy as np
 from numba import cuda
 
 import sync_widgets as sw
+from exercises.common import feeds_the_result
 
 in_place = sw.Predict(
     "Will sweeping in place agree with NumPy?",
@@ -41,18 +41,27 @@ small_plate = sw.Predict(
 )
 
 
-@functools.lru_cache(maxsize=8)
-def plate_after(shape, sweeps):
-    if sweeps == 0:
-        return np.random.default_rng(0).random(shape, dtype=np.float32)
-    u = plate_after(shape, 0).copy()
+def plate_after(shape, sweeps, seed=0):
+    u = np.random.default_rng(seed).random(shape, dtype=np.float32)
     for _ in range(sweeps):
         u[1:-1, 1:-1] = (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]) / 4
     return u
 
 
-def buffers(shape, sweeps):
-    return cuda.to_device(plate_after(shape, 0)), cuda.to_device(plate_after(shape, 0)), sweeps
+def buffers(shape, sweeps, seed=0):
+    plate = plate_after(shape, 0, seed)
+    return cuda.to_device(plate), cuda.to_device(plate), sweeps
+
+
+def no_download_between_sweeps(work):
+    sweeps = [launch.op.id for launch in work.launches if launch.feeds]
+    for op in work.ops[sweeps[0] : sweeps[-1]]:
+        if op.name == "download":
+            return (
+                f"The download on line {op.source.line} holds the host between two sweeps, as a "
+                "sync would. Leave the plate on the GPU until the last sweep."
+            )
+    return None
 
 
 def save(row):
@@ -66,8 +75,10 @@ TINY, LARGE = (5, 36), (3072, 4096)
 
 mend_the_solver = sw.Exercise(
     "Mend the solver",
-    inputs=buffers,
-    expected=plate_after,
+    inputs=lambda shape, sweeps, seed: buffers(shape, sweeps, seed),
+    expected=lambda shape, sweeps, seed: plate_after(shape, sweeps, seed),
+    kernels={"sweep": feeds_the_result},
+    demands=[no_download_between_sweeps],
     cases=[{"shape": TINY, "sweeps": 5}, {"shape": TINY, "sweeps": 2}],
     gpu_cases=[{"shape": LARGE, "sweeps": 5}, {"shape": (50, 300), "sweeps": 2}],
     hints={
@@ -76,14 +87,16 @@ mend_the_solver = sw.Exercise(
             "Count the kernels in the timeline. How many sweeps were asked for?",
             "Launch one sweep in each round of the loop, and swap the names `a` and `b` after it.",
         ],
+        "not-from-gpu": ["`b` is on the GPU already, so the next sweep can read it there."],
         "needless-sync": ["What does the host do with a sweep's result before the next launch?"],
     },
 )
 
 save_meanwhile = sw.Exercise(
     "Save while the GPU works",
-    inputs=lambda shape: (*buffers(shape, 9), save),
-    expected=lambda shape: (plate_after(shape, 3)[1], plate_after(shape, 9)),
+    inputs=lambda shape, seed: (*buffers(shape, 9, seed), save),
+    expected=lambda shape, seed: (plate_after(shape, 3, seed)[1], plate_after(shape, 9, seed)),
+    kernels={"sweep": lambda launch: 1 in launch.feeds},
     cases=[{"shape": TINY}],
     gpu_cases=[{"shape": LARGE}],
     overlap=[("sweep", "save", 6)],
@@ -92,7 +105,8 @@ save_meanwhile = sw.Exercise(
         "wrong-values": ["The row has to leave the GPU after exactly three sweeps."],
         "no-overlap": [
             "While `save` runs, the host launches nothing. What is in the GPU's queue by then?",
-            "The download has to stay where it is. The call of `save` does not.",
+            "Download the row after three sweeps, but call `save` only after the loop, with no "
+            "wait for the later sweeps before it.",
         ],
     },
 )

@@ -1,9 +1,9 @@
 """The questions and exercises of the lesson on timing a launch, with their answers."""
 
-import numpy as np
+from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import counting, other_work
+from exercises.common import drawn, feeds_the_result, other_work
 
 stopwatch = sw.Predict(
     "We launch the kernel and read the clock. Then we sync, and read it again: "
@@ -55,16 +55,30 @@ missing_sync = sw.Predict(
     answer="In the download's figure",
 )
 
+
+def by_the_hosts_clock(work):
+    timers = work.timers_around([launch for launch in work.launches if launch.feeds])
+    if not any(start.kind == "clock-read" for start, _ in timers):
+        return (
+            "This exercise asks for the host's clock, such as `time.perf_counter()`. Events "
+            "come in the next one."
+        )
+    return None
+
+
 mend_the_stopwatch = sw.Exercise(
     "Mend the stopwatch",
-    inputs=lambda: np.arange(64, dtype=np.int32),
-    expected=lambda: (np.arange(64) + 1, ...),
+    inputs=drawn,
+    expected=lambda seed: (drawn(seed) + 1, ...),
+    kernels={"work": feeds_the_result},
+    demands=[by_the_hosts_clock],
     timed="work",
     cases=[{}],
     hints={
         "wrong-timing": [
             "When the clock starts, the GPU must be idle. When it stops, the kernel must be over.",
-            "Upload first. Then: sync, start the clock, launch, sync, read the clock.",
+            "Upload first. Then: sync, start the clock, launch, sync, read the clock. Return "
+            "the difference in milliseconds.",
         ],
         "needless-sync": [
             "Two syncs are enough: one before each reading of the clock.",
@@ -74,8 +88,9 @@ mend_the_stopwatch = sw.Exercise(
 
 time_meanwhile = sw.Exercise(
     "Time it without standing still",
-    inputs=lambda: (counting(), other_work),
-    expected=lambda: (np.arange(64) + 1, ...),
+    inputs=lambda seed: (cuda.to_device(drawn(seed)), other_work),
+    expected=lambda seed: (drawn(seed) + 1, ...),
+    kernels={"work": feeds_the_result},
     timed="work",
     overlap=[("work", "other work")],
     cases=[{}],
@@ -83,12 +98,14 @@ time_meanwhile = sw.Exercise(
         "no-overlap": [
             "The host must not wait before `other_work`, so a host clock cannot see "
             "the kernel end. Which clock does not need the host?",
-            "Record one event before the launch, and one after it.",
+            "Record one event before the launch, and one after it. Wait for the second only "
+            "after `other_work`, and return their `elapsed_time`.",
         ],
         "wrong-timing": [
-            "The host cannot read its clock while it is busy with `other_work`. Use two events.",
+            "The host cannot read its clock while it is busy with `other_work`, but the GPU can "
+            "record two events.",
             "Record both events before `other_work`. Afterwards, wait for the "
-            "second, and ask for `elapsed_time`.",
+            "second, and return their `elapsed_time`.",
         ],
     },
 )

@@ -3,6 +3,7 @@
 import numpy as np
 
 import sync_widgets as sw
+from exercises.common import drawn, feeds_the_result
 
 spare_threads = sw.Predict(
     "That launch had ten numbers to square. How many threads ran the kernel?",
@@ -37,13 +38,17 @@ chores = sw.Predict(
 
 fourth_power = sw.Exercise(
     "The fourth power",
-    inputs=lambda size: np.arange(size) % 10,
-    expected=lambda size: (np.arange(size) % 10) ** 4,
+    inputs=lambda size, seed: drawn(seed, size, np.int64, below=50),
+    expected=lambda size, seed: drawn(seed, size, np.int64, below=50) ** 4,
+    kernels={"square": feeds_the_result},
     cases=[{"size": 10}, {"size": 300}],
     gpu_cases=[{"size": 1_000_000}],
     hints={
         "wrong-values": [
             "A fourth power is the square of a square. Launch the kernel twice.",
+        ],
+        "not-from-gpu": [
+            "Upload `numbers` as they are, launch `square` twice, and return the download.",
         ],
         "needless-sync": [
             "A stream runs its work in order, and `copy_to_host()` waits by itself.",

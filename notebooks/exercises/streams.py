@@ -1,9 +1,10 @@
 """The questions and exercises of the lesson on stream ordering, with their answers."""
 
 import numpy as np
+from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import counting, filled, other_work
+from exercises.common import drawn, filled, other_work
 
 dependent_kernels = sw.Predict(
     "Both go into one stream, with no sync between the launches. What will `y` be?",
@@ -68,37 +69,55 @@ plain_download = sw.Predict(
     answer="Only with the blocking stream",
 )
 
+
+def begins_a_chain(launch):
+    return launch.feeds and launch.step == 1
+
+
+def follows_another(launch):
+    return launch.feeds and launch.step > 1
+
+
 join = sw.Exercise(
     "Join two streams",
     inputs=lambda: (filled(0), filled(0), other_work),
     expected=lambda: np.full(64, 82),
+    kernels={"produce": begins_a_chain, "add": follows_another},
     overlap=[("produce", "produce"), ("produce", "other work", 2), ("add", "other work")],
     cases=[{}],
     hints={
         "race": [
-            "`add` follows the kernel that fills `y`, since they share a stream. "
-            "What orders it after the one that fills `x`?",
-            "Record an event in `first`, and make `second` wait for it.",
+            "`add` has to follow the kernel that fills `x`, which must keep a stream of its own. "
+            "What lets one stream wait for another, while the host goes on?",
+            "Record an event in `first` after its `produce`. Make `second` wait for it just "
+            "before `add`.",
         ],
         "no-overlap": [
-            "Let a stream wait, and not the host. Put the wait after the second `produce`.",
+            "Each `produce` needs a stream of its own, and the host must not wait before "
+            "`other_work`.",
+            "Record an event in `first` after its `produce`. Make `second` wait for it just "
+            "before `add`.",
         ],
     },
 )
 
 overwrite = sw.Exercise(
     "Not before it has been read",
-    inputs=lambda: (counting(), filled(0), filled(0)),
-    expected=lambda: (np.full(64, 41), np.arange(64) + 1, np.full(64, 41)),
+    inputs=lambda seed: (cuda.to_device(drawn(seed)), filled(0), filled(0)),
+    expected=lambda seed: (np.full(64, 41), drawn(seed) + 1, np.full(64, 41)),
+    kernels={
+        "consume": lambda launch: 1 in launch.feeds,
+        "produce": lambda launch: 2 in launch.feeds,
+    },
     overlap=[("consume", "produce")],
     cases=[{}],
     hints={
         "race": [
             "The kernel that overwrites `x` has to follow `consume`.",
-            "An event can do that. So can putting the two in one stream.",
+            "An event can do that. So can launching it in the stream that `consume` is in.",
         ],
         "no-overlap": [
-            "The kernel that fills `z` should wait for nothing.",
+            "The kernel that fills `z` should wait for nothing, in another stream than `consume`.",
         ],
     },
 )
@@ -107,6 +126,7 @@ two_chains = sw.Exercise(
     "Two chains side by side",
     inputs=lambda: (filled(0), filled(0)),
     expected=lambda: (np.full(64, 42), np.full(64, 42)),
+    kernels={"produce": begins_a_chain, "consume": follows_another},
     overlap=[("produce", "produce"), ("consume", "consume")],
     cases=[{}],
     hints={
@@ -115,6 +135,7 @@ two_chains = sw.Exercise(
         ],
         "no-overlap": [
             "Count the items in each launch's brackets.",
+            "Give each chain one stream, for both of its launches, and wait for nothing.",
         ],
         "race": [
             "Give each chain one stream, and keep it there.",

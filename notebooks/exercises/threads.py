@@ -1,9 +1,9 @@
 """The questions and exercises of the lesson on host threads, with their answers."""
 
-import numpy as np
+from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import counting, filled, other_work
+from exercises.common import drawn, feeds_the_result, filled, other_work
 
 how_long = sw.Predict(
     "The quick thread has launched its kernel of about 10 ms. How long does it wait "
@@ -56,20 +56,70 @@ device_global = sw.Predict(
     answer="Both the same number",
 )
 
+
+def pair(seed):
+    return drawn(seed, (2, 64))
+
+
+def in_workers(work):
+    if all(launch.op.thread == work.threads[0] for launch in work.launches if launch.feeds):
+        return "The doubling is the workers' job. Keep it in their threads."
+    return None
+
+
+def independent_workers(work):
+    """Two threads' calls have no order, so no overlap is ruled out by these waits."""
+    for op in work.ops:
+        if op.thread == work.threads[0]:
+            continue
+        if op.kind == "device-sync":
+            return (
+                f"The device sync on line {op.source.line} makes a worker wait for all the other "
+                "threads' work too. A worker may wait only for its own stream."
+            )
+        if op.stream and op.stream.kind == "legacy" and op.kind not in ("alloc", "free"):
+            return (
+                f"Line {op.source.line} uses the default stream, and so makes a worker wait for "
+                "the other threads' work. Give that call the worker's own stream."
+            )
+    return None
+
+
+def no_wait_for_the_slow_job(work):
+    for op in work.ops:
+        if op.kind == "device-sync":
+            return (
+                f"The device sync on line {op.source.line} waits for the slow job too. Remove it, "
+                "and let each worker wait for its own stream after its download."
+            )
+    slow = [launch.op for launch in work.launches if is_the_slow_job(launch)]
+    for op in work.ops:
+        if op.thread != work.threads[0] and any(work.is_after(op, job) for job in slow):
+            return "A worker waits for the slow job. Let it wait only for its own stream."
+    return None
+
+
+def is_the_slow_job(launch):
+    return 0 in launch.writes and not launch.feeds
+
+
 leave_it_alone = sw.Exercise(
     "Leave the slow job alone",
-    inputs=lambda: (filled(0), counting(), filled(5), other_work),
-    expected=lambda: (2 * np.arange(64), np.full(64, 10)),
+    inputs=lambda seed: (filled(0), *map(cuda.to_device, pair(seed)), other_work),
+    expected=lambda seed: tuple(2 * pair(seed)),
+    kernels={"double": feeds_the_result, "work": is_the_slow_job},
+    demands=[in_workers, no_wait_for_the_slow_job, independent_workers],
     overlap=[("double", "double"), ("download", "work", 2), ("work", "other work")],
     cases=[{}],
     hints={
         "no-overlap": [
             "Everything that names no stream goes into the default stream, and "
             "waits for the slow job.",
-            "Make a stream in each worker, and give it to the launch and to the copy.",
+            "Make a stream in each worker, and give it to the launch and to the copy. The "
+            "worker then waits for that stream, and nobody for the whole device.",
         ],
         "race": [
-            "A copy that is given a stream is only queued. Wait for that stream.",
+            "A copy that is given a stream is only queued. Wait for that stream, in the worker.",
         ],
         "device-wide-sync": [
             "`cuda.synchronize()` waits for the slow job too.",
@@ -79,8 +129,10 @@ leave_it_alone = sw.Exercise(
 
 nothing_shared = sw.Exercise(
     "Nothing shared by mistake",
-    inputs=lambda: (counting(), filled(5)),
-    expected=lambda: (4 * np.arange(64), np.full(64, 20)),
+    inputs=lambda seed: tuple(map(cuda.to_device, pair(seed))),
+    expected=lambda seed: tuple(4 * pair(seed)),
+    kernels={"double": feeds_the_result},
+    demands=[in_workers, independent_workers],
     overlap=[("double", "double", 4)],
     cases=[{}],
     hints={
@@ -90,6 +142,7 @@ nothing_shared = sw.Exercise(
         ],
         "no-overlap": [
             "Making the workers take turns is safe, but they were meant to be independent.",
+            "Give each worker a stream and a scratch array of its own, and start both together.",
         ],
     },
 )

@@ -1,52 +1,110 @@
-"""Runs a learner's function on each test case, on the GPU or the simulator, and traces it."""
+"""Runs a learner's function on one test case, on the GPU or the virtual one, and traces it."""
 
 import contextlib
 import dis
 import io
-from collections.abc import Iterator, Sequence
+import random
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from types import CodeType
 from typing import Any, NamedTuple
+from unittest import mock
 
 from sync_widgets.api.capture import capture
 from sync_widgets.api.trace import run_of
-from sync_widgets.course.exercises.results import arguments_from, copied_to_host
-from sync_widgets.course.exercises.simulator_messages import Job
-from sync_widgets.course.exercises.simulator_process import simulate, simulated_run
-from sync_widgets.course.exercises.threads import all_threads_joined
+from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.course.exercises.host_side import HostSide
+from sync_widgets.course.exercises.results import Located, arguments_from, copied_to_host, located
+from sync_widgets.course.exercises.returned_time import HOLD_UP_MS
+from sync_widgets.course.exercises.threads import Threads
+from sync_widgets.course.exercises.time_limit import time_limit
 from sync_widgets.sources.host.call_sites import describe_line
-from sync_widgets.sources.virtual.kernel_checker import KernelFault
+from sync_widgets.sources.logwriter.observer import observed_by
+from sync_widgets.sources.virtual.engine.faults import KernelFault
+from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.trace.records import Access, Op, Run, Source
 from sync_widgets.trace.regions import Region
+
+Case = Mapping[str, Any]
+_chance = random.SystemRandom()  # which a learner's own `random.seed` leaves alone
+_MOST_HOLD_UPS = 16
 
 
 class Attempt(NamedTuple):
     run: Run
-    result: Any
-    kernel_faults: Sequence[KernelFault] = ()
+    seed: int
+    arguments: Sequence[Sequence[Located]]  # as they were before the call
+    returned: Any
+    result: Any  # the same, with NumPy arrays in place of device arrays
+    host: HostSide
+    kernel_faults: Sequence[KernelFault]
 
 
-def on_the_simulator(job: Job) -> Iterator[Attempt]:
-    __tracebackhide__ = True
-    for log, result, on_host, kernel_faults in simulate(job):
-        run = simulated_run(log, job.code.co_name)
-        yield Attempt(_with_result_read(run, on_host, job.code), result, kernel_faults)
+class Job(NamedTuple):
+    function: Callable[..., Any]
+    code: CodeType  # what the learner wrote, inside any decorator or partial
+    inputs: Callable[..., Any]
+    is_virtual: bool
+    watches_threads: bool
+    follows_data: bool
 
+    def warm_up(self, case: Case) -> None:
+        """Compiling would take up all of the timeline, so it happens first."""
+        __tracebackhide__ = True
+        with contextlib.redirect_stdout(io.StringIO()), Threads().followed():
+            self.function(*arguments_from(self.inputs, case, _chance.getrandbits(32)))
 
-def on_the_gpu(job: Job, warm_up: Any) -> Iterator[Attempt]:
-    __tracebackhide__ = True
-    from numba import cuda
+    def held_up(self, case: Case) -> Attempt:
+        """An attempt in which the host stalls before each launch and copy."""
+        __tracebackhide__ = True
+        delays = [_chance.uniform(*HOLD_UP_MS) for _ in range(_MOST_HOLD_UPS)]
 
-    # Compiling would take up all of the timeline, so it happens first.
-    with contextlib.redirect_stdout(io.StringIO()), all_threads_joined():
-        job.function(*arguments_from(job.inputs, warm_up))
-    for case in job.cases:
-        arguments = arguments_from(job.inputs, case)
+        def hold_up() -> None:
+            if delays and self.is_virtual:
+                driver.clock.advance(int(delays.pop() * 1e6))
+            elif delays:
+                time.sleep(delays.pop() / 1e3)
+
+        with contextlib.redirect_stdout(io.StringIO()):
+            return self.attempt(case, hold_up)
+
+    def attempt(self, case: Case, hold_up: Callable[[], None] | None = None) -> Attempt:
+        __tracebackhide__ = True
+        from numba import cuda
+
+        seed, threads = _chance.getrandbits(32), Threads()
+        arguments = arguments_from(self.inputs, case, seed)
+        given = [located(argument) for argument in arguments] if self.follows_data else []
+        host = HostSide(arguments, self.follows_data, hold_up)
         # Else Numba frees dropped arrays, and so waits, at lines that differ from run to run.
-        with cuda.defer_cleanup(), capture(job.code.co_name) as trace:
-            returned = job.function(*arguments)
+        with (
+            cuda.defer_cleanup(),
+            threads.followed(),
+            observed_by(host),
+            capture(self.code.co_name) as trace,
+            self._guarded(threads, host) as kernel_faults,
+        ):
+            try:
+                returned = self.function(*arguments)
+            except SystemExit as error:
+                message = f"The code ended with {error!r}. Let the function return instead."
+                raise SyncWidgetsError(message) from None
         result, on_host = copied_to_host(returned)
-        yield Attempt(_with_result_read(run_of(trace), on_host, job.code), result)
+        run = _with_result_read(run_of(trace), on_host, self.code)
+        return Attempt(run, seed, given, returned, result, host, kernel_faults)
+
+    @contextlib.contextmanager
+    def _guarded(self, threads: Threads, host: HostSide) -> Iterator[Sequence[KernelFault]]:
+        __tracebackhide__ = True
+        if not self.is_virtual:
+            yield ()
+            return
+        checking = driver.checking_kernels() if self.watches_threads else contextlib.nullcontext(())
+        free_compiling = mock.patch.object(driver, "charges_compiling", False)
+        with checking as faults, free_compiling, time_limit(threads, host):
+            yield faults
+            driver.drain()
 
 
 def _with_result_read(run: Run, on_host: list[Region], code: CodeType) -> Run:

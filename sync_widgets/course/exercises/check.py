@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from sync_widgets.api.trace import Trace
 from sync_widgets.common.formatting import printable
-from sync_widgets.course.exercises.requirements import Requirements
+from sync_widgets.course.exercises.requirements import UNDEFINED_RESULT, Requirements
 from sync_widgets.view.check_report import Item, Report
 
-_UNDEFINED_RESULT = ("out-of-bounds", "split-barrier", "race-in-kernel", "race")
 FAULTS = (
-    *_UNDEFINED_RESULT,
-    *("wrong-values", "wrong-timing", "needless-sync", "device-wide-sync", "no-overlap"),
+    *UNDEFINED_RESULT,
+    *("wrong-values", "not-from-gpu", "wrong-timing"),
+    *("needless-sync", "device-wide-sync", "no-overlap", "unmet-demand"),
 )
 _WORDS = {
     "race": ("No race between operations was found.", "There is a race."),
@@ -43,8 +43,12 @@ class Check:
         why_simulated: str | None,
     ) -> None:
         found = set().union(*(grade.faults for grade in grades))
-        if found.intersection(_UNDEFINED_RESULT):
+        if found.intersection(UNDEFINED_RESULT):
             found.discard("wrong-values")  # they are nondeterministic, and a verdict must not be
+        if found.intersection(("wrong-values", *UNDEFINED_RESULT)):
+            found.discard("not-from-gpu")
+        if len(found.intersection(FAULTS)) > 1:
+            found.discard("unmet-demand")  # it is judged last, in every case
         self.faults = tuple(fault for fault in FAULTS if fault in found)
         self.passed = not self.faults
         by_priority = (*self.faults, "possible-race")
@@ -55,14 +59,18 @@ class Check:
         if "race" not in found and "possible-race" in found:
             items[1] = Item(None, "There may be a race, which the check cannot decide.")
         items += [self._item(*words) for words in requirements.in_words()]
+        # These are not always judged, so their absence earns no tick.
+        spelt_out = {"not-from-gpu", "unmet-demand"}.intersection(self.faults)
+        findings = (each for grade in grades for each in grade.trace.findings())
+        items += {Item(False, each.message): None for each in findings if each.kind in spelt_out}
         where = "Checked on the GPU."
         if why_simulated:
-            where = f"Checked on Numba's simulator, at tiny sizes, because {why_simulated}."
+            where = f"Checked on the virtual GPU, at tiny sizes, because {why_simulated}."
         self._report = Report(title, self.passed, items, self._hints(hints), where)
 
     def _values(self, grades: Sequence[Grade]) -> Item:
         wrong = next((grade for grade in grades if grade.wrong_values), None)
-        if self.faults and self.faults[0] in _UNDEFINED_RESULT:
+        if self.faults and self.faults[0] in UNDEFINED_RESULT:
             cause = "a race" if "race" in self.faults[0] else "such a fault"
             outcome = "wrong this time" if wrong else "right this time, but by luck"
             return Item(None, f"With {cause}, the values prove nothing. They were {outcome}.")

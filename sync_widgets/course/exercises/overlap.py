@@ -1,6 +1,6 @@
 """Checks that happens-before permits the overlap that an exercise requires, or explains why not."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from sync_widgets.analysis.happens_before.steps import (
 )
 from sync_widgets.analysis.happens_before.vector_clocks import HappensBefore, guaranteed_order
 from sync_widgets.analysis.observed.blocking import as_promised_wait
-from sync_widgets.trace.records import BLOCKING_STREAMS, DEVICE_WORK, Op, Run
+from sync_widgets.trace.records import BLOCKING_STREAMS, Op, Run
 
 
 class Overlap(NamedTuple):
@@ -52,15 +52,18 @@ _WHY: dict[Reason, tuple[str, str]] = {
 }
 
 
-def find(run: Run, wanted: Sequence[Overlap]) -> Iterator[Finding]:
-    order = guaranteed_order(replace(run, ops=tuple(map(_pageable_as_synchronous, run.ops))))
+def order_of(run: Run) -> HappensBefore:
+    return guaranteed_order(replace(run, ops=tuple(map(_pageable_as_synchronous, run.ops))))
+
+
+def find(
+    run: Run, wanted: Sequence[Overlap], called: Callable[[str], list[Op]]
+) -> Iterator[Finding]:
+    order = order_of(run)
     told: list[set[Op]] = []
     for overlap in wanted:
-        firsts, seconds = (
-            [op for op in run.ops if op.name == name and op.kind in (*DEVICE_WORK, "label")]
-            for name in overlap[:2]
-        )
-        held = [a for a in firsts if not any(_unordered(a, b, order) for b in seconds)]
+        firsts, seconds = called(overlap.first), called(overlap.second)
+        held = [a for a in firsts if not any(can_overlap(a, b, order) for b in seconds)]
         if (free := len(firsts) - len(held)) >= overlap.count:
             continue
         outcome = f"only {free} can" if free else "the order of the calls rules that out"
@@ -72,7 +75,10 @@ def find(run: Run, wanted: Sequence[Overlap]) -> Iterator[Finding]:
                 yield finding
         else:
             lack = overlap.second if firsts and not seconds else overlap.first
-            message = f"{opening} The code has too few operations called `{lack}`."
+            message = (
+                f"The exercise asks that {overlap}, but too few of the code's operations do the "
+                f"job of `{lack}`."
+            )
             yield Finding("no-overlap", message, "", ())
 
 
@@ -82,7 +88,7 @@ def _pageable_as_synchronous(op: Op) -> Op:
     return as_promised_wait(op) if is_pageable else op
 
 
-def _unordered(a: Op, b: Op, order: HappensBefore) -> bool:
+def can_overlap(a: Op, b: Op, order: HappensBefore) -> bool:
     is_ordered = order.before(a, b) or order.before(b, a)
     return a is not b and not is_ordered and not _are_serialised(a, b)
 

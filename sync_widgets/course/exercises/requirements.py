@@ -1,31 +1,63 @@
-"""An exercise's extra requirements: overlap, correct timing and the checks inside kernels."""
+"""An exercise's own requirements: the result's origin, overlap, timing, and its text's demands."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.review import Review, review_of_order
-from sync_widgets.course.exercises import overlap, timing
+from sync_widgets.course.exercises import overlap, returned_time, timing
+from sync_widgets.course.exercises.attempts import Attempt
 from sync_widgets.course.exercises.overlap import Overlap
-from sync_widgets.sources.virtual.kernel_checker import KernelFault
-from sync_widgets.trace.records import Run
+from sync_widgets.course.exercises.work import COPIES, Kernels, Work
+from sync_widgets.sources.virtual.engine.faults import KernelFault
+from sync_widgets.trace.records import DEVICE_WORK, Op, Run
+
+UNDEFINED_RESULT = ("out-of-bounds", "split-barrier", "race-in-kernel", "race")
+_STAND_ALONE = (
+    *UNDEFINED_RESULT,
+    "wrong-timing",
+    "needless-sync",
+    "device-wide-sync",
+    "no-overlap",
+)
+_TRIES = 3  # a busy machine may stall between a clock's read and its record
+
+Demand = Callable[[Work], str | None]
+# By name, places among a run's GPU work. Unlike ids, they survive a what-if edit.
+Roles = Mapping[str, set[int]]
 
 
 class Requirements(NamedTuple):
     overlap: Sequence[Overlap]
     timed: str | None
     inside_kernels: bool
+    kernels: Kernels
+    demands: Sequence[Demand]
 
-    def review(self, kernel_faults: Sequence[KernelFault], run: Run) -> Review:
-        review = review_of_order(run)
-        findings = (
-            *_as_findings(kernel_faults, run),
-            *review.findings,
-            *(timing.find(review.evidence, self.timed) if self.timed else ()),
-            *overlap.find(run, self.overlap),
-        )
-        return replace(review, findings=findings, looked_inside_kernels=self.inside_kernels)
+    def reviewer(
+        self, attempt: Attempt, expected: Any, is_right: bool, held_up: Callable[[], Attempt]
+    ) -> Callable[[Run], Review]:
+        """Judges what needs the attempt's arrays now, so that a trace need not keep them."""
+        run, evidence = attempt.run, Evidence(attempt.run, order_only=True)
+        faults, roles, own = attempt.kernel_faults, self._roles_by_name(run), list[Finding]()
+        review = self._review(faults, roles, run)
+        if self.kernels or self.demands:
+            work = Work(attempt, expected, evidence)
+            is_sound = is_right and not _has(review, UNDEFINED_RESULT)
+            if self.kernels:
+                own += work.origin_faults[:1] * is_sound
+                roles = self._roles(work, evidence, is_sound and not own)
+                review = self._review(faults, roles, run)
+            if is_sound and not own and not _has(review, ["wrong-timing"]):
+                own += self._returned_time(expected, held_up, review.evidence)
+            if is_sound and not own and not _has(review, _STAND_ALONE):
+                unmet = filter(None, (demand(work) for demand in self.demands))
+                own += [Finding("unmet-demand", message, "", ()) for message in unmet]
+        review = replace(review, findings=(*own, *review.findings))
+        return lambda other: review if other is run else self._review(faults, roles, other)
 
     def in_words(self) -> Iterator[tuple[str, str, str]]:
         """Each fault, with the checklist's line for when it is absent and when it is present."""
@@ -38,6 +70,68 @@ class Requirements(NamedTuple):
             yield "wrong-timing", right, "The timing cannot be trusted."
         if self.overlap:
             yield "no-overlap", "Everything that should overlap can.", "The overlap cannot happen."
+
+    @property
+    def _names(self) -> set[str]:
+        return {name for pair in self.overlap for name in pair[:2]} | {*filter(None, [self.timed])}
+
+    def _review(self, faults: Sequence[KernelFault], roles: Roles, run: Run) -> Review:
+        review = review_of_order(run)
+        evidence = review.evidence
+        called = functools.partial(_called, roles, evidence)
+        findings = [*_as_findings(faults, run), *review.findings]
+        if self.timed:
+            timers = timing.timers(evidence)
+            if not self.kernels:  # then no returned time shows which pair of readings is meant
+                timers = evidence.timers or timers
+            findings += timing.find(evidence, self.timed, called(self.timed), timers)
+        findings += overlap.find(run, self.overlap, called)
+        return replace(review, findings=tuple(findings), looked_inside_kernels=self.inside_kernels)
+
+    def _roles_by_name(self, run: Run) -> Roles:
+        """Kernels that the exercise does not name stand in for one that the answer lacks."""
+        work = [op for op in run.ops if op.kind in DEVICE_WORK and not op.error]
+        named, present = self._names, {op.name for op in run.ops}
+        spare = {n for n, op in enumerate(work) if op.kind == "kernel" and op.name not in named}
+        return {
+            name: spare
+            if name not in present and name not in COPIES and name.isidentifier()
+            else {n for n, op in enumerate(work) if op.name == name}
+            for name in named
+        }
+
+    def _roles(self, work: Work, evidence: Evidence, is_sound: bool) -> Roles:
+        places = {op.id: place for place, op in enumerate(evidence.work)}
+        return {
+            name: {places[op.id] for op in work.called(name, self.kernels, is_sound)}
+            for name in self._names
+        }
+
+    def _returned_time(
+        self, expected: Any, held_up: Callable[[], Attempt], shown: Evidence
+    ) -> list[Finding]:
+        parts = expected if isinstance(expected, tuple) else ()
+        place = next((place for place, part in enumerate(parts) if part is ...), None)
+        if not (self.timed and self.kernels) or place is None:
+            return []
+        for _ in range(_TRIES):
+            attempt = held_up()
+            evidence = Evidence(attempt.run, order_only=True)
+            wanted = Work(attempt, expected, evidence).called(self.timed, self.kernels, True)
+            objection = returned_time.objection(attempt.result[place], evidence, self.timed, wanted)
+            if objection is None:
+                return []
+        ends = tuple(op for timer in timing.timers(shown)[:1] for op in timer[:2])
+        return [Finding("wrong-timing", *objection, ends)] if objection else []
+
+
+def _has(review: Review, kinds: Sequence[str]) -> bool:
+    return any(finding.kind in kinds for finding in review.findings)
+
+
+def _called(roles: Roles, evidence: Evidence, name: str) -> list[Op]:
+    work = [op for place, op in enumerate(evidence.work) if place in roles[name]]
+    return work + [op for op in evidence.run.ops if op.kind == "label" and op.name == name]
 
 
 def _as_findings(faults: Sequence[KernelFault], run: Run) -> Iterator[Finding]:

@@ -1,7 +1,10 @@
 """Builds the arguments of a learner's function, and compares its result with the expected one."""
 
+import functools
+import inspect
+import numbers
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,8 +12,28 @@ from sync_widgets.trace.array_layout import numpy_layout, region_of
 from sync_widgets.trace.regions import Region
 
 
-def arguments_from(inputs: Callable[..., Any], case: Mapping[str, Any]) -> tuple[Any, ...]:
-    arguments = inputs(**case)
+class Located(NamedTuple):
+    """An array or a number among the arguments or in the result."""
+
+    values: np.ndarray[Any, Any]
+    region: Region | None = None
+    on_host: bool = True
+
+
+def called_with(function: Callable[..., Any], case: Mapping[str, Any], seed: int) -> Any:
+    """`inputs` and `expected` get the seed if they need a `seed`, and the case has none."""
+    try:
+        wanted = inspect.signature(function).parameters.get("seed")
+    except ValueError:  # a built-in function
+        wanted = None
+    is_wanted = wanted is not None and wanted.default is wanted.empty
+    return function(**({"seed": seed, **case} if is_wanted else case))
+
+
+def arguments_from(
+    inputs: Callable[..., Any], case: Mapping[str, Any], seed: int = 0
+) -> tuple[Any, ...]:
+    arguments = called_with(inputs, case, seed)
     return arguments if isinstance(arguments, tuple) else (arguments,)
 
 
@@ -29,6 +52,23 @@ def copied_to_host(result: Any) -> tuple[Any, list[Region]]:
         return value.get() if hasattr(value, "__cuda_array_interface__") else value
 
     return fetched(result), on_host
+
+
+def located(value: Any) -> list[Located]:
+    """Each array in it, as it is now. A partial function holds those that it was given."""
+    if isinstance(value, functools.partial):
+        value = [*value.args, *value.keywords.values()]
+    if isinstance(value, tuple | list):
+        if value and all(isinstance(each, numbers.Number) for each in value):
+            return [Located(np.array(value))]
+        return [found for each in value for found in located(each)]
+    if isinstance(value, np.ndarray):
+        return [Located(np.array(value), region_of(numpy_layout(value)))]
+    if interface := getattr(value, "__cuda_array_interface__", None):
+        values = np.asarray(copied_to_host(value)[0])
+        layout = (interface["data"][0], values.itemsize, values.shape, value.strides)
+        return [Located(values, region_of(layout), on_host=False)]
+    return [Located(np.array(value))] if isinstance(value, numbers.Number) else []
 
 
 def difference(

@@ -1,4 +1,4 @@
-"""Checks that a learner's function joins every thread that it starts."""
+"""Follows the threads that a learner's function starts: each must be joined, and none may fail."""
 
 import contextlib
 import threading
@@ -9,27 +9,49 @@ from unittest import mock
 from sync_widgets.common.errors import SyncWidgetsError
 
 
-@contextlib.contextmanager
-def all_threads_joined() -> Iterator[None]:
-    """Tracks start and join calls, because checking which threads are alive would be racy."""
-    owner, start, join = threading.current_thread(), threading.Thread.start, threading.Thread.join
-    unjoined: set[threading.Thread] = set()
+class Threads:
+    def __init__(self) -> None:
+        self.owner = threading.current_thread()
+        self.started: list[threading.Thread] = []
+        self.errors: list[BaseException] = []
 
-    def noting_start(thread: threading.Thread) -> None:
-        # The simulator runs kernels in threads of its own.
-        if threading.current_thread() is owner and not type(thread).__module__.startswith("numba"):
-            unjoined.add(thread)
-        start(thread)
+    @contextlib.contextmanager
+    def followed(self) -> Iterator[None]:
+        """Tracks start and join calls, because checking which threads are alive would be racy."""
+        __tracebackhide__ = True
+        start, join, hook = threading.Thread.start, threading.Thread.join, threading.excepthook
+        unjoined: set[threading.Thread] = set()
 
-    def noting_join(thread: threading.Thread, *args: Any, **kwargs: Any) -> None:
-        join(thread, *args, **kwargs)
-        if not thread.is_alive():
-            unjoined.discard(thread)
+        def noting_start(thread: threading.Thread) -> None:
+            if (starter := threading.current_thread()) is self.owner or starter in self.started:
+                self.started.append(thread)
+                unjoined.add(thread)
+            start(thread)
 
-    with mock.patch.multiple(threading.Thread, start=noting_start, join=noting_join):
-        yield
-    if unjoined:
-        raise SyncWidgetsError(
-            f"The function returned without waiting for {len(unjoined)} of its threads, which may "
-            "still be at work. Call `join()` on each, or put a pool in a `with` block."
-        )
+        def noting_join(thread: threading.Thread, *args: Any, **kwargs: Any) -> None:
+            join(thread, *args, **kwargs)
+            if not thread.is_alive():
+                unjoined.discard(thread)
+
+        def noting_error(failure: threading.ExceptHookArgs) -> None:
+            if failure.thread not in self.started:
+                hook(failure)
+            elif isinstance(failure.exc_value, Exception):
+                self.errors.append(failure.exc_value)
+
+        try:
+            with (
+                mock.patch.multiple(threading.Thread, start=noting_start, join=noting_join),
+                mock.patch.object(threading, "excepthook", noting_error),
+            ):
+                yield
+        except Exception:
+            if not self.errors:  # else this one most likely follows from the thread's
+                raise
+        if self.errors:
+            raise self.errors[0]
+        if unjoined:
+            raise SyncWidgetsError(
+                f"The function returned without waiting for {len(unjoined)} of its threads, which "
+                "may still be at work. Call `join()` on each, or put a pool in a `with` block."
+            )

@@ -1,6 +1,7 @@
 """Checks that a timer covers the work that an exercise wants timed, and nothing else."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 from sync_widgets.analysis.findings.evidence import Evidence, Timer
 from sync_widgets.analysis.findings.finding import Finding
@@ -8,20 +9,34 @@ from sync_widgets.analysis.findings.wording import line, named
 from sync_widgets.analysis.happens_before.steps import call_step, work_step
 from sync_widgets.trace.records import Op
 
+_MOST_READINGS = 64
 _Flaw = tuple[str, str, Op]  # what is wrong, its fix, and the operation that it is about
 
 
-def find(evidence: Evidence, name: str) -> Iterator[Finding]:
+def timers(evidence: Evidence) -> list[Timer]:
+    """Any two clock reads may be one: a scaled or negated reading hides the subtraction."""
+    reads = [op for op in evidence.run.ops if op.kind == "clock-read"]
+    pairs = itertools.combinations(reads[-_MOST_READINGS:], 2)
+    seen = {(timer.start.id, timer.stop.id) for timer in evidence.timers}
+    return evidence.timers + [Timer(a, b, b) for a, b in pairs if (a.id, b.id) not in seen]
+
+
+def sound_timers(evidence: Evidence, wanted: Sequence[Op]) -> list[Timer]:
+    return [timer for timer in timers(evidence) if not any(_flaws(timer, wanted, evidence))]
+
+
+def find(
+    evidence: Evidence, name: str, wanted: Sequence[Op], candidates: Sequence[Timer]
+) -> Iterator[Finding]:
     """One sound timer is enough. If there is none, it explains the one that comes closest."""
-    wanted = [op for op in evidence.work if op.name == name]
     if not wanted:
         yield Finding("wrong-timing", f"The code runs no `{name}` to time.", "", ())
         return
-    if not evidence.timers:
+    if not candidates:
         fix = "Subtract two readings of `time.perf_counter()`, or use two events."
         yield Finding("wrong-timing", f"Nothing times `{name}`.", fix, ())
         return
-    judged = [(list(_flaws(timer, wanted, evidence)), timer) for timer in evidence.timers]
+    judged = [(list(_flaws(timer, wanted, evidence)), timer) for timer in candidates]
     flaws, (start, stop, _) = min(judged, key=lambda pair: len(pair[0]))
     if flaws:
         whats, fixes, ops = zip(*flaws, strict=True)
@@ -29,7 +44,7 @@ def find(evidence: Evidence, name: str) -> Iterator[Finding]:
         yield Finding("wrong-timing", message, " ".join(fixes), (stop, start, *dict.fromkeys(ops)))
 
 
-def _flaws(timer: Timer, wanted: list[Op], evidence: Evidence) -> Iterator[_Flaw]:
+def _flaws(timer: Timer, wanted: Sequence[Op], evidence: Evidence) -> Iterator[_Flaw]:
     (start, stop, reading), order = timer, evidence.order
     by_events = stop.kind == "event-record"
     wanted = [op for op in wanted if not order.before(op, start)] or wanted  # less any warm-up

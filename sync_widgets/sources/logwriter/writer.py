@@ -14,6 +14,7 @@ from sync_widgets.sources.host.watch import HostWatch
 from sync_widgets.sources.logwriter.handles import Handles
 from sync_widgets.sources.logwriter.invocations import Invocations
 from sync_widgets.sources.logwriter.labels import labels_going_to
+from sync_widgets.sources.logwriter.observer import Observer, current_observer
 from sync_widgets.sources.rawlog.accesses.copies import copied_regions
 from sync_widgets.sources.rawlog.driver_calls import role_of
 from sync_widgets.sources.rawlog.log import RawCall, RawLog, RawSpan, RawThread
@@ -52,6 +53,7 @@ class LogWriter:
         )
         self._owner = owner
         self._backend = backend
+        self._observer = current_observer()
         self._lines: dict[tuple[str, int], int] = {}
         self._threads: set[int] = set()
         self._this_thread = threading.local()
@@ -82,6 +84,7 @@ class LogWriter:
                 call["invocation"] = self.invocations.current(frame, state.id, state.step)
             except Exception as error:
                 self.log["failures"].append(repr(error))
+        self._observer.entering(call, frame, self.host)
         return call
 
     def watch_host_allocations(self, indexes: Iterable[int]) -> None:
@@ -135,6 +138,7 @@ class LogWriter:
         self.log["sources"] = [describe_line(*line) for line in list(self._lines)]
         # Cycles keep this object for a while, but must not keep the user's arrays or large tables.
         del self._owner, self.invocations
+        self._observer = Observer()
 
     def _thread(self) -> int:
         # Asking the system each time is slow in sandboxes.
@@ -150,6 +154,7 @@ class LogWriter:
     def _line_of(self, frame: FrameType | None) -> int | None:
         if frame is None:
             return None
+        frame = self._observer.blamed(frame)
         with self._lock:
             line = (frame.f_code.co_filename, frame.f_lineno or 0)
             return self._lines.setdefault(line, len(self._lines))

@@ -3,11 +3,9 @@
 import pytest
 
 from sync_widgets.course import locations
-from sync_widgets.course.exercises.results import arguments_from, copied_to_host, difference
+from sync_widgets.course.exercises.results import arguments_from, called_with, copied_to_host, difference
 from sync_widgets.course.mode import MODE
 from tests.helpers.answer_list import ANSWERS, LESSONS
-
-pytestmark = pytest.mark.usefixtures("forked_simulator")
 
 # Each goes by its solution's name. A test below makes sure that this leaves none out.
 EXERCISES = {
@@ -41,7 +39,7 @@ def verdict(answer):
         for name, answer in ANSWERS.items()
     ],
 )
-def test_on_the_simulator(answer, monkeypatch):
+def test_on_the_virtual_gpu(answer, monkeypatch):
     monkeypatch.setenv(MODE, "replay")
     assert verdict(answer) == "simulated"
 
@@ -61,7 +59,7 @@ def test_a_right_answer_that_is_always_simulated_also_works_on_the_gpu(name):
     exercise, function, _ = ANSWERS[name]
     for case in exercise._gpu_cases:
         result, _ = copied_to_host(function(*arguments_from(exercise._inputs, case)))
-        assert difference(result, exercise._expected(**case), exercise._tolerance) is None
+        assert difference(result, called_with(exercise._expected, case, 0), exercise._tolerance) is None
 
 
 @each_exercise

@@ -6,8 +6,6 @@ from numba import cuda, int32
 
 import sync_widgets as sw
 
-pytestmark = pytest.mark.usefixtures("forked_simulator")
-
 ANY_VALUES = sw.Exercise(
     "Anything",
     inputs=lambda: cuda.to_device(np.zeros((2, 4), np.int32)),

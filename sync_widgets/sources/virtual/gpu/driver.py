@@ -36,6 +36,7 @@ class Driver:
         self.caller = Caller()
         self.recording: Recording | None = None
         self.calls = 0
+        self.charges_compiling = True
         self.kernel_faults: list[Any] | None = None  # a list while kernels are checked
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)

@@ -126,6 +126,8 @@ class Kernel(StandIn):
         if overload.compiled.has_fixed_cost and given.are_numbas_own and faults is None:
             repeatable = _repeatable(overload.compiled, values, (grid, block, shared), debug)
             kernel = kernel._replace(repeatable=repeatable)
+        kernel.args["shared_bytes"] = shared + overload.compiled.shared_bytes
+        kernel.args["cooperative"] = overload.compiled.is_cooperative
         queue_of(stream).submit("cuLaunchKernelEx", kernel)
         given.copy_back(stream)
 
@@ -137,7 +139,7 @@ class Kernel(StandIn):
             with recording.writer.span("compile", title) if recording else contextlib.nullcontext():
                 declared, check = self._declared_for(types), driver.kernel_faults is not None
                 compiled = compile_kernel(self.py_func, args, declared, check=check)
-                driver.clock.advance(0 if self.declared else _COMPILE_NS)
+                driver.clock.advance(_COMPILE_NS * (driver.charges_compiling and not self.declared))
             self.overloads[types] = Overload(compiled)
         overload: Overload = self.overloads[types]
         return overload
