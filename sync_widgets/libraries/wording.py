@@ -13,12 +13,13 @@ class Wording:
     """Templates for `str.format`, in the CUDA runtime's terms. Each adapter has a subclass."""
 
     # Code.
+    module: tuple[str, str] | None = None  # the name that this code uses for one, and its own
     legacy_stream = "cudaStreamLegacy"
     per_thread_stream = "cudaStreamPerThread"
     device_sync = "cudaDeviceSynchronize()"
     stream_sync = "cudaStreamSynchronize({stream})"
-    record_done = "cudaEventRecord(done, {stream})"
-    wait_for_done = "cudaStreamWaitEvent({stream}, done)"
+    record_done = "cudaEventRecord({event}, {stream})"
+    wait_for_done = "cudaStreamWaitEvent({stream}, {event})"
     record_in = "cudaEventRecord(event, {stream})"
     pinned_array = "cudaMallocHost"
 

@@ -12,17 +12,20 @@ from sync_widgets.trace.records import (
     Access,
     DeviceSpan,
     Event,
+    Frame,
     Op,
     Provenance,
     Run,
     Source,
     Stream,
+    StreamVariable,
     Thread,
 )
 from sync_widgets.trace.regions import Region
 
 FORMAT = "sync-widgets-trace"
-VERSION = 1
+VERSION = 2
+_WITHOUT_STACKS = 1  # the version of a file that has none, which earlier releases then open
 
 _OP_FIELDS = [field.name for field in dataclasses.fields(Op) if field.name != "id"]
 _op_values = operator.attrgetter(*_OP_FIELDS)
@@ -73,12 +76,14 @@ def _document_from(run: Run) -> dict[str, Any]:
         "events": {event: index for index, event in enumerate(events)},
         "sources": {},
         "accesses": {},
+        "stacks": {},
     }
     ops = [_stored_op(op, tables) for op in run.ops]
     spans = [span._asdict() for span in run.device_spans]
+    stacks = [list(map(_stored_frame, stack)) for stack in tables["stacks"]]
     return {
         "format": FORMAT,
-        "version": VERSION,
+        "version": VERSION if stacks else _WITHOUT_STACKS,
         "title": run.title,
         "provenance": dataclasses.asdict(run.provenance),
         "host_end": run.host_end,
@@ -88,6 +93,7 @@ def _document_from(run: Run) -> dict[str, Any]:
         **({"device_spans": spans} if spans else {}),
         **{key: list(map(dataclasses.asdict, tables[key])) for key in _RECORDS},
         "accesses": [list(map(_stored_access, accesses)) for accesses in tables["accesses"]],
+        **({"stacks": stacks} if stacks else {}),
         "ops": ops,
     }
 
@@ -97,6 +103,7 @@ def _run_from(document: dict[str, Any]) -> Run:
         key: tuple(record(**fields) for fields in document[key]) for key, record in _RECORDS.items()
     }
     tables["accesses"] = tuple(tuple(map(_access, group)) for group in document.get("accesses", ()))
+    tables["stacks"] = tuple(tuple(map(_frame, stack)) for stack in document.get("stacks", ()))
     return Run(
         title=document["title"],
         provenance=Provenance(**document["provenance"]),
@@ -148,3 +155,23 @@ def _access(stored: dict[str, Any]) -> Access:
     fields = stored.copy()
     steps = tuple(map(tuple, fields.pop("steps")))
     return Access(region=Region(fields.pop("address"), fields.pop("width"), steps), **fields)
+
+
+def _stored_frame(frame: Frame) -> dict[str, Any]:
+    return frame._asdict() | {
+        "source": dataclasses.asdict(frame.source),
+        "loops": list(frame.loops),
+        "variables": list(frame.variables),
+        "modules": list(map(list, frame.modules)),
+        "streams": [variable._asdict() for variable in frame.streams],
+    }
+
+
+def _frame(stored: dict[str, Any]) -> Frame:
+    return Frame(**stored)._replace(
+        source=Source(**stored["source"]),
+        loops=tuple(stored["loops"]),
+        variables=tuple(stored["variables"]),
+        modules=tuple(map(tuple, stored["modules"])),
+        streams=tuple(StreamVariable(**variable) for variable in stored["streams"]),
+    )

@@ -37,6 +37,7 @@ Memory = Literal["pageable", "pinned", "managed", "device"]
 Origin = Literal["live", "recorded", "imported", "predicted", "simulated"]
 Mode = Literal["read", "write", "atomic", "unknown", "keep"]
 Intent = Literal["wait", "copy", "async-copy", "launch", "implicit"]
+StatementForm = Literal["plain", "return", "header", "lambda"]
 
 DEVICE_WORK: frozenset[OpKind] = frozenset({"kernel", "copy", "memset"})
 SYNCS: frozenset[OpKind] = frozenset({"stream-sync", "event-sync", "device-sync"})
@@ -83,6 +84,26 @@ class Source:
 
     def __str__(self) -> str:
         return f"{self.file}, line {self.line}" if self.line else self.file
+
+
+class StreamVariable(NamedTuple):
+    code: str  # such as `side` or `streams[1]`
+    stream: int  # its id
+    library: str
+
+
+class Frame(NamedTuple):
+    """A statement of the user's, as it ran. docs/trace-format.md explains the fields."""
+
+    source: Source
+    first_line: int
+    last_line: int
+    form: StatementForm
+    function: int
+    loops: tuple[int, ...]
+    variables: tuple[str, ...]
+    modules: tuple[tuple[str, str], ...]
+    streams: tuple[StreamVariable, ...]
 
 
 class Access(NamedTuple):
@@ -132,6 +153,7 @@ class Op:
     intent: Intent | None = None
     library: str | None = None
     overhead: int | None = None
+    stack: tuple[Frame, ...] | None = None
 
     @property
     def start(self) -> int:

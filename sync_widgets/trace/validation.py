@@ -15,6 +15,7 @@ LISTS = {
     "start_event": "events",
     "source": "sources",
     "accesses": "accesses",
+    "stack": "stacks",
 }
 
 

@@ -1,4 +1,4 @@
-"""The message and the fix of a race: what it is about, and why nothing orders it."""
+"""The message of a race: what it is about, and why nothing orders it."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -7,10 +7,7 @@ from sync_widgets.analysis.findings.wording import (
     line,
     named,
     sentence,
-    stream_code,
     stream_name,
-    sync_code,
-    wording_of,
 )
 from sync_widgets.analysis.happens_before.conflicts import Conflict
 from sync_widgets.libraries import adapter_for
@@ -21,8 +18,8 @@ Doubt = Literal["threads", "host-function", "code", "function", "extent"]
 _VERBS = {"read": "reads", "write": "writes", "atomic": "updates", "unknown": "uses"}
 _GERUNDS = {"read": "reading", "write": "writing", "atomic": "updating", "unknown": "using"}
 _DOUBTS: dict[Doubt, str] = {
-    "threads": "In this run the threads took turns, but nothing visible makes them. If a lock "
-    "does, all is well.",
+    "threads": "In this run the threads came in a safe order, but nothing visible makes them. If "
+    "a flag of yours does, all is well.",
     "code": "A library's kernel is involved, and which bytes it touches cannot be checked.",
     "host-function": "A host function is queued between them. If the program waits for its "
     "signal, all is well.",
@@ -38,13 +35,13 @@ def message(conflict: Conflict, doubt: Doubt | None, run: Run) -> str:
     other = f"{named(first, second)}{_where(first, second)}"
     if is_reuse(conflict):
         fault = (
-            f"{subject} {_verb(second, second_access)} {_array(second_access)}, whose memory was "
-            f"{_array(first_access, 'another array')} until that was dropped. {sentence(other)} "
+            f"{subject} {_verb(second, second_access)} {array_text(second_access)}, whose memory was "
+            f"{array_text(first_access, 'another array')} until that was dropped. {sentence(other)} "
             f"may still be {_GERUNDS[first_access.mode]} it: {_pool(run)} hands a block out again "
             "at once, without asking other streams."
         )
     else:
-        array = _array(second_access if second_access.name else first_access)
+        array = array_text(second_access if second_access.name else first_access)
         alias = first_access.name and second_access.name not in (None, first_access.name)
         fault = (
             f"{subject} {_verb(second, second_access)} {array} while {other} may still be "
@@ -59,51 +56,6 @@ def message(conflict: Conflict, doubt: Doubt | None, run: Run) -> str:
         when = "In this prediction they come" if is_predicted else "In this run they came"
         return f"{fault} {when} in the right order, but only by luck."
     return fault
-
-
-def fix(conflict: Conflict, doubt: Doubt | None) -> str:
-    first, _, second, _, _ = conflict
-    if doubt == "threads":
-        return (
-            f"Unless a lock already orders them, let the thread of {line(first, second)} finish "
-            f"first: join it, or wait for its future, before {line(second)}."
-        )
-    wait = sync_code(first, second)
-    if is_reuse(conflict):
-        remedy = f"keep {_array(conflict.first_access, 'the first array')} alive until after"
-        remedy += f" {wait}."
-    elif second.kind == "host-access" or first.thread != second.thread:
-        remedy = f"call {wait} before {line(second)}."
-        if first.thread != second.thread:
-            remedy = (
-                f"call {wait} after {line(first, second)}, and let {line(second)} run "
-                "only after that: start its thread later, or join the other one first."
-            )
-    elif first.parent is not None and first.parent == second.parent:
-        remedy = (
-            f"while recording the graph, make the branch of `{second.name}` wait for an event "
-            f"that is recorded after `{first.name}`."
-        )
-    elif first.library != second.library:  # neither takes the other's streams or events
-        remedy = f"call {wait} before {line(second)}."
-    else:
-        remedy = f"put both in one stream, or {_event_fix(first, second)}."
-    return (
-        f"If they can touch the same elements, {remedy}" if doubt == "extent" else sentence(remedy)
-    )
-
-
-def _event_fix(first: Op, second: Op) -> str:
-    wording = wording_of(second)
-    producer, consumer = (stream_code(op.stream, wording) for op in (first, second))
-    if producer == consumer:
-        producer, consumer = "first_stream", "second_stream"
-    after, before = f"after {line(first, second)}", f"before {line(second)}"
-    if first.source == second.source:
-        after, before = "after the earlier round", "before the later one"
-    record = wording.record_done.format(stream=producer)
-    wait = wording.wait_for_done.format(stream=consumer)
-    return f"add `{record}` {after} and `{wait}` {before}"
 
 
 def _why_unordered(first: Op, second: Op, run: Run) -> str:
@@ -170,7 +122,7 @@ def _verb(op: Op, access: Access) -> str:
     return "may write" if op.unchecked and access.mode == "write" else _VERBS[access.mode]
 
 
-def _array(access: Access, otherwise: str = "a temporary array") -> str:
+def array_text(access: Access, otherwise: str = "a temporary array") -> str:
     return f"`{access.name}`" if access.name else otherwise
 
 

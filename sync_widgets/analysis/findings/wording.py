@@ -4,21 +4,23 @@ import re
 
 from sync_widgets.libraries import adapter_for
 from sync_widgets.libraries.wording import Wording
-from sync_widgets.trace.records import Op, Stream
+from sync_widgets.trace.records import Op, Source, Stream
 
-_VARIABLE = re.compile(r"[^\W\d]\w*(\.\w+|\[[^\]]+\])*")
+VARIABLE = re.compile(r"[^\W\d]\w*(\.\w+|\[[^\]]+\])*")
 _LONGEST_NAME = 48
 
 
 def line(op: Op, beside: Op | None = None) -> str:
     """The file is named only where it differs from that of the operation `beside` it."""
-    if op.source is None:
-        return "library code"
-    if not op.source.line:
-        return f"`{op.source.file}`"
-    if beside and beside.source and beside.source.file != op.source.file:
-        return f"line {op.source.line} of {op.source.file.rpartition('/')[2]}"
-    return f"line {op.source.line}"
+    return line_at(op.source, op.source.line, beside) if op.source else "library code"
+
+
+def line_at(source: Source, number: int, beside: Op | None) -> str:
+    if not number:
+        return f"`{source.file}`"
+    if beside and beside.source and beside.source.file != source.file:
+        return f"line {number} of {source.file.rpartition('/')[2]}"
+    return f"line {number}"
 
 
 def named(op: Op, beside: Op | None = None) -> str:
@@ -40,30 +42,12 @@ def stream_name(stream: Stream | None) -> str:
     if stream and stream.kind == "per-thread":
         return "the per-thread default stream"
     variable, mark, number = str(stream).partition(" #")
-    return f"stream `{variable}`{mark}{number}" if _VARIABLE.fullmatch(variable) else str(stream)
+    return f"stream `{variable}`{mark}{number}" if VARIABLE.fullmatch(variable) else str(stream)
 
 
 def wording_of(*ops: Op) -> Wording:
     """That of the first of these operations that a library made."""
     return adapter_for(next((op.library for op in ops if op.library), None)).wording
-
-
-def stream_code(stream: Stream | None, wording: Wording) -> str:
-    if stream and stream.kind == "legacy":
-        return wording.legacy_stream
-    if stream and stream.kind == "per-thread":
-        return wording.per_thread_stream
-    name = stream.name.partition(" #")[0] if stream else ""
-    return name if _VARIABLE.fullmatch(name) else "stream"
-
-
-def stream_sync_code(stream: Stream | None, wording: Wording) -> str:
-    return wording.stream_sync.format(stream=stream_code(stream, wording))
-
-
-def sync_code(op: Op, *related: Op) -> str:
-    """The narrowest host wait for this operation."""
-    return f"`{stream_sync_code(op.stream, wording_of(op, *related))}`"
 
 
 def array_name(*ops: Op, on_host: bool = False) -> str | None:

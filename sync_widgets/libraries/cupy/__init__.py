@@ -15,16 +15,17 @@ _NEVER_DESCRIBED = re.compile(r"_fft|process_kernel|cutlass|^cupy_concatenate|^c
 
 
 class CuPyWording(Wording):
+    module = ("cp", "cupy")
     legacy_stream = "cp.cuda.Stream.null"
     per_thread_stream = "cp.cuda.Stream.ptds"
     device_sync = "cp.cuda.Device().synchronize()"
     stream_sync = "{stream}.synchronize()"
-    record_done = "done = {stream}.record()"
-    wait_for_done = "{stream}.wait_event(done)"
+    record_done = "{event} = {stream}.record()"
+    wait_for_done = "{stream}.wait_event({event})"
     record_in = ".record({stream})"
     pinned_array = "cupyx.empty_pinned(shape, dtype)"
     pool = "CuPy's pool"
-    give_stream = "Move {line} inside the `with stream:` block of the work it belongs to."
+    give_stream = "Move {line} inside the `with` block of the stream that its work belongs to."
     fewer_launches = (
         "Work on whole arrays in place of the loop, merge the steps with `@cp.fuse`, or record the "
         "loop as a graph between `stream.begin_capture()` and `stream.end_capture()`."

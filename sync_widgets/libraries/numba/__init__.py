@@ -12,19 +12,20 @@ from sync_widgets.trace.regions import Layout
 
 
 class NumbaWording(Wording):
+    module = ("cuda", "numba.cuda")
     legacy_stream = "cuda.default_stream()"
     per_thread_stream = "cuda.per_thread_default_stream()"
     device_sync = "cuda.synchronize()"
     stream_sync = "{stream}.synchronize()"
-    record_done = "done = cuda.event(); done.record({stream})"
-    wait_for_done = "done.wait({stream})"
+    record_done = "{event} = cuda.event(); {event}.record({stream})"
+    wait_for_done = "{event}.wait({stream})"
     record_in = ".record({stream})"
     pinned_array = "cuda.pinned_array(shape, dtype)"
-    give_stream = "Give {line} the stream of the work it belongs to: `stream=stream`."
+    give_stream = "Give {line} the stream of the work it belongs to, as its `stream=` argument."
     give_stream_by_kind: ClassVar[Mapping[str, str]] = {
-        "kernel": "Give {line} the stream of the work it belongs to: "
+        "kernel": "Give {line} the stream of the work it belongs to, as in "
         "`kernel[blocks, threads, stream]`.",
-        "event-record": "On {line}, name the stream that the event is for: `.record(stream)`.",
+        "event-record": "On {line}, pass `record` the stream that the event is for.",
     }
     foreign_argument = Advice(
         "For a CuPy array passed to a Numba kernel ({line})",

@@ -7,11 +7,12 @@ from sync_widgets.libraries.wording import Advice, Wording
 
 
 class TorchWording(Wording):
+    module = ("torch", "torch")
     legacy_stream = "torch.cuda.default_stream()"
     device_sync = "torch.cuda.synchronize()"
     stream_sync = "{stream}.synchronize()"
-    record_done = "done = {stream}.record_event()"
-    wait_for_done = "{stream}.wait_event(done)"
+    record_done = "{event} = {stream}.record_event()"
+    wait_for_done = "{stream}.wait_event({event})"
     record_in = ".record({stream})"
     per_thread_stream = "torch.cuda.current_stream()"
     pin_memory = "Make the host's tensor with `pin_memory=True`, or give that to its DataLoader."

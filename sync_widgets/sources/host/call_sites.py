@@ -1,5 +1,6 @@
 """Tells user frames from library frames, to attribute a CUDA call to a source line."""
 
+import inspect
 import linecache
 import sys
 from collections.abc import Iterator
@@ -15,6 +16,9 @@ class CallSites:
         package = top_package(owner.f_globals.get("__name__"))
         self._own_package = None if package in ("sync_widgets", "__main__") else package
         self._is_users: dict[str, bool] = {}
+        while owner.f_back and _is_context_manager(owner):
+            owner = owner.f_back
+        self._owner = (id(owner), owner.f_code)  # the frame itself would keep its variables alive
 
     def is_users(self, frame: FrameType) -> bool:
         filename = frame.f_code.co_filename
@@ -36,6 +40,21 @@ class CallSites:
         while frame := self.innermost(frame):
             yield frame
             frame = frame.f_back
+
+    def callers(self, frame: FrameType) -> Iterator[FrameType]:
+        """The user's frames outside this one, as far as the one that opened the capture."""
+        owner, code = self._owner
+        while not (id(frame) == owner and frame.f_code is code) and frame.f_back:
+            frame = frame.f_back
+            if self.is_users(frame):
+                yield frame
+
+
+def _is_context_manager(frame: FrameType) -> bool:
+    """Such a frame is off the stack while the block of its `with` runs."""
+    code = frame.f_code
+    is_generator = bool(code.co_flags & inspect.CO_GENERATOR)
+    return is_generator or code.co_name in ("__enter__", "enter_context")
 
 
 def describe_line(filename: str, line: int) -> RawSource:

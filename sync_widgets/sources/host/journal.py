@@ -10,6 +10,7 @@ from typing import Any
 from sync_widgets.sources.host.clocks import Reading, Readings
 from sync_widgets.sources.host.effects import HostAccess
 from sync_widgets.sources.host.ranges import WatchedRanges
+from sync_widgets.sources.host.stacks import StackReader
 
 Event = dict[str, Any]
 _NAMES = {"read": "host read", "write": "host write", "unknown": "host use", "keep": "host keeps"}
@@ -27,6 +28,7 @@ class ThreadState:
         self.suspensions = 0
         self.attached = False
         self.last_reading: Reading | None = None
+        self.stacks: dict[int | None, object] = {}  # the last one logged, by line
         self.runs_in_epoch: dict[object, int] = {}
         self.events_in_epoch: dict[tuple[int | None, str], Event] = {}
         self.accesses_in_epoch: set[tuple[int | None, HostAccess]] = set()
@@ -45,8 +47,10 @@ class Journal:
         now: Callable[[], int],
         thread: Callable[[], int],
         line_of: Callable[[FrameType], int | None],
+        stacks: StackReader,
     ) -> None:
-        self.line_of = line_of
+        self._line_of = line_of
+        self._stacks = stacks
         self.watched = WatchedRanges()
         self.readings = Readings()
         self.closed = False
@@ -69,6 +73,15 @@ class Journal:
             if (token := self.start_tokens.pop(thread, None)) is not None:
                 self.write(state, "thread-resume", "thread start", None, token=token)
         return state
+
+    def line_of(self, frame: FrameType) -> int | None:
+        """The source of what this frame does next. Its stack is logged too, if that has changed."""
+        source, state = self._line_of(frame), self.state()
+        stack = self._stacks.read(frame)
+        if stack != state.stacks.get(source, ()):
+            state.stacks[source] = stack
+            self.write(state, "stack", "", source, frames=stack)
+        return source
 
     def note_gap(self, blind_spot: str) -> None:
         """Records why the log is incomplete. The first reason is kept."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sync_widgets.sources.host.syntax import Listing, Path, Point, end_of, start_of
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-_COMPREHENSION_FRAMES = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
+COMPREHENSION_FRAMES = ("<listcomp>", "<setcomp>", "<dictcomp>", "<genexpr>")
 # The compiler gives a statement's line to code that runs after it, or after its body.
 _NEVER_FIRST = ("FOR_ITER", "JUMP", "END_", "POP_", "PUSH_EXC", "SWAP", "RE", "STORE_", "NOP")
 
@@ -117,7 +117,7 @@ def _within_statement(path: Path) -> Path:
 
 def _statement_unit(listing: Listing, path: Path) -> Unit | None:
     name = listing.code.co_name
-    if name in _COMPREHENSION_FRAMES:
+    if name in COMPREHENSION_FRAMES:
         return None
     if name == "<lambda>":
         bodies = [node.body for node in path[:-1] if isinstance(node, ast.Lambda)]

@@ -32,10 +32,16 @@ def named_handles(
             if not issubclass(type(held), classes) and not members_of(held)[0]:
                 skipped_types.add(id(type(held)))
                 continue
-            for name, value in named_within(variable, held, classes):
-                for cls, (kind, read_handle) in readers.items():
-                    if issubclass(type(value), cls) and (handle := read_handle(value)) is not None:
-                        yield kind, handle, name, top_package(cls.__module__)
+            yield from handles_within(variable, held, readers)
+
+
+def handles_within(
+    variable: str, held: Any, readers: HandleReaders
+) -> Iterator[tuple[str, int, str, str]]:
+    for name, value in named_within(variable, held, tuple(readers)):
+        for cls, (kind, read_handle) in readers.items():
+            if issubclass(type(value), cls) and (handle := read_handle(value)) is not None:
+                yield kind, handle, name, top_package(cls.__module__)
 
 
 def named_within(name: str, held: Any, classes: tuple[type, ...]) -> Iterator[tuple[str, Any]]:

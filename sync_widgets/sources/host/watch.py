@@ -14,6 +14,7 @@ from sync_widgets.sources.host.frames import FrameWatch, watch_of, watched_frame
 from sync_widgets.sources.host.handoffs import FUTURES_FILE, Handoffs
 from sync_widgets.sources.host.journal import Journal, ThreadState
 from sync_widgets.sources.host.ranges import Range
+from sync_widgets.sources.host.stacks import StackReader, StreamsIn
 from sync_widgets.sources.host.tracing import Tracer
 from sync_widgets.trace.records import Memory
 
@@ -32,13 +33,15 @@ class HostWatch:
         now: Callable[[], int],
         thread: Callable[[], int],
         line_of: Callable[[FrameType], int | None],
+        streams_in: StreamsIn = lambda variable, held: (),
     ) -> None:
         self._sites = sites
-        self._journal = Journal(events, now, thread, line_of)
+        self._journal = Journal(events, now, thread, line_of, StackReader(sites, streams_in))
         self.state = self._journal.state
         self.watched_ranges = self._journal.watched.ranges
         self._handoffs = Handoffs(self._journal, self._before_handoff)
         self._library_files: set[str] = set()
+        self._call_sites: dict[int, tuple[int, int]] = {}  # by code, of its latest call
         self._tracing = False
         self._tracer = Tracer(self._enter, self._library_files)
 
@@ -71,6 +74,7 @@ class HostWatch:
             while frame is not None:
                 if watch := watch_of(frame):
                     watch.flush(frame)
+                    self._journal.line_of(frame)
                     if watch.listing.tree is None:
                         self._journal.note_gap(_NO_SOURCE)
                     break
@@ -139,10 +143,14 @@ class HostWatch:
             state = journal.state()
             if state.suspensions:
                 return None
+            watch = watch_of(frame) or FrameWatch(frame, journal, state)
             for caller, callers_watch in watched_frames(frame.f_back):
                 callers_watch.flush(caller)
+                site = (id(caller.f_code), caller.f_lasti)
+                has_moved = self._call_sites.get(id(frame.f_code), site) != site
+                watch.has_new_callers = has_moved or callers_watch.has_new_callers
+                self._call_sites[id(frame.f_code)] = site
                 break
-            watch = watch_of(frame) or FrameWatch(frame, journal, state)
             watch.state = state  # a generator may be resumed on another thread
             return watch.trace
         except Exception as error:

@@ -2,14 +2,15 @@
 
 import collections
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from types import FrameType
 from typing import Any
 
 from sync_widgets.libraries.hooks import HandleReaders
-from sync_widgets.sources.host.variable_names import named_handles
+from sync_widgets.sources.host.variable_names import handles_within, named_handles
 from sync_widgets.sources.rawlog import driver_calls
 from sync_widgets.sources.rawlog.log import LEGACY_HANDLE, PER_THREAD_HANDLE, RawHandle, RawLog
+from sync_widgets.sources.rawlog.stacks import RawStreamVariable
 
 # Libraries make nameless events all the time; a line stops searching when it never finds a name.
 _MOST_FAILED_SEARCHES = 8
@@ -26,6 +27,7 @@ class Handles:
         self._entries = {"stream": log["streams"], "event": log["events"]}
         self._readers = readers
         self._live: dict[tuple[str, Hashable], int] = {}
+        self._reuses: collections.Counter[int] = collections.Counter()  # of streams' handles
         self._failed_searches: collections.Counter[Hashable] = collections.Counter()
         self._lock = threading.RLock()
 
@@ -43,7 +45,14 @@ class Handles:
 
     def forget(self, kind: str, handle: int) -> None:
         """The driver reuses the handle values of destroyed streams and events."""
-        self._live.pop((kind, handle), None)
+        if self._live.pop((kind, handle), None) is not None and kind == "stream":
+            self._reuses[handle] += 1
+
+    def streams_in(self, variable: str, held: Any) -> Iterator[RawStreamVariable]:
+        """Those that a variable holds, whether or not a call has used them yet."""
+        for kind, handle, code, package in handles_within(variable, held, self._readers):
+            if kind == "stream" and handle > PER_THREAD_HANDLE:
+                yield code, handle, self._reuses[handle], package
 
     def nameless(self, args: dict[str, Any], site: Hashable) -> list[RawHandle]:
         """The entries that a call uses and that are still worth a search from this line."""

@@ -49,7 +49,12 @@ class LogWriter:
         self.handles = Handles(log, backend.handle_readers, backend.describe_stream)
         self.invocations = Invocations(log, backend.array_readers, backend.calling_library)
         self.host = HostWatch(
-            log["host"], self.sites, now=backend.now, thread=self._thread, line_of=self._line_of
+            log["host"],
+            self.sites,
+            now=backend.now,
+            thread=self._thread,
+            line_of=self._line_of,
+            streams_in=self.handles.streams_in,
         )
         self._owner = owner
         self._backend = backend

@@ -15,6 +15,7 @@ from sync_widgets.sources.rawlog.graph_nodes import blind_spot_of, work_in_order
 from sync_widgets.sources.rawlog.host_operations import host_operations
 from sync_widgets.sources.rawlog.intents import intents_of
 from sync_widgets.sources.rawlog.log import OWN_KERNEL, RawActivity, RawCall, RawLog, RawSpan
+from sync_widgets.sources.rawlog.stacks import Stacks
 from sync_widgets.sources.rawlog.stream_capture import executed_calls
 from sync_widgets.trace.records import DEVICE_WORK, Origin, Provenance, Run, Source, Stream
 
@@ -43,6 +44,7 @@ class _Conversion:
         self._streams = identities.streams_of(log, self._threads)
         self._events = identities.events_of(log)
         self._sources = [Source(**source) for source in log["sources"]]
+        self._stacks = Stacks(log, self._sources)
         self._stream_by_cupti_id = {
             raw["cupti_id"]: self._streams[index] for index, raw in enumerate(log["streams"])
         }
@@ -175,6 +177,7 @@ class _Conversion:
         return {
             "thread": self._threads[raw["thread"]],
             "source": None if raw["source"] is None else self._sources[raw["source"]],
+            "stack": self._stacks.at(raw["thread"], raw["source"], raw["start"]),
             "call_start": start,
             "call_end": max(raw.get("end", self._log["end"]) - self._origin, start),
         }

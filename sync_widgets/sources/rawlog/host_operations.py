@@ -16,7 +16,7 @@ def host_operations(
     """In time order. `after` holds indexes into the list; `active_threads` made CUDA calls."""
     ordered = sorted(events, key=lambda event: event["time"])
     intervals = [event for event in ordered if event["kind"] == "interval"]
-    ordered = [event for event in ordered if event["kind"] != "interval"]
+    ordered = [event for event in ordered if event["kind"] not in ("interval", "stack")]
     active = {*active_threads, *(e["thread"] for e in ordered if e["kind"] not in HANDOFFS)}
     after = _useful_handoffs(ordered, active)
     signals = {signal for earlier in after.values() for signal in earlier}

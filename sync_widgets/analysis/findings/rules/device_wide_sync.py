@@ -11,6 +11,9 @@ from sync_widgets.analysis.findings.evidence import (
     stream_id,
 )
 from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.fixes.places import Places
+from sync_widgets.analysis.findings.fixes.races import MOST_EXAMPLES
+from sync_widgets.analysis.findings.fixes.spelling import Need, stream_code, wait_code
 from sync_widgets.analysis.findings.rule import Rule
 from sync_widgets.analysis.findings.waits.needed_waits import NeededWaits, needed_waits
 from sync_widgets.analysis.findings.waits.verdicts import Verdict
@@ -20,8 +23,6 @@ from sync_widgets.analysis.findings.wording import (
     named,
     sentence,
     stream_name,
-    stream_sync_code,
-    wording_of,
 )
 from sync_widgets.analysis.happens_before.steps import (
     call_step,
@@ -111,7 +112,7 @@ def _finding(
         f"{named(unrelated, wait)}.{cost}"
     )
     ops = distinct(op for excess in excesses for op in excess)
-    fix = _fix(wait, [_needed_streams(one, evidence, needed) for one in waits])
+    fix = _fix(waits, evidence, needed)
     return Finding("device-wide-sync", message, fix, ops, len(excesses))
 
 
@@ -153,14 +154,27 @@ def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None
     return _Excess(wait, longest, ns)
 
 
-def _fix(wait: Op, streams_by_call: list[list[Stream | None]]) -> str:
-    def code(streams: list[Stream | None]) -> str:
-        return "; ".join(stream_sync_code(stream, wording_of(wait)) for stream in streams)
-
-    if len(set(map(code, streams_by_call))) == 1:
-        return f"On {line(wait)}, write `{code(streams_by_call[0])}` instead."
-    example = code(streams_by_call[0])
-    return f"On {line(wait)}, wait only for the streams of each round, as in `{example}`."
+def _fix(waits: list[Op], evidence: Evidence, needed: NeededWaits) -> str:
+    places, ops = evidence.shared(Places), evidence.run.ops
+    by_call = [
+        [
+            Need(places.of(wait)[-1], ops[op_id_of(step)])
+            for step in sorted(needed.needed_steps[wait.id])
+        ]
+        for wait in waits[:MOST_EXAMPLES]
+    ]
+    where, work = line(waits[0]), by_call[0][0].work
+    codes = {wait_code(needs, places, exactly=True) for needs in by_call}
+    code = codes.pop() if len(codes) == 1 else None
+    if all(len(needs) == 1 for needs in by_call):  # a variable may follow them from call to call
+        in_turn = [needs[0] for needs in by_call]
+        code = stream_code(in_turn) and wait_code(in_turn, places)
+    if code:
+        return f"On {where}, write `{code}` instead."
+    return (
+        f"Keep the stream of {named(work, waits[0])}{', and of each like it,' * (len(by_call[0]) > 1)} "
+        f"in a variable that {where} can see, and there wait for that stream alone."
+    )
 
 
 RULE = Rule(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sync_widgets.analysis.findings.evidence import Evidence, call_time, grouped
 from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.fixes.races import RaceFixes
 from sync_widgets.analysis.findings.rule import Rule
 from sync_widgets.analysis.findings.waits.needed_waits import NeededWaits, needed_waits
 from sync_widgets.analysis.findings.waits.verdicts import Verdict
@@ -36,7 +37,9 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         if kept and not _is_worth_restructuring(spare, kept):
             continue
         message = _message(spare, kept, evidence, needed)
-        yield Finding("needless-sync", message, _fix(spare, kept), tuple(spare), len(spare))
+        # The rules for races have run by now. If one needs this wait elsewhere, both say so.
+        fix = evidence.shared(RaceFixes).moves.get(spare[0].source) or _fix(spare, kept)
+        yield Finding("needless-sync", message, fix, tuple(spare), len(spare))
 
 
 def _is_worth_restructuring(spare: list[Op], kept: list[Op]) -> bool:
@@ -76,6 +79,8 @@ def _message(spare: list[Op], kept: list[Op], evidence: Evidence, needed: Needed
 
 
 def _fix(spare: list[Op], kept: list[Op]) -> str:
+    if not kept and spare[0].source and spare[0].source.text.startswith("with "):
+        return f"Let the block of {line(spare[0])} end without a wait, and keep its body."
     if not kept:
         return f"Remove the wait on {line(spare[0])}."
     if _only_the_last_is_needed(spare, kept):

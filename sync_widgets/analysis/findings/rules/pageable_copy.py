@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sync_widgets.analysis.findings.evidence import Evidence, call_time, distinct, grouped
 from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.fixes.races import MOST_EXAMPLES, RaceFixes
 from sync_widgets.analysis.findings.rule import Rule
 from sync_widgets.analysis.findings.waits.verdicts import Verdict
 from sync_widgets.analysis.findings.wording import (
@@ -12,9 +13,9 @@ from sync_widgets.analysis.findings.wording import (
     line,
     named,
     sentence,
-    sync_code,
     wording_of,
 )
+from sync_widgets.analysis.happens_before.conflicts import Conflict
 from sync_widgets.common.formatting import duration_text, size_text
 from sync_widgets.trace.records import Op
 
@@ -25,7 +26,7 @@ _LARGE_BYTES = 1 << 20
 def find(evidence: Evidence) -> Iterator[Finding]:
     pageable = (op for op in evidence.work if op.memory == "pageable")
     copies = [op for op in pageable if _could_not_be_asynchronous(op, evidence)]
-    read_of = {copy.id: read for copy, read in _early_reads(evidence)} if copies else {}
+    early = {each.first.id: each for each in reversed(_early_reads(evidence))} if copies else {}
     for group in grouped(copies, lambda op: op.source):
         copy = group[0]
         name = array_name(*group, on_host=True)
@@ -36,30 +37,34 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             f"{duration_text(sum(map(call_time, group)))}{in_all(len(group))}."
         )
         fix = _fix(copy, name)
-        reads = [read_of[op.id] for op in group if op.id in read_of]
+        conflicts = [early[op.id] for op in group if op.id in early]
+        reads = [conflict.second for conflict in conflicts]
         if reads:
             message += (
                 f" The read on {line(reads[0], copy)} comes before any wait, and works only "
                 "because of that."
             )
-            fix += f" Then wait for the stream before {line(reads[0], copy)}."
+            wait = evidence.shared(RaceFixes).of(conflicts[:MOST_EXAMPLES])
+            fix += f" Then {wait[0].lower()}{wait[1:]}"
         yield Finding("pageable-copy", message, fix, (*group, *distinct(reads)), len(group))
 
 
 def find_from_order(evidence: Evidence) -> Iterator[Finding]:
     """Today's drivers finish such a download during the call, but CUDA does not promise it."""
-    for pairs in grouped(_early_reads(evidence), lambda pair: pair[0].source):
-        copy, read = pairs[0]
+    for conflicts in grouped(_early_reads(evidence), lambda conflict: conflict.first.source):
+        copy, read = conflicts[0].first, conflicts[0].second
         message = (
             f"{sentence(named(read))} reads the result of {named(copy, read)}, which was given a "
             "stream and so only has to be queued. Nothing has waited for it. With pageable memory "
             "the driver happens to wait, but CUDA does not promise that."
         )
-        fix = f"Call {sync_code(copy)} before {line(read)}."
-        yield Finding("race", message, fix, (copy, read), len({copy.id for copy, _ in pairs}))
+        fix = evidence.shared(RaceFixes).of(conflicts[:MOST_EXAMPLES])
+        yield Finding(
+            "race", message, fix, (copy, read), len({each.first.id for each in conflicts})
+        )
 
 
-def _early_reads(evidence: Evidence) -> list[tuple[Op, Op]]:
+def _early_reads(evidence: Evidence) -> list[Conflict]:
     """Downloads into pageable memory, each with a host read that nothing orders after it."""
     conflicts, uses = evidence.conflicts, evidence.conflicts.uses
     is_download = uses.in_mode("write") & uses.pageable
@@ -68,7 +73,7 @@ def _early_reads(evidence: Evidence) -> list[tuple[Op, Op]]:
     for pairs in conflicts.batches() if is_download.any() else ():
         pairs = pairs.only(is_download[pairs.first] & is_read[pairs.second])
         unordered = conflicts.listed(pairs.only(~conflicts.are_ordered(pairs, evidence.order)))
-        found += [(c.first, c.second) for c in unordered if c.second.kind == "host-access"]
+        found += [conflict for conflict in unordered if conflict.second.kind == "host-access"]
     return found
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from sync_widgets.analysis.findings import race_text
 from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.finding import RACES, Finding
+from sync_widgets.analysis.findings.fixes.races import MOST_EXAMPLES, RaceFixes
 from sync_widgets.analysis.findings.race_candidates import RaceCandidates
 from sync_widgets.analysis.findings.rule import Rule
 from sync_widgets.analysis.happens_before.access_table import numbered
@@ -34,14 +35,14 @@ def find(evidence: Evidence) -> Iterator[Finding]:
                 continue
             for pairs in batches:
                 reported.add(pairs, not sure)
-        (conflict,) = conflicts.listed(batches[0].only(slice(1)))
+        examples = conflicts.listed(batches[0].only(slice(MOST_EXAMPLES)))
         doubt = candidates.doubt_of_first(batches[0])
         ids = dict.fromkeys(index for pairs in batches for index in conflicts.op_ids(pairs))
         seconds = (ops[index] for pairs in batches for index in _second_ids(pairs, evidence))
         yield Finding(
             "possible-race" if doubt else "race",
-            race_text.message(conflict, doubt, evidence.run),
-            race_text.fix(conflict, doubt),
+            race_text.message(examples[0], doubt, evidence.run),
+            evidence.shared(RaceFixes).of(examples, doubt),
             tuple(ops[index] for index in ids),
             len({(op.invocation, op.id if op.invocation is None else 0) for op in seconds}),
         )

@@ -5,13 +5,19 @@ from collections.abc import Iterator
 
 from sync_widgets.analysis.findings.evidence import Evidence, Timer, distinct, gpu_time, grouped
 from sync_widgets.analysis.findings.finding import Finding
+from sync_widgets.analysis.findings.fixes.places import Places
+from sync_widgets.analysis.findings.fixes.races import MOST_EXAMPLES
+from sync_widgets.analysis.findings.fixes.spelling import (
+    Need,
+    device_wait_code,
+    stream_code,
+    wait_code,
+)
 from sync_widgets.analysis.findings.rule import Rule
 from sync_widgets.analysis.findings.wording import (
     line,
     named,
-    stream_code,
     stream_name,
-    sync_code,
     wording_of,
 )
 from sync_widgets.analysis.happens_before.steps import (
@@ -56,9 +62,15 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             faults.append((start, stop, missed))
     for group in grouped(faults, lambda fault: (fault[0].source, fault[1].source)):
         start, stop, missed = group[0]
-        explain = _of_events if stop.kind == "event-record" else _of_clock
         ops = (op for start, stop, missed in group for op in (stop, start, *missed))
-        message, fix = explain(start, stop, missed)
+        places = evidence.shared(Places)
+        if stop.kind == "event-record":
+            message, fix = _of_events(start, stop, missed, places)
+        else:
+            rounds = (
+                Need(places.of(stop)[-1], work[-1]) for _, stop, work in group[:MOST_EXAMPLES]
+            )
+            message, fix = _of_clock(start, stop, missed, list(rounds), places)
         yield Finding("unsynced-timer", message, fix, distinct(ops), len(group))
 
 
@@ -84,34 +96,40 @@ def _misleads(start: Op, stop: Op, missed: list[Op], work: list[Op]) -> bool:
     return is_launch_alone and stop.start - launches[-1].call_end < _AT_ONCE_NS
 
 
-def _of_clock(start: Op, stop: Op, missed: list[Op]) -> tuple[str, str]:
+def _of_clock(
+    start: Op, stop: Op, missed: list[Op], needs: list[Need], places: Places
+) -> tuple[str, str]:
     longest = max(missed, key=gpu_time)
     overrun = max(op.end for op in missed) - stop.start
     outcome = f"the GPU worked on for {duration_text(overrun)} more"
     if overrun <= 0:
         outcome = "the GPU had finished only by luck"
-    wait = sync_code(longest)
-    if len({op.stream for op in missed}) > 1 or (
-        longest.stream and longest.stream.kind == "legacy"
-    ):
-        wait = f"`{wording_of(longest).device_sync}`"
+    place = needs[0].place
+    in_own_stream = (
+        len({op.stream for op in missed}) == 1
+        and longest.stream
+        and longest.stream.kind != "legacy"
+    )
+    wait = in_own_stream and stream_code(needs) and wait_code(needs, places)
     return (
         f"The clock is read on {line(stop)} without a wait for {named(longest, stop)}, so it "
         f"times the queuing and not the work. Since {line(start, stop)} it measured "
         f"{duration_text(stop.start - start.start)}, and {outcome}.",
-        f"To time the work, call {wait} before {line(stop)}.",
+        f"To time the work, call `{wait or device_wait_code(place, longest)}` before "
+        f"{place.first_line(stop)}.",
     )
 
 
-def _of_events(start: Op, stop: Op, missed: list[Op]) -> tuple[str, str]:
+def _of_events(start: Op, stop: Op, missed: list[Op], places: Places) -> tuple[str, str]:
     longest = max(missed, key=gpu_time)
-    wording = wording_of(stop)
-    record = wording.record_in.format(stream=stream_code(longest.stream, wording))
+    at_both = [Need(places.of(op)[-1], longest) for op in (start, stop)]
+    stream = stream_code(at_both, stop.library)
+    how = f": `{wording_of(stop).record_in.format(stream=stream)}`" if stream else ""
     return (
         f"The events on {line(start, stop)} and {line(stop)} seem to time {named(longest, stop)}, "
         f"which ran for {duration_text(gpu_time(longest))} in {stream_name(longest.stream)}. But "
         f"the second is recorded in {stream_name(stop.stream)}, which does not wait for it.",
-        f"Record both events in the stream that does the work: `{record}`.",
+        f"Record both events in the stream that does the work{how}.",
     )
 
 

@@ -1,0 +1,114 @@
+"""Chooses the fix of a race."""
+
+from collections.abc import Sequence
+
+from sync_widgets.analysis.findings.evidence import Evidence, grouped
+from sync_widgets.analysis.findings.fixes.event import event_between
+from sync_widgets.analysis.findings.fixes.host_wait import (
+    Pair,
+    Remedy,
+    host_wait,
+    wait_after,
+    where_it_is_queued,
+)
+from sync_widgets.analysis.findings.fixes.places import Places, function_of
+from sync_widgets.analysis.findings.fixes.spelling import Need, stream_code, wait_code
+from sync_widgets.analysis.findings.race_text import Doubt, array_text, is_reuse
+from sync_widgets.analysis.findings.wording import line, sentence
+from sync_widgets.analysis.happens_before.conflicts import Conflict
+from sync_widgets.analysis.happens_before.steps import call_step, issuing_call_step, work_step
+from sync_widgets.trace.records import Op, Source
+
+MOST_EXAMPLES = 64  # of a finding's conflicts, which its fix is checked against
+_MOST_REMEDIES = 3
+
+
+class RaceFixes:
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._places = evidence.shared(Places)
+        self.moves: dict[Source | None, str] = {}  # the fixes that move a wait, by its line
+
+    def of(self, conflicts: Sequence[Conflict], doubt: Doubt | None = None) -> str:
+        """Two lines can race by way of several callers, or in both orders. Each gets a sentence."""
+        texts: list[str] = []
+        for same in _uncovered(grouped(conflicts, self._statements))[:_MOST_REMEDIES]:
+            text, moved = self._remedy(same)
+            if moved:
+                self.moves[moved.source] = f"{sentence(text)}."
+            texts.append(text)
+            if not self._are_calls_ordered(same[0].first, same[0].second):
+                break
+        lead, *others = dict.fromkeys(texts)
+        if doubt in ("extent", "threads"):
+            condition = "they can touch the same elements"
+            lead = f"if {condition if doubt == 'extent' else 'nothing else orders them'}, {lead}"
+        return " ".join([f"{sentence(lead)}.", *(f"Also {text}." for text in others)])
+
+    def _statements(self, conflict: Conflict) -> object:
+        first, second = conflict.first, conflict.second
+        together = self._places.in_one_function(first, second)
+        both = together or [*self._places.of(first), *self._places.of(second)]
+        return tuple(place.statement for place in both)
+
+    def _are_calls_ordered(self, first: Op, second: Op) -> bool:
+        steps = issuing_call_step(first), issuing_call_step(second)
+        return first.thread == second.thread or self._evidence.order.reaches(*steps)
+
+    def _remedy(self, conflicts: Sequence[Conflict]) -> Remedy:
+        first, access, second, _, _ = conflicts[0]
+        pairs = [(conflict.first, conflict.second) for conflict in conflicts]
+        if is_reuse(conflicts[0]):
+            needs = [Need(self._places.of(one)[-1], one) for one, _ in pairs]
+            code = stream_code(needs) and wait_code(needs, self._places)
+            wait = f"`{code}`" if code else "a wait for the stream that uses it"
+            return Remedy(f"keep {array_text(access, 'the first array')} alive until after {wait}")
+        if first.parent is not None and first.parent == second.parent:
+            return Remedy(
+                f"while recording the graph, make the branch of `{second.name}` wait for an event "
+                f"that is recorded after `{first.name}`"
+            )
+        if not self._are_calls_ordered(first, second):
+            return Remedy(self._take_turns(conflicts[0], pairs))
+        is_on_the_gpu = second.kind != "host-access" and first.thread == second.thread
+        event = event_between(pairs, self._evidence) if is_on_the_gpu else None
+        return event or host_wait(pairs, self._evidence)
+
+    def _take_turns(self, conflict: Conflict, pairs: Sequence[Pair]) -> str:
+        """For threads that run side by side, where no wait alone can help."""
+        first, access, second, other_access, _ = conflict
+        wait = "wait for that work"
+        if needs := where_it_is_queued([one for one, _ in pairs], second, self._places):
+            wait = wait_after(needs, second, self._places).text
+        functions = {function_of(self._places.of(op)[-1].frame) for op in (first, second)}
+        if len(functions) == 1:
+            array = array_text(access if access.name else other_access, "array")
+            return (
+                f"give each thread its own {array}. If they have to share it, let each hold one "
+                "`threading.Lock` from its first use of it until it has waited for its last"
+            )
+        later = f"let {line(second)} run only after"
+        how = "start its thread later, or join the other one first"
+        if first.stream is None or self._is_awaited(first):
+            return f"{later} the thread of {line(first, second)} has finished with it: {how}"
+        return f"{wait}, and {later} that: {how}"
+
+    def _is_awaited(self, work: Op) -> bool:
+        own = (op for op in reversed(self._evidence.run.ops) if op.thread == work.thread)
+        last = next(op for op in own if op.parent is None)
+        return self._evidence.order.reaches(work_step(work), call_step(last))
+
+
+def _uncovered(groups: list[list[Conflict]]) -> list[list[Conflict]]:
+    """A wait for some work is also one for what came before it in its stream."""
+
+    def covers(group: list[Conflict], other: list[Conflict]) -> bool:
+        work, user = other[0].first, other[0].second
+        firsts = (conflict.first for conflict in group)
+        return any(op.stream == work.stream and work.id <= op.id < user.id for op in firsts)
+
+    kept: list[list[Conflict]] = []
+    for group in groups:
+        if not any(covers(earlier, group) for earlier in kept):
+            kept = [*(earlier for earlier in kept if not covers(group, earlier)), group]
+    return kept
