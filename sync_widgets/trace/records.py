@@ -43,6 +43,7 @@ DEVICE_WORK: frozenset[OpKind] = frozenset({"kernel", "copy", "memset"})
 SYNCS: frozenset[OpKind] = frozenset({"stream-sync", "event-sync", "device-sync"})
 QUERIES: frozenset[OpKind] = frozenset({"stream-query", "event-query"})
 HANDOFFS: frozenset[OpKind] = frozenset({"thread-signal", "thread-resume"})
+LOCK_PREFIX = "lock "  # a resume with such a name takes that lock, and a signal gives it back
 BLOCKING_STREAMS: frozenset[StreamKind] = frozenset({"blocking", "per-thread"})
 
 

@@ -113,7 +113,7 @@ def with_op(**changes):
         (b'{"cells": []}', "not a sync-widgets trace"),
         (b'{"traceEvents": []}', "Chrome trace with no CUDA call"),
         (gzip.compress(json.dumps(document()).encode())[:200], "cut short"),
-        (with_top(version=2), "Upgrade sync-widgets"),
+        (with_top(version=3), "Upgrade sync-widgets"),
         (with_op(kind="dance"), r"ops\[0\].kind"),
         (with_op(stream=99), "stream 99, which is missing"),
         (with_op(call_end=-1), "ends before it starts"),

@@ -69,10 +69,12 @@ def records_of(document):
     rules = SCHEMA["properties"]
     yield document, {key: rules[key] for key in ("host_end", "watched", "notes", "exit_error")}
     yield document["provenance"], {"origin": rules["provenance"]["properties"]["origin"]}
-    for key in ("ops", "threads", "streams", "events", "sources", "device_spans"):
+    for key in ("ops", "threads", "streams", "events", "device_spans"):
         yield from ((record, rules[key]["items"]["properties"]) for record in document.get(key, ()))
-    for accesses in document.get("accesses", ()):
-        yield from ((each, SCHEMA["definitions"]["access"]["properties"]) for each in accesses)
+    shared = {name: rule.get("properties") for name, rule in SCHEMA["definitions"].items()}
+    yield from ((source, shared["source"]) for source in document.get("sources", ()))
+    for key, name in (("accesses", "access"), ("stacks", "frame")):
+        yield from ((each, shared[name]) for group in document.get(key, ()) for each in group)
 
 
 @must_reach(used=3, refused=40)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sync_widgets.analysis.happens_before.conflicts import Conflicts
+from sync_widgets.analysis.happens_before.locks import CriticalSections
 from sync_widgets.analysis.happens_before.steps import (
     call_step,
     work_step,
@@ -96,6 +97,10 @@ class Evidence:
     @functools.cached_property
     def conflicts(self) -> Conflicts:
         return Conflicts(self.run, self.order)
+
+    @functools.cached_property
+    def critical_sections(self) -> CriticalSections:
+        return CriticalSections(self.run, self.order)
 
     @functools.cached_property
     def finish_times(self) -> list[int]:

@@ -6,6 +6,7 @@ import typing
 import numpy as np
 
 from sync_widgets.analysis.findings.evidence import Evidence, grouped
+from sync_widgets.analysis.findings.locked_pairs import LockedPairs
 from sync_widgets.analysis.findings.race_text import Doubt
 from sync_widgets.analysis.happens_before.access_table import numbered
 from sync_widgets.analysis.happens_before.conflicts import Pairs
@@ -40,7 +41,11 @@ class RaceCandidates:
             is_cleared |= self._are_signalled(pairs)
         if evidence.observed_order is not evidence.order:
             is_cleared |= self._are_ordered_by_the_pool(pairs)
-        return pairs.only(~is_cleared) if is_cleared.any() else pairs
+        if is_cleared.any():
+            pairs = pairs.only(~is_cleared)
+        if evidence.critical_sections.releases:
+            return evidence.shared(LockedPairs).unprotected(pairs)
+        return pairs
 
     def are_doubted(self, pairs: Pairs) -> Flags:
         return functools.reduce(np.logical_or, self._doubts(pairs).values())

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.wording import (
     line,
     named,
@@ -29,7 +30,8 @@ _DOUBTS: dict[Doubt, str] = {
 }
 
 
-def message(conflict: Conflict, doubt: Doubt | None, run: Run) -> str:
+def message(conflict: Conflict, doubt: Doubt | None, evidence: Evidence) -> str:
+    run = evidence.run
     first, first_access, second, second_access, _ = conflict
     subject = sentence(f"{named(second)}{_where(second, first)}")
     other = f"{named(first, second)}{_where(first, second)}"
@@ -47,7 +49,9 @@ def message(conflict: Conflict, doubt: Doubt | None, run: Run) -> str:
             f"{subject} {_verb(second, second_access)} {array} while {other} may still be "
             f"{_GERUNDS[first_access.mode]} it{f', as `{first_access.name}`' if alias else ''}."
         )
-        if doubt != "threads":
+        if evidence.critical_sections.shared_locks(first, second):
+            fault += " Their lock keeps the calls apart, but not the GPU work that they queue."
+        elif doubt != "threads":
             fault += f" {_why_unordered(first, second, run)}"
     if doubt:
         return f"{fault} {_DOUBTS[doubt]}"

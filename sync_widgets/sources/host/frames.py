@@ -8,6 +8,8 @@ from sync_widgets.sources.host import execution, values
 from sync_widgets.sources.host.effects import HostAccess
 from sync_widgets.sources.host.execution import END, Execution
 from sync_widgets.sources.host.journal import Journal, ThreadState
+from sync_widgets.sources.host.lock_syntax import LockUses
+from sync_widgets.sources.host.locks import HeldLocks
 from sync_widgets.sources.host.lookup import Scope
 from sync_widgets.sources.host.statements import escapes_of
 from sync_widgets.sources.host.syntax import listing_of
@@ -16,6 +18,7 @@ from sync_widgets.sources.host.tracing import trace_of
 from sync_widgets.sources.host.units import InstructionInfo, Unit, info_at
 
 _LOOPING = ("FOR_ITER", "JUMP_BACKWARD")  # where a line event reports a loop's back edge
+_YIELDING = ("YIELD_VALUE", "RESUME")
 
 
 class FrameWatch:
@@ -36,6 +39,8 @@ class FrameWatch:
         # interpreted when it ends, or when it makes a call.
         self._iteration: Execution | None = None
         self._iteration_seen: Unit | None = None
+        self._lock_uses: LockUses | None = None
+        self._locks: HeldLocks | None = None
 
     def trace(self, frame: FrameType, event: str, arg: Any) -> None:
         journal, state = self.journal, self.state
@@ -57,6 +62,8 @@ class FrameWatch:
                         self._unit = info.unit if info.begins else None
                 else:
                     self._reach(frame, offset, info)
+                if info.locks is not self._lock_uses:
+                    self._follow_locks(frame, info.locks)
             elif event == "return":
                 self._leave(frame, arg)
             elif event == "exception" and self._statement:
@@ -79,6 +86,10 @@ class FrameWatch:
                 self._statement = execution.begin(info.unit, frame, self.journal, self.state)
         if self.listing.tree is None:
             self._without_source(frame)
+
+    def _follow_locks(self, frame: FrameType, uses: LockUses | None) -> None:
+        self._lock_uses, self._locks = uses, self._locks or HeldLocks(self.journal)
+        self._locks.move_to(frame, uses)
 
     def flush(self, frame: FrameType) -> None:
         """Logs the effects that the current line has had so far."""
@@ -135,6 +146,8 @@ class FrameWatch:
         if self._statement:
             self._statement.advance(END)
             self._statement = None
+        if self._lock_uses and info.opname not in _YIELDING:
+            self._follow_locks(frame, None)
         caller = frame.f_back
         if caller and is_timer(caller.f_code):  # it stops its clock once this function returns
             self.journal.clock_read(

@@ -18,8 +18,8 @@ from types import FrameType
 from typing import Any
 
 from sync_widgets.sources.host.journal import Journal
+from sync_widgets.sources.host.thread_gates import Method, Patch, ThreadGates
 
-Method = Callable[..., Any]
 FUTURES_FILE = concurrent.futures.wait.__code__.co_filename
 _WAITS_FOR_FUTURES = (concurrent.futures.wait.__code__, concurrent.futures.as_completed.__code__)
 _USES_EVENTS_ITSELF = ("threading", "concurrent.futures._base")
@@ -37,7 +37,7 @@ class Handoffs:
     @contextlib.contextmanager
     def patched(self) -> Iterator[None]:
         queues = (queue.Queue, queue.LifoQueue, queue.PriorityQueue)
-        patches: list[tuple[type, str, Method]] = [
+        patches: list[Patch] = [
             (threading.Thread, "start", self._start),
             (threading.Thread, "join", self._join),
             (threading.Event, "set", self._set),
@@ -49,6 +49,7 @@ class Handoffs:
             *((cls, "_get", self._get) for cls in queues),
             (queue.Queue, "task_done", self._task_done),
             (queue.Queue, "join", self._tasks_done),
+            *ThreadGates(self._journal, self._log_edge).patches(),
         ]
         with contextlib.ExitStack() as stack:
             for cls, name, around in patches:

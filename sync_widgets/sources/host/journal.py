@@ -11,9 +11,11 @@ from sync_widgets.sources.host.clocks import Reading, Readings
 from sync_widgets.sources.host.effects import HostAccess
 from sync_widgets.sources.host.ranges import WatchedRanges
 from sync_widgets.sources.host.stacks import StackReader
+from sync_widgets.trace.records import LOCK_PREFIX
 
 Event = dict[str, Any]
 _NAMES = {"read": "host read", "write": "host write", "unknown": "host use", "keep": "host keeps"}
+_MOST_LOCK_EVENTS = 100_000  # a hot loop may take a lock in every round
 
 
 class ThreadState:
@@ -58,6 +60,10 @@ class Journal:
         self.tokens = itertools.count()
         self.start_tokens = weakref.WeakKeyDictionary[threading.Thread, int]()
         self.states = weakref.WeakKeyDictionary[threading.Thread, ThreadState]()
+        self.notifications: dict[object, int] = {}  # a token for the lock of each condition
+        self.logs_locks = True
+        self._locks: dict[int, tuple[str, object]] = {}  # holding one keeps its id from reuse
+        self._lock_events = itertools.count()
         self._events = events
         self._now = now
         self._thread = thread
@@ -127,6 +133,15 @@ class Journal:
             state.events_in_epoch[source, reason] = self.write(
                 state, "host-access", "host read", source, unchecked=reason
             )
+
+    def lock(self, lock: object, taken: bool) -> None:
+        if self.logs_locks:
+            self.logs_locks = next(self._lock_events) < _MOST_LOCK_EVENTS
+            if id(lock) not in self._locks:
+                self._locks.setdefault(id(lock), (f"{LOCK_PREFIX}{next(self.tokens)}", lock))
+            state = self.state()
+            self.write(state, "acquire" if taken else "release", self._locks[id(lock)][0], None)
+            state.end_epoch()
 
     def clock_read(self, state: ThreadState, source: int | None, name: str) -> int:
         token = next(self.tokens)

@@ -75,5 +75,9 @@ def _library_modules(frame: FrameType, usable: Iterable[str]) -> tuple[tuple[str
     """Each variable that holds a module of a GPU library, with that module's name."""
     scope = Scope(frame)
     values = frame.f_globals.copy() | {name: scope.get(name) for name in usable}
-    names = ((v, instance_dict(held).get("__name__", "")) for v, held in values.items() if issubclass(type(held), ModuleType))
+    names = (
+        (v, instance_dict(held).get("__name__", ""))
+        for v, held in values.items()
+        if issubclass(type(held), ModuleType)
+    )
     return tuple((v, name) for v, name in names if top_package(name) in LIBRARY_OF_PACKAGE)

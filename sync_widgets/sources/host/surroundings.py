@@ -24,7 +24,7 @@ class Surroundings(NamedTuple):
 
 
 def surroundings_of(tree: ast.Module, path: Path, in_lambda: bool) -> Surroundings | None:
-    chain = [tree, *(node for node in path if isinstance(node, ast.stmt))]
+    chain: list[ast.AST] = [tree, *(node for node in path if isinstance(node, ast.stmt))]
     if len(chain) > 2 and chain[-1] in inline_body(chain[-2]):
         chain.pop()
     if not isinstance(statement := chain[-1], ast.stmt):
@@ -52,7 +52,7 @@ def surroundings_of(tree: ast.Module, path: Path, in_lambda: bool) -> Surroundin
 
 
 def _extent(
-    statement: ast.stmt, chain: list[ast.Module | ast.stmt]
+    statement: ast.stmt, chain: list[ast.AST]
 ) -> tuple[int, int, StatementForm]:
     first, last = statement.lineno, end_of(statement)[0]
     if isinstance(statement, ast.Return):

@@ -5,6 +5,7 @@ import dis
 import functools
 from typing import NamedTuple
 
+from sync_widgets.sources.host.lock_syntax import LockUses, lock_uses
 from sync_widgets.sources.host.syntax import Listing, Path, Point, end_of, start_of
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -19,7 +20,7 @@ class Unit:
     def __init__(self, nodes: list[ast.AST], is_iteration: bool, scope: ast.AST) -> None:
         self.nodes = nodes
         self.is_iteration = is_iteration
-        inner = [node for outer in nodes for node in _parts(outer, is_iteration)]
+        inner = self.parts = [node for outer in nodes for node in _parts(outer, is_iteration)]
         self.names = tuple({node.id for node in inner if isinstance(node, ast.Name)})
         self.may_read_clock = any(
             isinstance(node, ast.Call) and _may_read_clock(node) for node in inner
@@ -38,6 +39,7 @@ class InstructionInfo(NamedTuple):
     opname: str
     line: int | None
     is_plain: bool = False  # of no interest while no memory is watched
+    locks: LockUses | None = None
 
 
 def info_at(listing: Listing, offset: int) -> InstructionInfo:
@@ -91,7 +93,9 @@ def _locate(listing: Listing, instruction: dis.Instruction) -> InstructionInfo:
     else:
         inner_loop = _iteration_unit(listing, path, looping=opname == "FOR_ITER")
     is_plain = not inner_loop and not (unit and (unit.may_read_clock or unit.subtracts))
-    return InstructionInfo(unit, inner_loop, point, begins, opname, line or None, is_plain)
+    one_liners = [node for node in unit.nodes if inline_body(node)] if unit else []
+    locks = lock_uses(path, unit.parts, one_liners) if unit else None
+    return InstructionInfo(unit, inner_loop, point, begins, opname, line or None, is_plain, locks)
 
 
 def _loop_closed_by(listing: Listing, instruction: dis.Instruction) -> dis.Instruction | None:

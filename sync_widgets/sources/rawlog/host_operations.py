@@ -8,6 +8,8 @@ from sync_widgets.trace.records import HANDOFFS, Access
 from sync_widgets.trace.regions import Region
 
 Event = dict[str, Any]
+_OF_LOCKS = {"acquire": "thread-resume", "release": "thread-signal"}
+_BETWEEN_THREADS = {*HANDOFFS, *_OF_LOCKS}
 
 
 def host_operations(
@@ -17,7 +19,8 @@ def host_operations(
     ordered = sorted(events, key=lambda event: event["time"])
     intervals = [event for event in ordered if event["kind"] == "interval"]
     ordered = [event for event in ordered if event["kind"] not in ("interval", "stack")]
-    active = {*active_threads, *(e["thread"] for e in ordered if e["kind"] not in HANDOFFS)}
+    active = {*active_threads, *(e["thread"] for e in ordered if e["kind"] not in _BETWEEN_THREADS)}
+    ordered = _without_private_locks(ordered, active)
     after = _useful_handoffs(ordered, active)
     signals = {signal for earlier in after.values() for signal in earlier}
     after |= _clock_pairs(ordered, intervals)
@@ -27,7 +30,8 @@ def host_operations(
     for position, event in enumerate(ordered):
         if event["kind"] in HANDOFFS and position not in after and position not in signals:
             continue
-        operation = {key: event[key] for key in ("kind", "name", "thread", "source")}
+        operation = {key: event[key] for key in ("name", "thread", "source")}
+        operation["kind"] = _OF_LOCKS.get(event["kind"], event["kind"])
         operation["start"] = operation["end"] = event["time"]
         if "accesses" in event:
             operation["accesses"] = _joined(map(_access, event["accesses"]))
@@ -38,6 +42,20 @@ def host_operations(
         index_of[position] = len(operations)
         operations.append(operation)
     return operations
+
+
+def _without_private_locks(events: list[Event], active: set[int]) -> list[Event]:
+    """Only a lock that two active threads take can keep anything apart."""
+    takers: dict[str, set[int]] = defaultdict(set)
+    for event in events:
+        if event["kind"] == "acquire" and event["thread"] in active:
+            takers[event["name"]].add(event["thread"])
+    return [
+        event
+        for event in events
+        if event["kind"] not in _OF_LOCKS
+        or (event["thread"] in active and len(takers[event["name"]]) > 1)
+    ]
 
 
 def _access(plain: dict[str, Any]) -> Access:

@@ -15,6 +15,7 @@ from sync_widgets.analysis.findings.fixes.spelling import (
 )
 from sync_widgets.analysis.findings.waits.needed_waits import needed_waits
 from sync_widgets.analysis.findings.wording import line
+from sync_widgets.analysis.happens_before.steps import op_id_of
 from sync_widgets.trace.records import DEVICE_WORK, Op
 
 Pair = tuple[Op, Op]
@@ -34,16 +35,17 @@ def host_wait(pairs: Sequence[Pair], evidence: Evidence) -> Remedy:
     earlier, later = together
     afters = [Need(_seen_from(earlier, one, places), one) for one, _ in pairs]
     befores = [Need(_seen_from(later, other, places), one) for one, other in pairs]
-    if earlier.statement == later.statement and second.kind == "host-access":
-        if earlier.frame.source == first.source == second.source:
-            return _split(afters, second, places)
+    is_one_line = earlier.frame.source == first.source == second.source
+    if is_one_line and earlier.statement == later.statement and second.kind == "host-access":
+        return _split(afters, second, places)
     is_next_round = earlier.statement >= later.statement
     if is_next_round and earlier.frame.form == "plain":
-        # A loop's condition has no line before it, and a late wait would cover too much.
-        is_better = later.frame.form == "header" or _is_followed(first, second, evidence)
-        if is_better or not (stream_code(befores) or "").isidentifier():
-            if stream_code(afters) or later.frame.form == "header":
-                return wait_after(afters, second, places)
+        if later.frame.form == "header":  # a loop's condition has no line before it
+            return wait_after(afters, second, places)
+        # A late wait would cover too much, and a list may still be empty in the first round.
+        is_sound = (stream_code(befores) or "").isidentifier()
+        if stream_code(afters) and (not is_sound or _is_followed(first, second, evidence)):
+            return wait_after(afters, second, places)
     return wait_before(befores, evidence)
 
 
@@ -69,7 +71,8 @@ def wait_after(needs: Sequence[Need], beside: Op, places: Places) -> Remedy:
 def where_it_is_queued(work: Sequence[Op], beside: Op, places: Places) -> list[Need] | None:
     """The innermost statement that can name the stream, and if possible in the file of `beside`."""
     home = places.of(beside)[0].frame.source.file
-    for place in sorted(places.of(work[0])[::-1], key=lambda place: place.statement[0] != home):
+    inner_first = places.of(work[0])[::-1]
+    for place in sorted(inner_first, key=lambda place: place.statement[0] != home):
         needs = [Need(_seen_from(place, op, places), op) for op in work]
         if place.frame.form in ("plain", "return") and stream_code(needs):
             return needs
@@ -108,11 +111,17 @@ def _is_followed(first: Op, second: Op, evidence: Evidence) -> bool:
 
 
 def _misplaced(code: str, place: Place, work: Op, evidence: Evidence) -> Op | None:
-    """The same wait in the same function, if it does no good where it is."""
+    """The same wait in the same function, if nothing else relies on where it is."""
     if not (needed := needed_waits(evidence)):
         return None
     places = evidence.shared(Places)
-    useful = {wait.source for wait in needed.waits if needed.has_purpose(wait)}
+    useful = {
+        evidence.run.ops[index].source
+        for index, ordering in needed.reasons.items()
+        if ordering.purpose != "end"
+        and (ordering.purpose, evidence.run.ops[op_id_of(ordering.later)].source)
+        != ("data", place.op.source)
+    }
     for wait in needed.waits:
         if wait.source and wait.source not in useful and wait.stream == work.stream:
             is_same = wait.source.text.partition("#")[0].strip() == code

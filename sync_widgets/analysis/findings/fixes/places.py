@@ -46,7 +46,9 @@ class Places:
         # An exercise adds the caller's read of the result, on the line that returned it.
         stack = op.stack or self._latest_stacks.get((op.thread, op.source))
         if not stack:
-            return [Place(op, self._guessed.of(op, op.source) if op.source else _LIBRARY_CODE, True)]
+            return [
+                Place(op, self._guessed.of(op, op.source) if op.source else _LIBRARY_CODE, True)
+            ]
         frames = [frame for frame in stack if frame.form != "lambda"] or stack
         return [Place(op, frame) for frame in frames]
 

@@ -77,9 +77,11 @@ class RaceFixes:
     def _take_turns(self, conflict: Conflict, pairs: Sequence[Pair]) -> str:
         """For threads that run side by side, where no wait alone can help."""
         first, access, second, other_access, _ = conflict
-        wait = "wait for that work"
-        if needs := where_it_is_queued([one for one, _ in pairs], second, self._places):
-            wait = wait_after(needs, second, self._places).text
+        sections = self._evidence.critical_sections
+        if locks := sections.shared_locks(first, second):
+            running = [op for op in (first, second) if not sections.ends_under(op, min(locks))]
+            waits = dict.fromkeys(self._wait_for([op], second) for op in running)
+            return f"{' and '.join(waits)}, while the lock is held"
         functions = {function_of(self._places.of(op)[-1].frame) for op in (first, second)}
         if len(functions) == 1:
             array = array_text(access if access.name else other_access, "array")
@@ -91,7 +93,12 @@ class RaceFixes:
         how = "start its thread later, or join the other one first"
         if first.stream is None or self._is_awaited(first):
             return f"{later} the thread of {line(first, second)} has finished with it: {how}"
-        return f"{wait}, and {later} that: {how}"
+        return f"{self._wait_for([one for one, _ in pairs], second)}, and {later} that: {how}"
+
+    def _wait_for(self, work: Sequence[Op], beside: Op) -> str:
+        needs = where_it_is_queued(work, beside, self._places)
+        needs = needs or [Need(self._places.of(work[0])[-1], work[0])]
+        return wait_after(needs, beside, self._places).text
 
     def _is_awaited(self, work: Op) -> bool:
         own = (op for op in reversed(self._evidence.run.ops) if op.thread == work.thread)

@@ -155,26 +155,32 @@ def _excess(wait: Op, evidence: Evidence, needed: NeededWaits) -> _Excess | None
 
 
 def _fix(waits: list[Op], evidence: Evidence, needed: NeededWaits) -> str:
-    places, ops = evidence.shared(Places), evidence.run.ops
+    places, where = evidence.shared(Places), line(waits[0])
     by_call = [
-        [
-            Need(places.of(wait)[-1], ops[op_id_of(step)])
-            for step in sorted(needed.needed_steps[wait.id])
-        ]
+        [Need(places.of(wait)[-1], work) for work in _work_to_wait_for(wait, evidence, needed)]
         for wait in waits[:MOST_EXAMPLES]
     ]
-    where, work = line(waits[0]), by_call[0][0].work
-    codes = {wait_code(needs, places, exactly=True) for needs in by_call}
-    code = codes.pop() if len(codes) == 1 else None
-    if all(len(needs) == 1 for needs in by_call):  # a variable may follow them from call to call
-        in_turn = [needs[0] for needs in by_call]
-        code = stream_code(in_turn) and wait_code(in_turn, places)
-    if code:
-        return f"On {where}, write `{code}` instead."
-    return (
-        f"Keep the stream of {named(work, waits[0])}{', and of each like it,' * (len(by_call[0]) > 1)} "
-        f"in a variable that {where} can see, and there wait for that stream alone."
-    )
+    codes = [wait_code(needs, places, exactly=True) for needs in by_call]
+    in_turn = [need for needs in by_call for need in needs]
+    if len(in_turn) == len(by_call) and stream_code(in_turn):  # one variable follows them
+        codes = [wait_code(in_turn, places)]
+    if not all(codes):
+        work = listed(named(need.work, waits[0]) for need in by_call[codes.index(None)])
+        return (
+            f"Keep the stream of {work} in a variable that {where} can see, and there wait for "
+            "that alone."
+        )
+    if len(set(codes)) == 1:
+        return f"On {where}, write `{codes[0]}` instead."
+    return f"On {where}, wait only for the streams of each round, as in `{codes[0]}`."
+
+
+def _work_to_wait_for(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[Op]:
+    work = [evidence.run.ops[op_id_of(step)] for step in sorted(needed.needed_steps[wait.id])]
+    if evidence.order_only and needed.reasons[wait.id].purpose == "end":
+        # An exercise may leave work running, so a worker need not see another thread's through.
+        return [op for op in work if op.thread == wait.thread] or work
+    return work
 
 
 RULE = Rule(

@@ -47,7 +47,6 @@ class NeededWaits:
         self.reasons: dict[int, RequiredOrdering] = {}  # the first one for each wait that stays
         self.needed_steps: dict[int, set[int]] = collections.defaultdict(set)
         self._awaited_in: dict[HappensBefore, dict[int, list[int]]] = collections.defaultdict(dict)
-        self._relied_on: set[int] = set()
         self._adds_nothing: dict[int, bool] = {}
         if not self.waits:
             return
@@ -56,7 +55,7 @@ class NeededWaits:
         self._calls = [call_step(op) for op in self._optional]
         self._awaited = [self.awaited(op, order) for op in self._optional]
         for op, ordering in kept_for_unseen_consumers(evidence, self.waits):
-            self._keep(op.id, ordering)
+            self.reasons[op.id] = ordering
             self.needed_steps[op.id] = set(self.awaited(op, evidence.observed_order))
         self._without = self._order_without_the_waits()
         # Work that was over when its thread ended has to stay so. But if an exercise leaves work
@@ -75,10 +74,6 @@ class NeededWaits:
             edges = order.edges[call_step(wait)]
             known[wait.id] = [step for step, _ in edges if not is_call_step(step)]
         return known[wait.id]
-
-    def has_purpose(self, wait: Op) -> bool:
-        """Whether it is kept for more than ending its work before the captured code ends."""
-        return wait.id in self._relied_on
 
     def adds_nothing(self, wait: Op) -> bool:
         """Whether the thread already knew that all it waits for had finished."""
@@ -103,14 +98,9 @@ class NeededWaits:
         candidates = self._candidates(ordering)
         place = min(candidates, key=self._reluctance if len(candidates) > 1 else None)
         wait, step = self._optional[place], candidates[place]
-        self._keep(wait.id, ordering)
+        self.reasons.setdefault(wait.id, ordering)
         self.needed_steps[wait.id].add(step)
         self._without.join(step, call_step(wait))
-
-    def _keep(self, wait: int, ordering: RequiredOrdering) -> None:
-        self.reasons.setdefault(wait, ordering)
-        if ordering.purpose != "end":
-            self._relied_on.add(wait)
 
     def _candidates(self, ordering: RequiredOrdering) -> dict[int, int]:
         """The latest waits that would meet the ordering, by place, with the step to wait for."""
@@ -150,7 +140,9 @@ class NeededWaits:
         for call in (call_step(op) for op in self._evidence.run.ops if op.kind == "clock-read"):
             for earlier, reason in self._evidence.order.edges[call]:
                 if reason == "program":
-                    self._keep(op_id_of(earlier), RequiredOrdering(earlier, call, "clock"))
+                    self.reasons.setdefault(
+                        op_id_of(earlier), RequiredOrdering(earlier, call, "clock")
+                    )
 
 
 def _is_explicit(wait: Op) -> bool:

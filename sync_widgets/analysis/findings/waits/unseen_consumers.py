@@ -24,7 +24,9 @@ def kept_for_unseen_consumers(
 ) -> Iterator[tuple[Op, RequiredOrdering]]:
     """Each thread's first wait for such work, unless the thread knew before that it was over."""
     ops = evidence.run.ops
-    ids = dict.fromkeys([*_shared_between_threads(evidence), *_used_unwatched(ops)])
+    ids = dict.fromkeys(
+        [*_shared_between_threads(evidence), *_last_under_locks(evidence), *_used_unwatched(ops)]
+    )
     steps = np.array([step_of(index, False) for index in ids if is_queued(ops[index])], np.intp)
     for own in grouped(waits, thread_id) if len(steps) else ():
         order = evidence.observed_order
@@ -52,6 +54,13 @@ def _shared_between_threads(evidence: Evidence) -> Iterator[int]:
     for pairs in conflicts.batches() if len(evidence.last_calls) > 1 else ():
         pairs = pairs.only(threads[pairs.first] != threads[pairs.second])
         yield from conflicts.op_ids(pairs.only(~conflicts.are_ordered(pairs, evidence.order)))
+
+
+def _last_under_locks(evidence: Evidence) -> Iterator[int]:
+    """In another run, another thread may take the lock after any critical section."""
+    releases = evidence.critical_sections.releases
+    sections = ((op, end.id) for op in evidence.work for end in releases.get(op.id, {}).values())
+    return iter({(end, op.stream): op.id for op, end in sections}.values() if releases else ())
 
 
 def _used_unwatched(ops: tuple[Op, ...]) -> Iterator[int]:
