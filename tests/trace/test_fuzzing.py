@@ -60,6 +60,8 @@ def allowed_by(rule, random):
         case {"type": "array", "items": item}:
             length = rule.get("minItems") or random.randint(0, 3)
             return [allowed_by(item, random) for _ in range(length)]
+        case {"type": "object", "properties": fields}:
+            return {key: allowed_by(each, random) for key, each in fields.items()}
         case {"type": "boolean"}:
             return random.choice([True, False])
     return random.choice(["", MARKUP, ESCAPES, "\ud800"])

@@ -36,9 +36,10 @@ def message(conflict: Conflict, doubt: Doubt | None, evidence: Evidence) -> str:
     subject = sentence(f"{named(second)}{_where(second, first)}")
     other = f"{named(first, second)}{_where(first, second)}"
     if is_reuse(conflict):
+        old, new = array_text(first_access, "another array"), array_text(second_access)
         fault = (
-            f"{subject} {_verb(second, second_access)} {array_text(second_access)}, whose memory was "
-            f"{array_text(first_access, 'another array')} until that was dropped. {sentence(other)} "
+            f"{subject} {_verb(second, second_access)} {new}, whose memory was {old} until that "
+            f"was dropped. {sentence(other)} "
             f"may still be {_GERUNDS[first_access.mode]} it: {_pool(run)} hands a block out again "
             "at once, without asking other streams."
         )

@@ -32,11 +32,10 @@ def surroundings_of(tree: ast.Module, path: Path, in_lambda: bool) -> Surroundin
     depth = max(n for n, node in enumerate(chain[:-1]) if isinstance(node, _Function | ast.Module))
     scope = chain[depth]
     first, last, form = _extent(statement, chain)
-    mentioned, bindings = _names_in(scope)
-    variables = tuple(sorted(mentioned))
+    variables, bindings = _variables_of(scope), _bindings_in(scope)
     usable = [
         name
-        for name in sorted({*mentioned, *_names_in(tree)[1]})
+        for name in sorted({*variables, *_bindings_in(tree)})
         if (lines := bindings.get(name)) is None
         or (min(lines) < first and not any(first <= line <= last for line in lines))
     ]
@@ -51,9 +50,7 @@ def surroundings_of(tree: ast.Module, path: Path, in_lambda: bool) -> Surroundin
     )
 
 
-def _extent(
-    statement: ast.stmt, chain: list[ast.AST]
-) -> tuple[int, int, StatementForm]:
+def _extent(statement: ast.stmt, chain: list[ast.AST]) -> tuple[int, int, StatementForm]:
     first, last = statement.lineno, end_of(statement)[0]
     if isinstance(statement, ast.Return):
         return first, last, "return"
@@ -68,13 +65,21 @@ def _extent(
 
 
 @functools.lru_cache(maxsize=256)
-def _names_in(scope: ast.AST) -> tuple[frozenset[str], dict[str, list[int]]]:
-    """The names that a function or module mentions, and the lines that bind each of its own."""
+def _variables_of(scope: ast.AST) -> tuple[str, ...]:
+    mentioned = {node.id for node in _own_nodes(scope) if isinstance(node, ast.Name)}
+    return tuple(sorted({*mentioned, *_bindings_in(scope)}))
+
+
+@functools.lru_cache(maxsize=256)
+def _bindings_in(scope: ast.AST) -> dict[str, list[int]]:
+    """The lines that bind each of a function's or a module's own names."""
     bindings: dict[str, list[int]] = {}
     outer: set[str] = set()
     for node in _own_nodes(scope):
         match node:
             case ast.Name(name, ast.Store() | ast.Del()):
+                bindings.setdefault(name, []).append(node.lineno)
+            case ast.FunctionDef(name) | ast.ClassDef(name):
                 bindings.setdefault(name, []).append(node.lineno)
             case ast.arg(name):
                 bindings.setdefault(name, []).append(0)
@@ -82,13 +87,12 @@ def _names_in(scope: ast.AST) -> tuple[frozenset[str], dict[str, list[int]]]:
                 outer.update(names)
             case ast.alias(name, alias):
                 bindings.setdefault(alias or name.partition(".")[0], []).append(node.lineno)
-    mentioned = {node.id for node in ast.walk(scope) if isinstance(node, ast.Name)}
-    return frozenset({*mentioned, *bindings}), {n: b for n, b in bindings.items() if n not in outer}
+    return {name: lines for name, lines in bindings.items() if name not in outer}
 
 
 def _own_nodes(scope: ast.AST) -> Iterator[ast.AST]:
     """Without nested functions. A comprehension's variables count, since 3.12 shows them."""
     for child in ast.iter_child_nodes(scope):
+        yield child
         if not isinstance(child, _Function | ast.Lambda | ast.ClassDef):
-            yield child
             yield from _own_nodes(child)

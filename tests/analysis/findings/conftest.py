@@ -1,0 +1,3 @@
+from tests.sources.virtual.conftest import either_gpu, virtual
+
+__all__ = ["either_gpu", "virtual"]
