@@ -10,7 +10,10 @@ from sync_widgets.common.errors import CaptureUnavailableError
 from sync_widgets.sources.cupti import availability
 
 ON_A_GPU = ("capture_cost", "lasting_cost", "kernel_times", "jacobi", "pipeline", "shared_card")
-ANYWHERE = ("analysis", "files", "importing", "timeline")
+ANYWHERE = (
+    *("analysis", "files", "importing", "timeline"),
+    *("check_time", "virtual_kernels", "virtual_fidelity"),
+)
 
 
 def main() -> int:

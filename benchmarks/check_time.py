@@ -1,22 +1,20 @@
-"""Seconds per check with no GPU, for every labelled answer: python benchmarks/check_time.py"""
+"""Seconds per check with no GPU, for every labelled answer: its first check, and its second."""
 
 import os
-import statistics
-import sys
 import time
-from pathlib import Path
 
-sys.path.append(str(Path(__file__).parents[1]))
-
+from benchmarks.measuring import print_table, spread
 from tests.helpers.answer_list import ANSWERS
+
+
+def seconds(answer) -> float:
+    start = time.perf_counter()
+    answer.exercise.check(answer.function)
+    return time.perf_counter() - start
+
 
 if __name__ == "__main__":
     os.environ["SYNC_WIDGETS_MODE"] = "replay"
-    seconds = []
-    for answer in ANSWERS.values():
-        start = time.perf_counter()
-        answer.exercise.check(answer.function)
-        seconds.append(time.perf_counter() - start)
-    print(
-        f"{len(seconds)} checks: median {statistics.median(seconds):.1f}, most {max(seconds):.1f}"
-    )
+    first, warm = zip(*((seconds(each), seconds(each)) for each in ANSWERS.values()), strict=True)
+    row = [str(len(first)), spread(first), spread(warm), str(sum(each <= 0.5 for each in warm))]
+    print_table("Checks with no GPU", ["Answers", "First, s", "Warm, s", "Within 0.5 s"], [row])

@@ -1,1 +1,1 @@
-"""Everything that makes a Run: CUPTI, the simulator, and other profilers' files."""
+"""Everything that makes a Run: CUPTI, the virtual GPU, and other profilers' files."""

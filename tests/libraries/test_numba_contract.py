@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import inspect
 import logging
-import os
 import sys
 from types import SimpleNamespace
 
@@ -15,7 +14,6 @@ from sync_widgets.libraries.kernels import KernelEntry
 from sync_widgets.libraries.numba import NumbaAdapter
 from sync_widgets.sources.ptx.parsing import parse_kernel
 from sync_widgets.sources.rawlog.kernel_names import readable_name
-from tests.helpers.support import run_script
 
 ADDRESS = 0x7F00_0000_0000
 
@@ -154,24 +152,3 @@ def test_deferred_frees_can_be_flushed(hooks, monkeypatch):
     assert freed == []
     hooks.free_dropped_arrays()
     assert freed == ["a handle"]
-
-
-def test_the_simulator_runs_each_cuda_thread_as_a_python_thread(tmp_path):
-    source = """
-        import threading
-        from numba.cuda.errors import normalize_kernel_dimensions
-        from numba.cuda.simulator.kernel import BlockThread, FakeCUDAKernel, _get_kernel_context
-
-        seen = []
-
-        def one_thread():
-            thread, cuda = threading.current_thread(), _get_kernel_context()
-            assert isinstance(thread, BlockThread)
-            seen.append((tuple(thread.blockIdx)[0], tuple(thread.threadIdx)[0], cuda.grid(1)))
-
-        grid, block = normalize_kernel_dimensions(2, 2)
-        FakeCUDAKernel(one_thread, device=False)[grid, block, 0, 0]()
-        print(sorted(seen))
-    """
-    printed = run_script(tmp_path, source, env=os.environ | {"NUMBA_ENABLE_CUDASIM": "1"})
-    assert printed == "[(0, 0, 0), (0, 1, 1), (1, 0, 2), (1, 1, 3)]\n"

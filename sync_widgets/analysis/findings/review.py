@@ -54,7 +54,7 @@ def review(run: Run) -> Review:
 
 
 def review_of_order(run: Run) -> Review:
-    """No time decides any of its findings, so a GPU and the simulator give the same ones."""
+    """No time decides any of its findings, so a GPU and the virtual GPU give the same ones."""
     finders = [rule.find_from_order for rule in rules.RULES if rule.find_from_order]
     return _review(Evidence(run, order_only=True), finders)
 

@@ -12,14 +12,11 @@ from sync_widgets.analysis.happens_before.steps import (
 )
 from sync_widgets.analysis.happens_before.threads import QueuedCalls
 from sync_widgets.analysis.what_if.program import Call, Cost, Program, numbered, rules_for
-from sync_widgets.trace.records import DEVICE_WORK, Op, Run, Thread
+from sync_widgets.trace.records import Op, Run, Thread
 
 QUICK_CALL_NS = 15_000  # a wait that finds nothing to do, or an event call
 _MOST_OVERHEAD_NS = 500_000  # a longer gap holds work of the user's own
 _SPANS = ("label", "compile", "stall")
-# A simulated run has no times, so these give its bars a readable size.
-_NOMINAL = Cost(gap=12_000, call=10_000, latency=10_000)
-_NOMINAL_KERNEL_NS, _NOMINAL_COPY_NS, _NOMINAL_SPAN_NS = 120_000, 90_000, 200_000
 
 
 def measured_program(run: Run) -> Program:
@@ -42,19 +39,6 @@ def measured_program(run: Run) -> Program:
         tail=max(0, run.host_end - max((op.call_end for op in ops), default=0)),
         call_overhead=min(statistics.median_low(gaps or [0]), _MOST_OVERHEAD_NS),
     )
-
-
-def nominal_program(run: Run) -> Program:
-    def cost(call: Call) -> Cost:
-        if call.closes is not None:
-            return Cost(_NOMINAL_SPAN_NS)
-        if call.op.kind in DEVICE_WORK:
-            is_kernel = call.op.kind == "kernel"
-            return _NOMINAL._replace(work=_NOMINAL_KERNEL_NS if is_kernel else _NOMINAL_COPY_NS)
-        return _NOMINAL if call.op.api else Cost(_NOMINAL.gap)
-
-    calls = tuple(call._replace(cost=cost(call)) for call in _calls_of(run))
-    return Program(replace(run, ops=()), calls, _NOMINAL.gap, _NOMINAL.gap)
 
 
 def _calls_of(run: Run) -> list[Call]:

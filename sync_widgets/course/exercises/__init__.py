@@ -1,1 +1,1 @@
-"""Runs a learner's function, on a GPU or the simulator, and grades it."""
+"""Runs a learner's function, on a GPU or the virtual GPU, and grades it."""

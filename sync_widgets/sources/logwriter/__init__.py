@@ -1,1 +1,1 @@
-"""Writes the host's side of a raw log, for the CUPTI recorder and the simulator alike."""
+"""Writes the host's side of a raw log, for the CUPTI recorder and the virtual GPU alike."""

@@ -24,7 +24,7 @@ _DESTROYS = {"stream-destroy": "stream", "event-destroy": "event"}
 
 
 class Backend(Protocol):
-    """What differs between a real GPU and the simulator."""
+    """What differs between a real GPU and the virtual GPU."""
 
     now: Callable[[], int]
     handle_readers: HandleReaders

@@ -1,4 +1,4 @@
-"""The raw log: what CUPTI or the simulator reported, as plain JSON values.
+"""The raw log: what CUPTI or the virtual GPU reported, as plain JSON values.
 
 It is internal and may change. Times are in ns, on the source's own clock.
 """

@@ -3,7 +3,12 @@
 import pytest
 
 from sync_widgets.course import locations
-from sync_widgets.course.exercises.results import arguments_from, called_with, copied_to_host, difference
+from sync_widgets.course.exercises.results import (
+    arguments_from,
+    called_with,
+    copied_to_host,
+    difference,
+)
 from sync_widgets.course.mode import MODE
 from tests.helpers.answer_list import ANSWERS, LESSONS
 
@@ -59,7 +64,10 @@ def test_a_right_answer_that_is_always_simulated_also_works_on_the_gpu(name):
     exercise, function, _ = ANSWERS[name]
     for case in exercise._gpu_cases:
         result, _ = copied_to_host(function(*arguments_from(exercise._inputs, case)))
-        assert difference(result, called_with(exercise._expected, case, 0), exercise._tolerance) is None
+        assert (
+            difference(result, called_with(exercise._expected, case, 0), exercise._tolerance)
+            is None
+        )
 
 
 @each_exercise

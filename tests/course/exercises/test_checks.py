@@ -2,7 +2,6 @@
 
 import _thread
 import functools
-import os
 import sys
 import threading
 import time
@@ -13,7 +12,7 @@ import pytest
 from numba import cuda
 
 import sync_widgets as sw
-from sync_widgets.course.exercises import simulator_messages
+from sync_widgets.course.exercises import time_limit
 from sync_widgets.course.exercises.results import difference
 from sync_widgets.course.mode import MODE
 from tests.data.answers import streams
@@ -69,11 +68,10 @@ def test_an_exception_comes_back_with_the_learners_frames_and_what_was_printed(c
     assert capsys.readouterr().out == "so far (4,)\n"
 
 
-def test_an_exception_in_a_kernel_names_its_line_and_thread():
-    with pytest.raises(IndexError) as caught:
+def test_a_bad_index_names_its_line_and_thread():
+    with pytest.raises(IndexError, match=r"(?s)thread 4.*x\[cuda.grid\(1\)\] \*= 2"):
         DOUBLE.check(lambda x: double[1, 5](x))
-    assert own_lines(caught.value)[-1] == "x[cuda.grid(1)] *= 2"
-    assert caught.value.__notes__ == ["In thread (4, 0, 0) of block (0, 0, 0)."]
+    assert DOUBLE.check(doubled).passed
 
 
 def test_a_kernels_overflow_is_as_silent_as_on_a_gpu(capfd):
@@ -102,41 +100,21 @@ def test_an_exception_in_another_thread_is_not_lost():
 
 
 @cuda.jit
-def with_grid_sync(x):
-    cuda.cg.this_grid().sync()
-
-
-@cuda.jit
 def with_a_child(x):
     double[1, 4](x)
 
 
-def with_cupy(x):
-    import cupy
-
-    cupy.zeros(3)
-
-
-@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("answer", "cause", "line"),
+    ("answer", "cause"),
     [
-        (lambda x: with_grid_sync[2, 2](x), "A grid sync needs a real GPU", "this_grid().sync()"),
-        (lambda x: with_a_child[1, 1](x), "cannot launch another kernel", "double[1, 4](x)"),
-        (with_cupy, "CuPy needs a real GPU", "cupy.zeros(3)"),
-        (lambda x: cuda.managed_array(3), "has no `cuda.managed_array`", "managed_array(3)"),
-        (lambda x: cuda.stream().async_done(), "has no `Stream.async_done`", "async_done()"),
-        (lambda x: double[4096, 256](x), "has 1,048,576 threads", "double[4096, 256]"),
-        (lambda x: sys.exit(3), "ended with SystemExit", "sys.exit(3)"),
-        (lambda x: os._exit(3), "ended early, with status 3", ""),
+        (lambda x: with_a_child[1, 1](x), r"(?s)kernel.*double\[1, 4\]\(x\)"),
+        (lambda x: cuda.device_array(1 << 30), "2 GB"),
+        (lambda x: sys.exit(3), "ended with SystemExit"),
     ],
 )
-def test_what_the_simulator_cannot_serve_is_named_with_its_line(answer, cause, line):
-    with pytest.raises(sw.SyncWidgetsError) as caught:
+def test_what_cannot_run_is_named(answer, cause):
+    with pytest.raises(sw.SyncWidgetsError, match=cause):
         DOUBLE.check(answer)
-    message, _, place = str(caught.value).partition("\n")
-    assert cause in message
-    assert line in place
 
 
 def test_a_member_that_numba_lacks_too_is_an_ordinary_error():
@@ -155,7 +133,7 @@ def test_a_thread_that_is_not_joined_is_named_however_soon_it_ends():
 
 
 @pytest.mark.filterwarnings("ignore:.*Grid size")
-def test_a_notebooks_ways_of_holding_code_reach_the_simulator():
+def test_a_notebooks_ways_of_holding_code_reach_the_virtual_gpu():
     page = Page()
     source = """
 import functools
@@ -197,50 +175,59 @@ def test_asking_once_is_no_wait():
     assert DOUBLE.check(answer).faults == ("race",)
 
 
-def test_an_object_that_cannot_be_sent_is_named():
-    lock = threading.Lock()
-    with pytest.raises(sw.SyncWidgetsError, match=r"lock.*inside the function"):
-        DOUBLE.check(lambda x: lock)
-
-
 @cuda.jit
 def spin(x):
     while x[0] > 0:
         pass
 
 
+def endless_kernel(x):
+    spin[1, 1](x)
+    return x.copy_to_host()
+
+
+def endless_loop(x):
+    while True:  # on the host
+        double[1, 4](x)
+
+
+def endless_wait(x):
+    threading.Event().wait()
+
+
 @pytest.mark.slow
-def test_an_endless_kernel_is_stopped_and_located(monkeypatch):
-    monkeypatch.setattr(simulator_messages, "SECONDS_ALLOWED", 4)
-    with pytest.raises(sw.SyncWidgetsError, match=r"(?s)stopped after 4 s.*(while x|pass)"):
-        DOUBLE.check(lambda x: spin[1, 1](x))
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        (endless_kernel, r"A kernel was still running.*spin\[1, 1\]"),
+        (endless_loop, r"a loop that never ends.*(while True|double\[1, 4\])"),
+        (endless_wait, r"Event\(\).wait\(\)"),
+    ],
+)
+def test_an_endless_answer_is_stopped_and_located(answer, told, monkeypatch):
+    assert DOUBLE.check(doubled).passed
+    with monkeypatch.context() as patch:
+        patch.setattr(time_limit, "SECONDS_ALLOWED", 4)
+        with pytest.raises(sw.SyncWidgetsError, match=f"(?s)stopped after 4 s.*{told}"):
+            DOUBLE.check(answer)
+    assert DOUBLE.check(doubled).passed
 
 
-def test_an_interrupt_ends_the_simulators_process(tmp_path):
-    pid_file = tmp_path / "pid"
-
-    def hangs(x):
-        (tmp_path / "new").write_text(str(os.getpid()))
-        (tmp_path / "new").rename(pid_file)
-        time.sleep(600)
-
-    def interrupt_once_it_runs():
-        while not pid_file.exists():
-            time.sleep(0.05)
+def test_the_stop_button_ends_a_check():
+    def interrupted(x):
+        spin[1, 1](x)
         _thread.interrupt_main()
+        return x.copy_to_host()
 
-    threading.Thread(target=interrupt_once_it_runs, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
-        DOUBLE.check(hangs)
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(pid_file.read_text()), 0)
+        DOUBLE.check(interrupted)
+    assert DOUBLE.check(doubled).passed
 
 
 def test_a_check_leaves_this_process_as_it_was():
+    before = cuda.to_device, time.perf_counter, threading.Thread.start
     assert DOUBLE.check(doubled).passed
-    assert "NUMBA_ENABLE_CUDASIM" not in os.environ
-    assert sys.modules["numba.cuda"] is cuda
-    assert "simulator" not in cuda.jit.__module__
+    assert (cuda.to_device, time.perf_counter, threading.Thread.start) == before
 
 
 def test_code_whose_waits_cannot_be_judged_gets_no_verdict():
@@ -251,13 +238,12 @@ def test_code_whose_waits_cannot_be_judged_gets_no_verdict():
 
 
 @pytest.mark.slow
-def test_a_simulated_trace_gives_no_time_even_after_saving(tmp_path):
+def test_a_checks_times_are_labelled_as_simulated_even_after_saving(tmp_path):
     answer = jacobi.mend_syncs_everywhere
     answer.exercise.check(answer.function).trace.save(tmp_path / "run.json.gz")
     trace = sw.load(tmp_path / "run.json.gz")
-    assert {finding.kind for finding in trace.findings()} == {"needless-sync"}
-    assert "simulated: order, not time" in repr(trace)
-    assert [unit for unit in (" ms", " µs", " ns") if unit in repr(trace)] == []
+    assert "needless-sync" in {finding.kind for finding in trace.findings()}
+    assert "simulated" in repr(trace).splitlines()[0]
 
 
 def test_a_what_if_on_a_checks_timeline_is_judged_by_the_exercise():

@@ -1,4 +1,4 @@
-"""Model-labelled answers to exercises. Each must get its label on a GPU and on the simulator."""
+"""Model-labelled answers to exercises. Each must get its label on a real GPU and a virtual one."""
 
 from typing import Any, NamedTuple
 

@@ -51,7 +51,7 @@ class AccessFinder:
                 self.undecoded_kernels.add(args["kernel"])
                 return {"unchecked": UNREAD}
         else:
-            # The simulator has seen a kernel's uses happen.
+            # The virtual GPU has seen a kernel's uses happen.
             uses = args["uses"] if "uses" in args else self._memory_uses(args, op)
             allocations = {pointer[2]: pointer[3] for pointer in args["pointers"]}
             located = self._located(uses, allocations, self._statement(*given))
