@@ -103,8 +103,8 @@ def summands(size, seed):
     return drawn(seed, size, np.float32, below=min(1000, 2**24 // size))
 
 
-def returns_result(work):
-    if not work.returns_argument(1):
+def fills_result(work):
+    if not any(1 in work.arguments_written(op) for op in work.ops):
         return "The caller wants the chunks in `result`. Download into it, and return it."
     return None
 
@@ -160,7 +160,7 @@ build_the_pipeline = sw.Exercise(
     inputs=lambda size, seed: pipeline_inputs(size, seed),
     expected=lambda size, seed: rows_of(size, seed) + 10,
     kernels={"count_up": feeds_the_result},
-    demands=[returns_result],
+    demands=[fills_result],
     cases=TINY,
     gpu_cases=LARGE,
     overlap=[("upload", "count_up", 3), ("download", "count_up", 3)],

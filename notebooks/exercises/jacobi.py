@@ -56,6 +56,11 @@ def buffers(shape, sweeps, seed=0):
 def no_download_between_sweeps(work):
     sweeps = [launch.op.id for launch in work.launches if launch.feeds]
     for op in work.ops[sweeps[0] : sweeps[-1]]:
+        if op.name == "download" and op.intent == "launch":
+            return (
+                f"The launch on line {op.source.line} is given NumPy arrays, so each sweep "
+                "uploads and downloads them. Give it the device arrays."
+            )
         if op.name == "download":
             return (
                 f"The download on line {op.source.line} holds the host between two sweeps, as a "

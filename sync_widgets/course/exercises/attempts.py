@@ -101,8 +101,8 @@ class Job(NamedTuple):
             yield ()
             return
         checking = driver.checking_kernels() if self.watches_threads else contextlib.nullcontext(())
-        free_compiling = mock.patch.object(driver, "charges_compiling", False)
-        with checking as faults, free_compiling, time_limit(threads, host):
+        grading = mock.patch.object(driver, "is_grading", True)
+        with checking as faults, grading, time_limit(threads, host):
             yield faults
             driver.drain()
 

@@ -82,7 +82,7 @@ class Exercise:
         follows_data = bool(self._requirements.kernels or self._requirements.demands)
         is_virtual = bool(why_simulated)
         job = Job(function, inner.__code__, self._inputs, is_virtual, inside_kernels, follows_data)
-        namespaces = inner.__globals__, getattr(self._inputs, "__globals__", {})
+        namespaces = (getattr(each, "__globals__", {}) for each in (inner, self._inputs))
         with virtual_gpu(*namespaces) if is_virtual else contextlib.nullcontext():
             if not is_virtual:
                 job.warm_up(self._cases[0])

@@ -102,6 +102,8 @@ class Origins:
             why = "no kernel ran"
         elif culprit and culprit.kind == "host-access":
             why = f"the host writes it, on {line(culprit)}"
+        elif culprit and culprit.id in self._samples and (trip := self._round_trip(culprit, name)):
+            return trip
         elif culprit:
             why = f"it is what {named(culprit)} carried, and no kernel had computed that"
         elif result.on_host:
@@ -115,15 +117,8 @@ class Origins:
         uploads = [op for op in feeders if op.id in self._samples and not self._flow.parents(op)]
         foreign = [op for op in uploads if not self._is_input(op)]
         made = [op for op in foreign if not ((s := self._samples[op.id]) and s.is_blank)]
-        for op in made:
-            fetched = (each for each in self._downloads if each.id < op.id)
-            if download := next((each for each in fetched if each.intent != "launch"), None):
-                message = (
-                    f"{name} goes through the host on its way: {named(download)} fetches data, "
-                    f"and {named(op)} sends data back for the kernels to go on with."
-                )
-                fix = "Keep the data on the GPU, and pass one kernel's output to the next."
-                return Finding("not-from-gpu", message, fix, (download, op))
+        if trip := next(filter(None, (self._round_trip(op, name) for op in made)), None):
+            return trip
         uses_inputs = len(foreign) < len(uploads) or any(map(self._reads_an_input, feeders))
         for op in made:
             sample = self._samples[op.id]
@@ -134,6 +129,17 @@ class Origins:
                 )
                 return Finding("not-from-gpu", message, _FIX, (op,))
         return None
+
+    def _round_trip(self, upload: Op, name: str) -> Finding | None:
+        fetched = [op for op in self._downloads if op.id < upload.id and op.intent != "launch"]
+        if not fetched:
+            return None
+        message = (
+            f"{name} goes through the host on its way: {named(fetched[-1])} fetches data, and "
+            f"{named(upload)} sends data back."
+        )
+        fix = "Keep the data on the GPU, and pass one kernel's output to the next."
+        return Finding("not-from-gpu", message, fix, (fetched[-1], upload))
 
     def _is_input(self, upload: Op) -> bool:
         """An upload whose values were hidden counts, unless it may be a download's."""

@@ -84,7 +84,8 @@ class Requirements(NamedTuple):
             timers = timing.timers(evidence)
             if not self.kernels:  # then no returned time shows which pair of readings is meant
                 timers = evidence.timers or timers
-            findings += timing.find(evidence, self.timed, called(self.timed), timers)
+            flaws = list(timing.find(evidence, self.timed, called(self.timed), timers))
+            findings = [each for each in findings if not _may_serve_a_timer(each, flaws)] + flaws
         findings += overlap.find(run, self.overlap, called)
         return replace(review, findings=tuple(findings), looked_inside_kernels=self.inside_kernels)
 
@@ -127,6 +128,14 @@ class Requirements(NamedTuple):
 
 def _has(review: Review, kinds: Sequence[str]) -> bool:
     return any(finding.kind in kinds for finding in review.findings)
+
+
+def _may_serve_a_timer(finding: Finding, flaws: Sequence[Finding]) -> bool:
+    """A wait inside a flawed timer may be just what the corrected one needs."""
+    ends = (flaw.ops[:2] for flaw in flaws if flaw.ops)
+    return finding.kind == "needless-sync" and any(
+        start.id < finding.ops[0].id < stop.id and stop.kind == "clock-read" for stop, start in ends
+    )
 
 
 def _called(roles: Roles, evidence: Evidence, name: str) -> list[Op]:

@@ -35,11 +35,10 @@ class Work:
         self._evidence, self._arguments = evidence, attempt.arguments
         self._flow = DataFlow(attempt.run)
         self._overlap_order = overlap.order_of(attempt.run)
-        self._results = _parts(attempt.returned, expected)
         origins = Origins(self._flow, attempt.host, [a for each in self._arguments for a in each])
         self._feeds: dict[int, set[int]] = {}
         self.origin_faults = []
-        for position, results in self._results.items():
+        for position, results in _parts(attempt.returned, expected).items():
             name = f"Part {position + 1} of the result" if type(expected) is tuple else "The result"
             for origin in (origins.of(result, name) for result in results):
                 self.origin_faults += [origin.fault] if origin.fault else []
@@ -56,7 +55,7 @@ class Work:
             Launch(
                 op,
                 self.arguments_read(op),
-                self._arguments_in(op, WRITES),
+                self.arguments_written(op),
                 self._feeds.get(op.id, set()),
                 self._flow.step(op),
                 op.id in self._feeds and op.id not in earlier,
@@ -69,18 +68,15 @@ class Work:
     def arguments_read(self, op: Op) -> set[int]:
         return self._arguments_in(op, READS)
 
+    def arguments_written(self, op: Op) -> set[int]:
+        return self._arguments_in(op, WRITES)
+
     def can_overlap(self, first: Op, second: Op) -> bool:
         return overlap.can_overlap(first, second, self._overlap_order)
 
     def is_after(self, later: Op, earlier: Op) -> bool:
         """Whether the order of the calls guarantees it."""
         return self._evidence.order.before(earlier, later)
-
-    def returns_argument(self, position: int) -> bool:
-        """Whether the result lies in that argument's memory."""
-        given = [each.region for each in self._arguments[position] if each.region]
-        results = [each.region for part in self._results.values() for each in part]
-        return all(at is not None and any(each.covers(at) for each in given) for at in results)
 
     def timers_around(self, launches: Sequence[Launch]) -> list[tuple[Op, Op]]:
         """The pairs of clock reads or event records that cover them, and nothing else."""

@@ -1,6 +1,10 @@
 """Gives the user's code the modelled clock. Libraries, such as Jupyter, keep the real one."""
 
+import contextlib
+import ctypes
+import datetime
 import functools
+import gc
 import sys
 import time
 import timeit
@@ -14,6 +18,7 @@ from sync_widgets.sources.virtual.gpu.driver import driver
 
 _TIMING_FOR_USERS = ("timeit", "IPython.core.magics.execution")
 _real_timer_init = timeit.Timer.__init__
+_real_now = vars(datetime.datetime)["now"]
 
 
 class _ForUsers:
@@ -25,11 +30,12 @@ class _ForUsers:
         functools.update_wrapper(self, real)
         self._real, self._modelled = real, modelled
 
-    def __call__(self, *args: Any) -> Any:
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
         caller = sys._getframe().f_back
         module = caller.f_globals.get("__name__") if caller else None
         is_users = caller and not is_library(caller.f_code.co_filename, module)
-        return (self._modelled if is_users or module in _TIMING_FOR_USERS else self._real)(*args)
+        clock = self._modelled if is_users or module in _TIMING_FOR_USERS else self._real
+        return clock(*args, **kwargs)
 
     def __reduce__(self) -> Any:
         return getattr, (time, self._real.__name__)
@@ -60,6 +66,31 @@ def _stand_in(name: str) -> _ForUsers:
     return stand_in
 
 
+class _Now(_ForUsers):
+    """`datetime.now`, which subclasses keep as it was."""
+
+    __module__ = "datetime"
+
+    def __init__(self, wall_clock: _ForUsers) -> None:
+        peek = clocks.clock_for(wall_clock)
+        assert peek
+
+        def read(tz: datetime.tzinfo | None = None) -> datetime.datetime:
+            return datetime.datetime.fromtimestamp(wall_clock._modelled(), tz)
+
+        def now() -> datetime.datetime:
+            return datetime.datetime.fromtimestamp(peek())
+
+        super().__init__(datetime.datetime.now, read)
+        clocks.recognise(self, now)
+
+    def __get__(self, instance: object, cls: type) -> Any:
+        return self if cls is datetime.datetime else _real_now.__get__(None, cls)
+
+    def __reduce__(self) -> Any:
+        return getattr, (datetime.datetime, "now")
+
+
 def _sleep(seconds: float) -> None:
     if seconds < 0:
         raise ValueError("sleep length must be non-negative")
@@ -81,6 +112,23 @@ def _timer_init(timer: Any, *args: Any, **kwargs: Any) -> None:
 _real_counter = time.perf_counter_ns
 _STAND_INS = {name: _stand_in(name) for name in clocks.NAMES}
 _STAND_INS["sleep"] = _ForUsers(time.sleep, _sleep)
+_NOW = _Now(_STAND_INS["time"])
+
+
+@contextlib.contextmanager
+def modelled_datetime() -> Iterator[None]:
+    """`setattr` refuses a built-in type, and a subclass in its place breaks compiled libraries."""
+
+    def install(now: object) -> None:
+        (members,) = gc.get_referents(vars(datetime.datetime))
+        members["now"] = now
+        ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
+
+    install(_NOW)
+    try:
+        yield
+    finally:
+        install(_real_now)
 
 
 def replacements() -> Iterator[tuple[Any, str, Any]]:

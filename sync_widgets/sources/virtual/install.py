@@ -57,6 +57,7 @@ def _patch() -> None:
         if isinstance(owner, ModuleType) and name in vars(owner):
             _stand_ins[id(getattr(owner, name))] = getattr(owner, name), stand_in
         setattr(owner, name, stand_in)
+    _undo.enter_context(host_clocks.modelled_datetime())
     real = {n: m for n, m in list(sys.modules.items()) if _is_cupys(n)}
     for name in real.keys() & MODULES.keys():
         _stand_ins[id(real[name])] = real[name], MODULES[name]

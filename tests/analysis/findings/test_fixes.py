@@ -34,8 +34,8 @@ RACING = {
         return rows.sum()
         """,
     ),
-    "a variable that follows the rounds": (
-        "`mine.synchronize()` before line 6",
+    "one line that reads every stream's row": (
+        "`for each in streams: each.synchronize()` before line 6",
         """
         streams = [cuda.stream() for _ in rows]
         for row, stream in zip(rows, streams):

@@ -62,7 +62,7 @@ def test_on_the_gpu(name, monkeypatch):
         ("01.returns_five", "is not what the timer from line 4 to line 7 measured"),
         ("02.roundtrip", "the download (line 4) fetches data, and the upload (line 4) sends"),
         ("05.device_sync_in_each_worker", "The device sync on line 6 makes a worker wait"),
-        ("07.forall_mean", "has blocks of 1,024 threads"),
+        ("07.guarded_forall", "has blocks of 1,024 threads"),
     ],
 )
 def test_the_card_says_why(name, why):

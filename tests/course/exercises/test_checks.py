@@ -107,7 +107,7 @@ def with_a_child(x):
 @pytest.mark.parametrize(
     ("answer", "cause"),
     [
-        (lambda x: with_a_child[1, 1](x), r"(?s)kernel.*double\[1, 4\]\(x\)"),
+        (lambda x: with_a_child[1, 1](x), r"double\[1, 4\].*\n.*cannot launch another kernel"),
         (lambda x: cuda.device_array(1 << 30), "2 GB"),
         (lambda x: sys.exit(3), "ended with SystemExit"),
     ],

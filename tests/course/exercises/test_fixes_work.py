@@ -13,6 +13,8 @@ from tests.helpers.literal_fixes import applied, as_a_cell
 MENDABLE = ("race", "needless-sync", "device-wide-sync")
 # Two threads share one scratch array. No line can mend that.
 NEED_THOUGHT = {"course.threads.shared_starter"}
+# No variable holds their streams, so no line can wait for one alone.
+NAMELESS_STREAMS = {"course.streams.chains_with_a_new_stream_for_each_launch"}
 WRONG = {name: each for name, each in ANSWERS.items() if set(each.faults) & set(MENDABLE)}
 QUICK = ("course.copies.", "course.streams.join", "course.threads.alone")
 MOST_ROUNDS = 4
@@ -88,14 +90,14 @@ def test_each_fix_removes_its_fault_and_following_them_comes_to_an_end(name):
     gone = set()
     for _ in range(MOST_ROUNDS):
         assert_the_card_agrees_with_itself(attempt)
-        if not attempt.mendable:
+        if not attempt.mendable or (gone and name in NAMELESS_STREAMS):
             break
         fault = attempt.mendable[0]
         attempt = attempt.after(fault)
         gone |= {fault, "race"}
         assert gone.isdisjoint(attempt.check.faults), attempt.check.trace
     assert gone
-    assert attempt.mendable == []
+    assert attempt.mendable == ["device-wide-sync"] * (name in NAMELESS_STREAMS)
 
 
 def test_there_are_answers_with_each_fault():
@@ -110,7 +112,7 @@ def variant(name, old, new):
 
 
 def test_a_loop_variable_is_no_name_for_all_of_its_streams():
-    attempt = variant("course.copies.pipeline_solution", "    cuda.synchronize()\n", "")
+    attempt = variant("course.copies.pipeline_solution", "    cuda.synchronize()", "")
     assert attempt.check.faults == ("race",)
     assert attempt.after("race").check.passed
 
@@ -133,7 +135,7 @@ def test_a_wait_that_comes_too_early_is_moved():
 
 @pytest.mark.parametrize("wait", ["stream.synchronize()", "cuda.synchronize()"])
 def test_of_two_waits_the_one_after_the_other_work_stays(wait):
-    old = "    other_work()\n    stream.synchronize()\n"
-    new = f"    stream.synchronize()\n    other_work()\n    {wait}\n"
+    old = "    other_work()\n    stream.synchronize()"
+    new = f"    stream.synchronize()\n    other_work()\n    {wait}"
     attempt = variant("course.copies.landed_solution", old, new)
     assert attempt.after("needless-sync").check.passed

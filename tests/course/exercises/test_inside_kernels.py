@@ -34,7 +34,7 @@ def a_counting_barrier(x):
     row, i = x[cuda.blockIdx.x], cuda.threadIdx.x
     row[i] = 1
     cuda.syncthreads_count(i)
-    return row[3 - i] + sum(value for value in row)
+    cuda.local.array(1, int32)[0] = row[3 - i]
 
 
 def a_negative_index_wraps(x):
@@ -57,7 +57,7 @@ def through_a_row(x):
 def a_barrier_between_blocks(x):
     x[cuda.blockIdx.x, cuda.threadIdx.x] = 0
     cuda.syncthreads()
-    return x[1 - cuda.blockIdx.x, cuda.threadIdx.x]
+    cuda.local.array(1, int32)[0] = x[1 - cuda.blockIdx.x, cuda.threadIdx.x]
 
 
 def a_barrier_for_some(x):
@@ -79,7 +79,7 @@ def a_barrier_for_one_whole_block(x):
 
 
 def past_a_rows_end(x):
-    return x[0, cuda.threadIdx.x + 1]
+    cuda.local.array(1, int32)[0] = x[0, cuda.threadIdx.x + 1]
 
 
 def past_a_shared_array(x):

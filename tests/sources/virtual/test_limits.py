@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 import timeit
+from datetime import UTC, datetime
 from time import perf_counter
 
 import numpy as np
@@ -86,6 +87,7 @@ def test_the_users_clocks_follow_the_model(virtual):
         cuda.synchronize()
 
     clocks = [perf_counter, time.time, time.monotonic, timeit.default_timer]
+    clocks += [lambda: datetime.now().timestamp(), lambda: datetime.now(tz=UTC).timestamp()]
     before = [clock() for clock in clocks]
     job()
     assert all(clock() - start > 999 for clock, start in zip(clocks, before, strict=True))

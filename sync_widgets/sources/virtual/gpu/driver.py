@@ -36,7 +36,8 @@ class Driver:
         self.caller = Caller()
         self.recording: Recording | None = None
         self.calls = 0
-        self.charges_compiling = True
+        self.is_grading = False  # then compiling is free, and no first query succeeds by luck
+        self.last_wait = 0  # when the host last waited for the GPU
         self.kernel_faults: list[Any] | None = None  # a list while kernels are checked
         self._lock = threading.RLock()
         self._changed = threading.Condition(self._lock)
@@ -101,6 +102,7 @@ class Driver:
         for task in tasks:
             while task.end is None:
                 self.pass_time(self.scheduler.next_time() or 0)
+        self.last_wait = self.clock.now()
         self.raise_fault()
 
     def drain(self) -> None:

@@ -29,6 +29,7 @@ class Task:
         self.start: int | None = None
         self.end: int | None = None
         self.unmet = 0
+        self.is_queried = False
         self.followers: list[Task] = []
 
 

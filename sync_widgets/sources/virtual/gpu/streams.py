@@ -233,6 +233,10 @@ def task_for(operation: Operation, call: RawCall | None, args: dict[str, Any]) -
 
 def _answer(call: RawCall | None, tasks: list[Task]) -> bool:
     is_ready = all(task.end is not None for task in tasks)
+    if driver.is_grading:
+        is_ready &= all(task.is_queried or (task.end or 0) <= driver.last_wait for task in tasks)
+        for task in tasks:
+            task.is_queried = True
     if call and not is_ready:
         call["result"] = NOT_READY
     return is_ready

@@ -50,7 +50,9 @@ def replacements() -> Iterator[tuple[Any, str, Any]]:
     else:
         # Whatever else reaches for the real driver starts here.
         yield devices._runtime, "ensure_context", _refusal("This call into Numba's own driver code")
-        jitted = importlib.import_module("numba.cuda.dispatcher").CUDADispatcher
+        dispatching = importlib.import_module("numba.cuda.dispatcher")
+        jitted = dispatching.CUDADispatcher
+        yield dispatching._LaunchConfiguration, "__call__", _launch_configured
     yield devices, "get_context", virtual_devices.current_context
     # For kernels that were defined before the virtual GPU was switched on.
     yield jitted, "__getitem__", lambda real, launch: _twin_of(real)[launch]
@@ -72,6 +74,13 @@ def _twin_of(real: Any) -> kernels.Kernel:
         declared = [] if getattr(real, "_can_compile", True) else list(real.overloads)
         _twins[real] = kernels.Kernel(real.py_func, declared, getattr(real, "targetoptions", {}))
     return _twins[real]
+
+
+def _launch_configured(real: Any, *args: Any) -> None:
+    """For `launch = kernel[blocks, threads]`, from before the virtual GPU was switched on."""
+    __tracebackhide__ = True
+    stream = streams.Stream(int(real.stream.handle))
+    _twin_of(real.dispatcher)[real.griddim, real.blockdim, stream, real.sharedmem](*args)
 
 
 def _refusal(what: str) -> Callable[..., None]:
