@@ -6,9 +6,12 @@ from sync_widgets.sources.virtual.engine import costs
 from sync_widgets.sources.virtual.engine.abi import Site, State, Word
 from sync_widgets.sources.virtual.engine.codegen import accesses
 from sync_widgets.sources.virtual.engine.codegen.scope import Scope
-from sync_widgets.sources.virtual.engine.codegen.values import BIT, Cell, larger, to_words
+from sync_widgets.sources.virtual.engine.codegen.values import BIT, Cell, larger, to_words, word
 from sync_widgets.sources.virtual.engine.frontend.effects import is_pure
 from sync_widgets.sources.virtual.engine.frontend.flow import Loop
+
+# Under a second. A loop that is interrupted is not remembered, so every thread would run it.
+_MEMO_FUEL = 200_000_000
 
 
 def go_round(scope: Scope, header: int, first_access: int, is_empty: bool) -> None:
@@ -25,7 +28,7 @@ def go_round(scope: Scope, header: int, first_access: int, is_empty: bool) -> No
     is_late = b.icmp_signed(">=", native.clock.get(), native.horizon)
     if scope.in_a_memo:  # nobody can tell how far it has come, so only the stop button matters
         spent = native.totals[Word.OPERATIONS].get()
-        is_late = b.and_(is_late, b.icmp_signed(">", spent, native.read(Word.FUEL)))
+        is_late = b.and_(is_late, b.icmp_signed(">", spent, word(_MEMO_FUEL)))
     with b.if_then(is_late, likely=False):
         program.suspend(State.SLEEPING, Site("sleep", scope.place), live)
     # The next round's loads come after this round's stores.
