@@ -6,7 +6,13 @@ import numpy as np
 from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import computed_without_the_host, drawn, feeds_the_result, filled
+from exercises.common import (
+    computed_without_the_host,
+    drawn,
+    feeds_the_result,
+    filled,
+    through_shared_memory,
+)
 
 how_many_stale = sw.Predict(
     "With no barrier, and the last of four warps late, what do the 128 threads fetch?",
@@ -57,17 +63,13 @@ host_waits = sw.Predict(
 )
 
 
-def through_shared_memory(work):
-    if not any(launch.feeds and launch.shared_bytes for launch in work.launches):
-        return "The values are to go round through shared memory. Keep `ring`, and add barriers."
-    return None
-
-
 def blocks_of_32(work):
-    """A kernel that only works on the total may have fewer."""
+    """A kernel that only works on the total may have fewer, and `total[0] = 0` any number."""
     for launch in work.launches:
         threads = math.prod(launch.op.block)
-        if threads > 32 or (threads < 32 and 0 in launch.reads | launch.writes):
+        if (threads > 32 and (launch.reads or launch.step > 1)) or (
+            threads != 32 and 0 in launch.reads | launch.writes
+        ):
             return (
                 f"The launch on line {launch.op.source.line} has blocks of {threads:,} threads. "
                 "Keep them at 32."

@@ -7,7 +7,8 @@ import numpy as np
 from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import feeds_the_result, other_work
+from exercises.common import feeds_the_result, other_work, require_host_array
+from exercises.jacobi import no_download_between_sweeps
 
 how_many_waits = sw.Predict(
     "How many lines of `first_draft` make the host wait for the GPU?",
@@ -123,6 +124,7 @@ def progress_bar():
 
 
 def save(snapshot):
+    require_host_array(snapshot)
     with sw.label("save"):
         time.sleep(0.001)  # stands for writing a file
         return snapshot[1].copy()
@@ -135,6 +137,7 @@ round_with_no_wait = sw.Exercise(
     inputs=lambda shape, seed: (*buffers(shape, seed), 3, other_work),
     expected=lambda shape, seed: after(shape, 3, seed),
     kernels={"sweep": feeds_the_result},
+    demands=[no_download_between_sweeps],
     cases=[{"shape": TINY}],
     gpu_cases=[{"shape": LARGE}],
     overlap=[("sweep", "other work", 3)],

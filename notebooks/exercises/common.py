@@ -26,6 +26,12 @@ def feeds_the_result(launch):
     return bool(launch.feeds)
 
 
+def through_shared_memory(work):
+    if not any(launch.feeds and launch.reads_shared_memory for launch in work.launches):
+        return "The threads are to pass their values through shared memory, as they did at first."
+    return None
+
+
 def computed_without_the_host(work):
     """A number that the host works out could reach a kernel as an argument."""
     last = max(launch.op.id for launch in work.launches if launch.feeds)
@@ -40,3 +46,8 @@ def computed_without_the_host(work):
 
 def counting(size=64, dtype=np.int32):
     return cuda.to_device(np.arange(size, dtype=dtype))
+
+
+def require_host_array(values):
+    if not isinstance(values, np.ndarray):
+        raise TypeError("`save` runs on the host, and takes a NumPy array. Download it first.")

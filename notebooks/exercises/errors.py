@@ -1,7 +1,7 @@
 """The questions and exercises of the lesson on errors, with their answers."""
 
 import sync_widgets as sw
-from exercises.common import feeds_the_result
+from exercises.common import feeds_the_result, through_shared_memory
 from exercises.jacobi import buffers, plate_after
 
 which_line = sw.Predict(
@@ -45,7 +45,8 @@ guard_the_tile = sw.Exercise(
     inputs=lambda shape, seed: buffers(shape, 1, seed)[:2],
     expected=lambda shape, seed: plate_after(shape, 1, seed),
     kernels={"guarded_sweep": feeds_the_result},
-    cases=[{"shape": (9, 20)}, {"shape": (18, 7)}],
+    demands=[through_shared_memory],
+    cases=[{"shape": (9, 20)}, {"shape": (18, 7)}, {"shape": (31, 32)}],
     inside_kernels=True,
     hints={
         "out-of-bounds": [

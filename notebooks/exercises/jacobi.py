@@ -6,7 +6,7 @@ import numpy as np
 from numba import cuda
 
 import sync_widgets as sw
-from exercises.common import feeds_the_result
+from exercises.common import feeds_the_result, require_host_array
 
 in_place = sw.Predict(
     "Will sweeping in place agree with NumPy?",
@@ -58,8 +58,8 @@ def no_download_between_sweeps(work):
     for op in work.ops[sweeps[0] : sweeps[-1]]:
         if op.name == "download" and op.intent == "launch":
             return (
-                f"The launch on line {op.source.line} is given NumPy arrays, so each sweep "
-                "uploads and downloads them. Give it the device arrays."
+                f"The launch on line {op.source.line} is given a NumPy array, so each sweep "
+                "uploads it, downloads it and waits. Give it only device arrays."
             )
         if op.name == "download":
             return (
@@ -70,6 +70,7 @@ def no_download_between_sweeps(work):
 
 
 def save(row):
+    require_host_array(row)
     with sw.label("save"):
         saved = row.copy()
         time.sleep(0.001)  # stands for writing a file

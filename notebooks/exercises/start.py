@@ -36,11 +36,24 @@ chores = sw.Predict(
     "time. With the wait, they add up.",
 )
 
+
+def no_download_between_launches(work):
+    for op in work.ops:
+        following = next((launch for launch in work.launches if launch.op.id > op.id), None)
+        if op.name == "download" and op.intent != "launch" and following and following.step > 1:
+            return (
+                f"The download on line {op.source.line} makes the host wait, and the next kernel "
+                "does not need it. Download once, at the end."
+            )
+    return None
+
+
 fourth_power = sw.Exercise(
     "The fourth power",
     inputs=lambda size, seed: drawn(seed, size, np.int64, below=50),
     expected=lambda size, seed: drawn(seed, size, np.int64, below=50) ** 4,
     kernels={"square": feeds_the_result},
+    demands=[no_download_between_launches],
     cases=[{"size": 10}, {"size": 300}],
     gpu_cases=[{"size": 1_000_000}],
     hints={

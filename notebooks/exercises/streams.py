@@ -78,6 +78,12 @@ def follows_another(launch):
     return launch.feeds and launch.step > 1
 
 
+def overwrites_x(work):
+    if not any(0 in launch.writes for launch in work.launches):
+        return "`x` itself has to be overwritten, once `consume` has read it."
+    return None
+
+
 join = sw.Exercise(
     "Join two streams",
     inputs=lambda: (filled(0), filled(0), other_work),
@@ -109,6 +115,7 @@ overwrite = sw.Exercise(
         "consume": lambda launch: 1 in launch.feeds,
         "produce": lambda launch: 2 in launch.feeds,
     },
+    demands=[overwrites_x],
     overlap=[("consume", "produce")],
     cases=[{}],
     hints={

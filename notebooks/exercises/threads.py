@@ -1,5 +1,7 @@
 """The questions and exercises of the lesson on host threads, with their answers."""
 
+import itertools
+
 from numba import cuda
 
 import sync_widgets as sw
@@ -62,8 +64,14 @@ def pair(seed):
 
 
 def in_workers(work):
-    if all(launch.op.thread == work.threads[0] for launch in work.launches if launch.feeds):
+    workers = {launch.op.thread for launch in work.launches if launch.feeds}
+    if workers == {work.threads[0]}:
         return "The doubling is the workers' job. Keep it in their threads."
+    calls = [[op for op in work.ops if op.thread == worker] for worker in workers]
+    if len(calls) < 2 or any(
+        work.is_after(a[0], b[-1]) for a, b in itertools.permutations(calls, 2)
+    ):
+        return "The workers take turns. Give each a thread, and start both before you join one."
     return None
 
 

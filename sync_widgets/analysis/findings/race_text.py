@@ -1,6 +1,6 @@
 """The message of a race: what it is about, and why nothing orders it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from sync_widgets.analysis.findings.evidence import Evidence
@@ -30,8 +30,8 @@ _DOUBTS: dict[Doubt, str] = {
 }
 
 
-def message(conflict: Conflict, doubt: Doubt | None, evidence: Evidence) -> str:
-    run = evidence.run
+def message(conflicts: Sequence[Conflict], doubt: Doubt | None, evidence: Evidence) -> str:
+    run, conflict = evidence.run, conflicts[0]
     first, first_access, second, second_access, _ = conflict
     subject = sentence(f"{named(second)}{_where(second, first)}")
     other = f"{named(first, second)}{_where(first, second)}"
@@ -56,11 +56,15 @@ def message(conflict: Conflict, doubt: Doubt | None, evidence: Evidence) -> str:
             fault += f" {_why_unordered(first, second, run)}"
     if doubt:
         return f"{fault} {_DOUBTS[doubt]}"
-    if run.is_timed and first.device_end is not None and first.end <= second.start:
+    if run.is_timed and all(map(_came_in_order, conflicts)):
         is_predicted = run.provenance.origin == "predicted"
         when = "In this prediction they come" if is_predicted else "In this run they came"
         return f"{fault} {when} in the right order, but only by luck."
     return fault
+
+
+def _came_in_order(conflict: Conflict) -> bool:
+    return conflict.first.device_end is not None and conflict.first.end <= conflict.second.start
 
 
 def _why_unordered(first: Op, second: Op, run: Run) -> str:

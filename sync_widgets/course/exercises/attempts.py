@@ -33,6 +33,7 @@ _MOST_HOLD_UPS = 16
 
 class Attempt(NamedTuple):
     run: Run
+    file: str  # the answer's
     seed: int
     arguments: Sequence[Sequence[Located]]  # as they were before the call
     returned: Any
@@ -92,7 +93,8 @@ class Job(NamedTuple):
                 raise SyncWidgetsError(message) from None
         result, on_host = copied_to_host(returned)
         run = _with_result_read(run_of(trace), on_host, self.code)
-        return Attempt(run, seed, given, returned, result, host, kernel_faults)
+        file = describe_line(self.code.co_filename, 0)["file"]
+        return Attempt(run, file, seed, given, returned, result, host, kernel_faults)
 
     @contextlib.contextmanager
     def _guarded(self, threads: Threads, host: HostSide) -> Iterator[Sequence[KernelFault]]:

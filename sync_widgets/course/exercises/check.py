@@ -92,8 +92,11 @@ class Check:
         """For each fault the instructor's come first, since a finding's fix gives the most away."""
         found: list[str] = []
         for fault in self.faults:
-            found += hints.get(fault, ())
-            found += [each.fix for each in self.trace.findings() if each.kind == fault and each.fix]
+            own = [each for each in self.trace.findings() if each.kind == fault]
+            # The instructor's are about ordering work, and do not help where it is missing.
+            if fault != "no-overlap" or any(each.ops for each in own):
+                found += hints.get(fault, ())
+            found += [each.fix for each in own if each.fix]
         return list(dict.fromkeys(found))
 
     def __repr__(self) -> str:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.wording import line, named, sentence, stream_name
+from sync_widgets.analysis.happens_before.locks import CriticalSections
 from sync_widgets.analysis.happens_before.steps import (
     Reason,
     main_step,
     op_id_of,
 )
-from sync_widgets.analysis.happens_before.vector_clocks import HappensBefore, guaranteed_order
+from sync_widgets.analysis.happens_before.vector_clocks import guaranteed_order
 from sync_widgets.analysis.observed.blocking import as_promised_wait
 from sync_widgets.trace.records import BLOCKING_STREAMS, Op, Run
 
@@ -41,7 +42,7 @@ _WHY: dict[Reason, tuple[str, str]] = {
     "staged-upload": ("{} first waits for its stream", "Give it pinned memory and a stream."),
     "legacy-waits": (
         "{} is in the default stream, which waits for all ordinary streams",
-        "Give that call a stream of its own.",
+        "Give that call a stream: that of the other work on its data, if there is any.",
     ),
     "waits-for-legacy": (
         "{} waits for all earlier work in the default stream",
@@ -52,24 +53,36 @@ _WHY: dict[Reason, tuple[str, str]] = {
 }
 
 
-def order_of(run: Run) -> HappensBefore:
-    return guaranteed_order(replace(run, ops=tuple(map(_pageable_as_synchronous, run.ops))))
+class Concurrency:
+    """Which operations can run at the same time."""
+
+    def __init__(self, run: Run) -> None:
+        self.order = guaranteed_order(
+            replace(run, ops=tuple(map(_pageable_as_synchronous, run.ops)))
+        )
+        self.sections = CriticalSections(run, self.order)
+
+    def allows(self, a: Op, b: Op) -> bool:
+        is_ordered = self.order.before(a, b) or self.order.before(b, a)
+        return not (a is b or is_ordered or _are_serialised(a, b) or self.sections.keep_apart(a, b))
 
 
 def find(
     run: Run, wanted: Sequence[Overlap], called: Callable[[str], list[Op]]
 ) -> Iterator[Finding]:
-    order = order_of(run)
+    concurrency = Concurrency(run)
     told: list[set[Op]] = []
     for overlap in wanted:
         firsts, seconds = called(overlap.first), called(overlap.second)
-        held = [a for a in firsts if not any(can_overlap(a, b, order) for b in seconds)]
+        held = [a for a in firsts if not any(concurrency.allows(a, b) for b in seconds)]
         if (free := len(firsts) - len(held)) >= overlap.count:
             continue
         outcome = f"only {free} can" if free else "the order of the calls rules that out"
         opening = f"The exercise asks that {overlap}, but {outcome}."
         if pairs := [(a, b) for a in held for b in seconds if a is not b]:
-            finding = _explained(opening, pairs, run, order)
+            locked = [pair for pair in pairs if concurrency.sections.keep_apart(*pair)]
+            pairs = [(a, b) for a, b in locked if not _are_serialised(a, b)] or pairs
+            finding = _explained(opening, pairs, run, concurrency)
             if set(finding.ops) not in told:  # two demands often fail for one reason
                 told.append(set(finding.ops))
                 yield finding
@@ -79,18 +92,14 @@ def find(
                 f"The exercise asks that {overlap}, but too few of the code's operations do the "
                 f"job of `{lack}`."
             )
-            yield Finding("no-overlap", message, "", ())
+            fix = f"Keep each `{lack}` of the starting code, as a call of its own."
+            yield Finding("no-overlap", message, fix, ())
 
 
 def _pageable_as_synchronous(op: Op) -> Op:
     """Treats a copy from or to pageable memory as synchronous, since it may block the host."""
     is_pageable = op.kind == "copy" and op.memory == "pageable"
     return as_promised_wait(op) if is_pageable else op
-
-
-def can_overlap(a: Op, b: Op, order: HappensBefore) -> bool:
-    is_ordered = order.before(a, b) or order.before(b, a)
-    return a is not b and not is_ordered and not _are_serialised(a, b)
 
 
 def _are_serialised(a: Op, b: Op) -> bool:
@@ -101,7 +110,9 @@ def _are_serialised(a: Op, b: Op) -> bool:
     return a.stream == b.stream or ("legacy" in kinds and not kinds.isdisjoint(BLOCKING_STREAMS))
 
 
-def _explained(opening: str, pairs: list[tuple[Op, Op]], run: Run, order: HappensBefore) -> Finding:
+def _explained(
+    opening: str, pairs: list[tuple[Op, Op]], run: Run, concurrency: Concurrency
+) -> Finding:
     """Explains the missing overlap by the nearest pair in each of the two orders."""
     sides = ([(a, b) for a, b in pairs if a.id < b.id], [(b, a) for a, b in pairs if b.id < a.id])
     nearest = (min(side, key=lambda pair: pair[1].id - pair[0].id) for side in sides if side)
@@ -112,8 +123,8 @@ def _explained(opening: str, pairs: list[tuple[Op, Op]], run: Run, order: Happen
     told = [pair for pair in told if pair[is_loop].kind == "label"] or told
     sentences, fixes, ops = [opening], [], []
     for earlier, later in told:
-        why, fix, culprit = _why_ordered(earlier, later, run, order)
-        verb = "follows" if order.before(earlier, later) else "takes turns with"
+        why, fix, culprit = _why_ordered(earlier, later, run, concurrency)
+        verb = "follows" if concurrency.order.before(earlier, later) else "takes turns with"
         sentences.append(
             f"{sentence(_named(later, earlier))} {verb} {_named(earlier, later)}: {why}."
         )
@@ -123,13 +134,17 @@ def _explained(opening: str, pairs: list[tuple[Op, Op]], run: Run, order: Happen
     return Finding("no-overlap", message, fix, tuple(dict.fromkeys(ops)))
 
 
-def _why_ordered(earlier: Op, later: Op, run: Run, order: HappensBefore) -> tuple[str, str, Op]:
+def _why_ordered(earlier: Op, later: Op, run: Run, concurrency: Concurrency) -> tuple[str, str, Op]:
     if earlier.stream is None:
         fix = "Queue the GPU's work first, and let the host do its own meanwhile."
         return "the host queues it only afterwards", fix, later
     if earlier.stream == later.stream:
         fix = "Put independent work into different streams."
         return f"both are in {stream_name(later.stream)}", fix, later
+    order = concurrency.order
+    if concurrency.sections.keep_apart(earlier, later):
+        fix = "Let the threads share nothing, so that they need no lock."
+        return "one lock is held around both", fix, later
     if not order.before(earlier, later):
         why, fix = _WHY["legacy-waits"]
         culprit = later if later.stream and later.stream.kind == "legacy" else earlier

@@ -42,22 +42,23 @@ class Requirements(NamedTuple):
     ) -> Callable[[Run], Review]:
         """Judges what needs the attempt's arrays now, so that a trace need not keep them."""
         run, evidence = attempt.run, Evidence(attempt.run, order_only=True)
-        faults, roles, own = attempt.kernel_faults, self._roles_by_name(run), list[Finding]()
-        review = self._review(faults, roles, run)
+        roles, own = self._roles_by_name(run), list[Finding]()
+        reviewed = functools.partial(self._review, attempt.kernel_faults, attempt.file)
+        review = reviewed(roles, run)
         if self.kernels or self.demands:
             work = Work(attempt, expected, evidence)
             is_sound = is_right and not _has(review, UNDEFINED_RESULT)
             if self.kernels:
                 own += work.origin_faults[:1] * is_sound
                 roles = self._roles(work, evidence, is_sound and not own)
-                review = self._review(faults, roles, run)
+                review = reviewed(roles, run)
             if is_sound and not own and not _has(review, ["wrong-timing"]):
                 own += self._returned_time(expected, held_up, review.evidence)
             if is_sound and not own and not _has(review, _STAND_ALONE):
                 unmet = filter(None, (demand(work) for demand in self.demands))
                 own += [Finding("unmet-demand", message, "", ()) for message in unmet]
         review = replace(review, findings=(*own, *review.findings))
-        return lambda other: review if other is run else self._review(faults, roles, other)
+        return lambda other: review if other is run else reviewed(roles, other)
 
     def in_words(self) -> Iterator[tuple[str, str, str]]:
         """Each fault, with the checklist's line for when it is absent and when it is present."""
@@ -75,11 +76,12 @@ class Requirements(NamedTuple):
     def _names(self) -> set[str]:
         return {name for pair in self.overlap for name in pair[:2]} | {*filter(None, [self.timed])}
 
-    def _review(self, faults: Sequence[KernelFault], roles: Roles, run: Run) -> Review:
+    def _review(self, faults: Sequence[KernelFault], file: str, roles: Roles, run: Run) -> Review:
         review = review_of_order(run)
         evidence = review.evidence
         called = functools.partial(_called, roles, evidence)
-        findings = [*_as_findings(faults, run), *review.findings]
+        warm_up_end = min((op.id for op in called(self.timed)), default=0) if self.timed else 0
+        findings = [*_as_findings(faults, run), *_seen_from(file, review.findings, warm_up_end)]
         if self.timed:
             timers = timing.timers(evidence)
             if not self.kernels:  # then no returned time shows which pair of readings is meant
@@ -128,6 +130,16 @@ class Requirements(NamedTuple):
 
 def _has(review: Review, kinds: Sequence[str]) -> bool:
     return any(finding.kind in kinds for finding in review.findings)
+
+
+def _seen_from(file: str, findings: Sequence[Finding], warm_up_end: int) -> Iterator[Finding]:
+    """A needless wait in another cell is named as such, and excused if it only ends a warm-up."""
+    for finding in findings:
+        source = finding.ops[0].source if finding.kind == "needless-sync" else None
+        if not source or source.file == file:
+            yield finding
+        elif finding.ops[-1].id >= warm_up_end:
+            yield replace(finding, fix=f"{finding.fix} That line is in {source.file}.")
 
 
 def _may_serve_a_timer(finding: Finding, flaws: Sequence[Finding]) -> bool:

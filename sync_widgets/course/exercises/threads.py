@@ -2,11 +2,15 @@
 
 import contextlib
 import threading
+import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 from unittest import mock
 
 from sync_widgets.common.errors import SyncWidgetsError
+
+_HEAD_START_SECONDS = 0.05
 
 
 class Threads:
@@ -21,6 +25,7 @@ class Threads:
         __tracebackhide__ = True
         start, join, hook = threading.Thread.start, threading.Thread.join, threading.excepthook
         unjoined: set[threading.Thread] = set()
+        submit, has_worked = ThreadPoolExecutor.submit, threading.local()
 
         def noting_start(thread: threading.Thread) -> None:
             if (starter := threading.current_thread()) is self.owner or starter in self.started:
@@ -33,6 +38,17 @@ class Threads:
             if not thread.is_alive():
                 unjoined.discard(thread)
 
+        def submit_spread(pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> Future[Any]:
+            """Else a quick job's thread may take the next job too, which would order the two."""
+
+            def late(*args: Any, **kwargs: Any) -> Any:
+                if not vars(has_worked):
+                    has_worked.before = True
+                    time.sleep(_HEAD_START_SECONDS)
+                return job(*args, **kwargs)
+
+            return submit(pool, late, *args, **kwargs)
+
         def noting_error(failure: threading.ExceptHookArgs) -> None:
             if failure.thread not in self.started:
                 hook(failure)
@@ -42,6 +58,7 @@ class Threads:
         try:
             with (
                 mock.patch.multiple(threading.Thread, start=noting_start, join=noting_join),
+                mock.patch.object(ThreadPoolExecutor, "submit", submit_spread),
                 mock.patch.object(threading, "excepthook", noting_error),
             ):
                 yield

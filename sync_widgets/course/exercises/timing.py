@@ -18,7 +18,12 @@ def timers(evidence: Evidence) -> list[Timer]:
     reads = [op for op in evidence.run.ops if op.kind == "clock-read"]
     pairs = itertools.combinations(reads[-_MOST_READINGS:], 2)
     seen = {(timer.start.id, timer.stop.id) for timer in evidence.timers}
-    return evidence.timers + [Timer(a, b, b) for a, b in pairs if (a.id, b.id) not in seen]
+    # Likewise a sign may make up for swapped events.
+    in_order = [
+        t._replace(start=t.stop, stop=t.start) if t.stop.id < t.start.id else t
+        for t in evidence.timers
+    ]
+    return in_order + [Timer(a, b, b) for a, b in pairs if (a.id, b.id) not in seen]
 
 
 def sound_timers(evidence: Evidence, wanted: Sequence[Op]) -> list[Timer]:
@@ -63,9 +68,14 @@ def _flaws(timer: Timer, wanted: Sequence[Op], evidence: Evidence) -> Iterator[_
             fix = "Keep other GPU work out from between the timer's two ends."
         yield f"also counts what is left of {named(op, start)}", fix, op
     labels = (op for op in evidence.run.ops[start.id : stop.id] if op.kind == "label")
+    labels = (op for op in labels if not any(_is_called_in(op, work) for work in wanted))
     if op := next((op for op in labels if op.thread == stop.thread), None):
-        fix = "Record an event right after the launch, and let the host work after that."
+        fix = "Stop the timer before the host's own work begins."
         yield f"cannot stop until the host's `{op.name}` is over", fix, op
     if by_events and not order.reaches(work_step(stop), call_step(reading)):
         fix = "Call the second event's `synchronize()` before `elapsed_time`."
         yield "is read before the GPU is sure to have reached its second event", fix, reading
+
+
+def _is_called_in(label: Op, work: Op) -> bool:
+    return label.call_start <= work.call_start <= label.call_end

@@ -22,7 +22,7 @@ class Launch(NamedTuple):
     feeds: set[int]  # the positions of the parts of the result that its output reaches
     step: int  # 1 if it reads no kernel's output, and else one more than that kernel's
     is_last: bool  # it feeds the result, and through no other kernel
-    shared_bytes: int  # this and the next are known only on the virtual GPU
+    reads_shared_memory: bool  # this and the next are known only with `inside_kernels`
     has_grid_sync: bool
 
 
@@ -34,7 +34,7 @@ class Work:
         self.ops, self.threads = attempt.run.ops, attempt.run.threads
         self._evidence, self._arguments = evidence, attempt.arguments
         self._flow = DataFlow(attempt.run)
-        self._overlap_order = overlap.order_of(attempt.run)
+        self._concurrency = overlap.Concurrency(attempt.run)
         origins = Origins(self._flow, attempt.host, [a for each in self._arguments for a in each])
         self._feeds: dict[int, set[int]] = {}
         self.origin_faults = []
@@ -59,7 +59,7 @@ class Work:
                 self._feeds.get(op.id, set()),
                 self._flow.step(op),
                 op.id in self._feeds and op.id not in earlier,
-                args.get("shared_bytes", 0),
+                args.get("reads_shared", False),
                 args.get("cooperative", False),
             )
             for op, args in zip(kernels, calls, strict=True)
@@ -72,7 +72,7 @@ class Work:
         return self._arguments_in(op, WRITES)
 
     def can_overlap(self, first: Op, second: Op) -> bool:
-        return overlap.can_overlap(first, second, self._overlap_order)
+        return self._concurrency.allows(first, second)
 
     def is_after(self, later: Op, earlier: Op) -> bool:
         """Whether the order of the calls guarantees it."""

@@ -13,8 +13,8 @@ _INSTALL = (
     "prints, then restart Python."
 )
 _VIRTUAL = (
-    "Use the virtual GPU: call `sw.simulate()` first, or `sync-widgets run --simulate SCRIPT`. "
-    "A real run needs"
+    "Use the virtual GPU: call `sw.simulate()` before the capture, or for a whole script, "
+    "`sync-widgets run --simulate SCRIPT`. A real run needs"
 )
 _CUDA_13 = 13000
 _CUPTI_PYTHON = (13, 4)

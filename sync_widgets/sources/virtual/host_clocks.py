@@ -18,7 +18,6 @@ from sync_widgets.sources.virtual.gpu.driver import driver
 
 _TIMING_FOR_USERS = ("timeit", "IPython.core.magics.execution")
 _real_timer_init = timeit.Timer.__init__
-_real_now = vars(datetime.datetime)["now"]
 
 
 class _ForUsers:
@@ -66,29 +65,35 @@ def _stand_in(name: str) -> _ForUsers:
     return stand_in
 
 
-class _Now(_ForUsers):
-    """`datetime.now`, which subclasses keep as it was."""
+class _DatetimeClock(_ForUsers):
+    """A class method of `datetime`, which subclasses keep as it was."""
 
     __module__ = "datetime"
 
-    def __init__(self, wall_clock: _ForUsers) -> None:
-        peek = clocks.clock_for(wall_clock)
-        assert peek
-
-        def read(tz: datetime.tzinfo | None = None) -> datetime.datetime:
-            return datetime.datetime.fromtimestamp(wall_clock._modelled(), tz)
-
-        def now() -> datetime.datetime:
-            return datetime.datetime.fromtimestamp(peek())
-
-        super().__init__(datetime.datetime.now, read)
-        clocks.recognise(self, now)
+    def __init__(self, name: str, modelled: Callable[..., datetime.datetime]) -> None:
+        super().__init__(getattr(datetime.datetime, name), modelled)
+        self.name, self.original = name, vars(datetime.datetime)[name]
 
     def __get__(self, instance: object, cls: type) -> Any:
-        return self if cls is datetime.datetime else _real_now.__get__(None, cls)
+        return self if cls is datetime.datetime else self.original.__get__(None, cls)
 
     def __reduce__(self) -> Any:
-        return getattr, (datetime.datetime, "now")
+        return getattr, (datetime.datetime, self.name)
+
+
+def _datetime_clocks(wall_clock: _ForUsers) -> list[_DatetimeClock]:
+    peek = clocks.clock_for(wall_clock)
+    assert peek
+
+    def read(tz: datetime.tzinfo | None = None) -> datetime.datetime:
+        return datetime.datetime.fromtimestamp(wall_clock._modelled(), tz)
+
+    def now() -> datetime.datetime:
+        return datetime.datetime.fromtimestamp(peek())
+
+    local = _DatetimeClock("now", read)
+    clocks.recognise(local, now)
+    return [local, _DatetimeClock("utcnow", lambda: read(datetime.UTC).replace(tzinfo=None))]
 
 
 def _sleep(seconds: float) -> None:
@@ -101,7 +106,7 @@ def _sleep(seconds: float) -> None:
             driver.pass_time(until)
 
 
-def _timer_init(timer: Any, *args: Any, **kwargs: Any) -> None:
+def _timer_init(timer: Any, /, *args: Any, **kwargs: Any) -> None:
     """timeit's default arguments hold the real clock."""
     _real_timer_init(timer, *args, **kwargs)
     for stand_in in _STAND_INS.values():
@@ -112,23 +117,23 @@ def _timer_init(timer: Any, *args: Any, **kwargs: Any) -> None:
 _real_counter = time.perf_counter_ns
 _STAND_INS = {name: _stand_in(name) for name in clocks.NAMES}
 _STAND_INS["sleep"] = _ForUsers(time.sleep, _sleep)
-_NOW = _Now(_STAND_INS["time"])
+_DATETIME_CLOCKS = _datetime_clocks(_STAND_INS["time"])
 
 
 @contextlib.contextmanager
 def modelled_datetime() -> Iterator[None]:
     """`setattr` refuses a built-in type, and a subclass in its place breaks compiled libraries."""
 
-    def install(now: object) -> None:
+    def install(methods: dict[str, object]) -> None:
         (members,) = gc.get_referents(vars(datetime.datetime))
-        members["now"] = now
+        members.update(methods)
         ctypes.pythonapi.PyType_Modified(ctypes.py_object(datetime.datetime))
 
-    install(_NOW)
+    install({clock.name: clock for clock in _DATETIME_CLOCKS})
     try:
         yield
     finally:
-        install(_real_now)
+        install({clock.name: clock.original for clock in _DATETIME_CLOCKS})
 
 
 def replacements() -> Iterator[tuple[Any, str, Any]]:

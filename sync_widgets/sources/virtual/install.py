@@ -14,6 +14,7 @@ from sync_widgets.libraries.user_code import is_library, top_package
 from sync_widgets.sources.virtual import host_clocks, switch
 from sync_widgets.sources.virtual.cupy_api.modules import MODULES
 from sync_widgets.sources.virtual.gpu import notices
+from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.numba_api import members
 from sync_widgets.sources.virtual.unsupported import not_simulated
 
@@ -58,6 +59,9 @@ def _patch() -> None:
             _stand_ins[id(getattr(owner, name))] = getattr(owner, name), stand_in
         setattr(owner, name, stand_in)
     _undo.enter_context(host_clocks.modelled_datetime())
+    if shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+        shell.events.register("post_run_cell", _drop_work_if_stopped)
+        _undo.callback(shell.events.unregister, "post_run_cell", _drop_work_if_stopped)
     real = {n: m for n, m in list(sys.modules.items()) if _is_cupys(n)}
     for name in real.keys() & MODULES.keys():
         _stand_ins[id(real[name])] = real[name], MODULES[name]
@@ -69,6 +73,12 @@ def _patch() -> None:
     _put_cupy(MODULES)
     sys.meta_path.insert(0, _REST_OF_CUPY)
     _undo.callback(sys.meta_path.remove, _REST_OF_CUPY)
+
+
+def _drop_work_if_stopped(result: Any) -> None:
+    """The stop button may have hit the user's own code, such as a thread's `join`."""
+    if result and isinstance(result.error_in_exec, KeyboardInterrupt):
+        driver.abandon_work()
 
 
 def _is_cupys(module_name: str) -> bool:

@@ -62,6 +62,8 @@ def test_on_the_gpu(name, monkeypatch):
         ("01.returns_five", "is not what the timer from line 4 to line 7 measured"),
         ("02.roundtrip", "the download (line 4) fetches data, and the upload (line 4) sends"),
         ("05.device_sync_in_each_worker", "The device sync on line 6 makes a worker wait"),
+        ("05.one_scratch_under_a_lock", "one lock is held around both"),
+        ("01.swapped_events", "write `earlier.elapsed_time(later)`"),
         ("07.guarded_forall", "has blocks of 1,024 threads"),
     ],
 )

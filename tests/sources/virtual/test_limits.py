@@ -3,6 +3,8 @@
 import _thread
 import gc
 import importlib
+import os
+import subprocess
 import sys
 import threading
 import time
@@ -15,7 +17,7 @@ import pytest
 from numba import cuda
 
 import sync_widgets as sw
-from sync_widgets.sources.virtual.gpu import memory
+from sync_widgets.sources.virtual.gpu import memory, notices
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.install import virtual_gpu
 from tests.sources.virtual.kernels import consume, produce, zeros
@@ -133,3 +135,44 @@ def test_a_block_leaves_nothing_patched():
             pass
         assert not any(old is new for old, new in zip(before, state(), strict=True))
     assert state() == before
+
+
+def test_timeit_takes_a_timer_by_name(virtual):
+    timer = timeit.Timer(lambda: driver.clock.advance(1000 * 10**9), timer=timeit.default_timer)
+    assert timer.timeit(1) > 999
+
+
+def test_a_long_simulation_says_how_to_shorten_it(virtual, monkeypatch):
+    said = []
+    monkeypatch.setattr(notices, "announce", lambda text, _: said.append(text))
+    monkeypatch.setattr(notices, "PATIENCE_SECONDS", 0)
+    produce[1, 64](zeros(), 5)
+    cuda.synchronize()
+    assert "use smaller arrays" in said[0]
+
+
+@pytest.mark.parametrize(
+    "making",
+    ["random.rand(10**5, 10**5)", "random.normal(0, 1, 10**9)", "arange(10**9)", "eye(10**7)"],
+)
+def test_cupy_is_refused_too_much_memory(virtual, making):
+    with pytest.raises(MemoryError, match="The virtual GPU has 2 GB"):
+        eval(making, vars(sys.modules["cupy"]))
+
+
+@pytest.mark.slow
+def test_work_that_is_queued_at_exit_shows_its_prints_and_errors(tmp_path):
+    (tmp_path / "last.py").write_text(
+        "import sync_widgets as sw, numpy as np\n"
+        "from numba import cuda\n"
+        "@cuda.jit\n"
+        "def greet(x):\n"
+        "    print('hello')\n"
+        "    x[cuda.grid(1)] = 1\n"
+        "greet[1, 2](cuda.to_device(np.zeros(1)))\n"
+    )
+    env = os.environ | {"SYNC_WIDGETS_MODE": "simulate"}
+    command = [sys.executable, tmp_path / "last.py"]
+    done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    assert "hello" in done.stdout
+    assert "thread 1 of block 0 writes `x` at [1]" in done.stderr

@@ -41,7 +41,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         seconds = (ops[index] for pairs in batches for index in _second_ids(pairs, evidence))
         yield Finding(
             "possible-race" if doubt else "race",
-            race_text.message(examples[0], doubt, evidence),
+            race_text.message(examples, doubt, evidence),
             evidence.shared(RaceFixes).of(examples, doubt),
             tuple(ops[index] for index in ids),
             len({(op.invocation, op.id if op.invocation is None else 0) for op in seconds}),

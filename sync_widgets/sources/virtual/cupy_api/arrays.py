@@ -24,6 +24,10 @@ class ndarray(StandIn):
     __hash__ = None  # type: ignore[assignment]
     base: "ndarray | None" = None
     device = Device(0)
+    _unsupported = (
+        *("byteswap", "compress", "cstruct", "dump", "dumps", "flat", "mdspan", "partition"),
+        *("reduced_view", "scatter_add", "scatter_max", "scatter_min", "toDlpack"),
+    )
 
     @cupy_call
     def __init__(

@@ -13,6 +13,7 @@ from sync_widgets.sources.virtual.cupy_api.routines import (
     Function,
     deferred,
     describing,
+    refuse_if_too_large,
     sized_by_values,
     viewing,
 )
@@ -21,6 +22,8 @@ from sync_widgets.sources.virtual.gpu.memory import Array
 
 _MULTIPLY_ADDS_PER_NS = 20_000
 _SORTED_PER_NS = 20
+# Estimates. A factorisation goes column by column, and so is far slower than a product.
+_COLUMN_NS, _ITERATING = 3_000, 15
 
 _NOT_IN_CUPY = ("isnat", "spacing")
 _AS_IN_NUMPY = """
@@ -60,8 +63,8 @@ _VIEWS = """
     flip fliplr flipud rot90 split array_split hsplit vsplit dsplit"""
 _DESCRIPTIONS = """
     shape ndim size result_type can_cast iscomplexobj isrealobj may_share_memory shares_memory"""
-_LINALG = """
-    norm solve inv pinv det slogdet cholesky qr svd eigh eigvalsh matrix_power matrix_rank"""
+_FACTORISATIONS = "solve inv det slogdet cholesky qr"
+_ITERATIONS = "pinv svd eigh eigvalsh matrix_rank"
 _FFT = """
     fft ifft fft2 ifft2 fftn ifftn rfft irfft rfft2 irfft2 rfftn irfftn hfft ihfft
     fftfreq rfftfreq fftshift ifftshift"""
@@ -72,6 +75,15 @@ def _multiplying_ns(inputs: Sequence[Array], outputs: Sequence[Array]) -> float:
     """An (m, k) by (k, n) product takes m·k·n steps: the root of its three sizes' product."""
     sizes = [array.size for array in (*inputs[:2], *outputs)]
     return math.sqrt(math.prod(sizes)) / _MULTIPLY_ADDS_PER_NS
+
+
+def _factorising_ns(inputs: Sequence[Array], _: Sequence[Array]) -> float:
+    columns: int = min(inputs[0].shape[-2:])
+    return columns * (_COLUMN_NS + inputs[0].size / _MULTIPLY_ADDS_PER_NS)
+
+
+def _iterating_ns(inputs: Sequence[Array], outputs: Sequence[Array]) -> float:
+    return _ITERATING * _factorising_ns(inputs, outputs)
 
 
 def _sorting_ns(inputs: Sequence[Array], _: Sequence[Array]) -> float:
@@ -94,6 +106,9 @@ def _counting(function: Function, name: str, first_count: int) -> Function:
     def routine(*args: Any, **kwargs: Any) -> Any:
         counts = (*args[first_count:], *kwargs.values())
         waits = any(isinstance(count, ndarray) for count in counts)
+        if name == "arange" and all(isinstance(arg, int | float) for arg in args[:3]):
+            start, stop, step = (0, *args, 1) if len(args) == 1 else (*args, 1, 1, 1)[:3]
+            refuse_if_too_large((stop - start) / (step or 1), kwargs.get("dtype"))
         return (waiting if waits else queueing)(*args, **kwargs)
 
     return routine
@@ -129,6 +144,11 @@ FUNCTIONS: dict[str, Any] = {
     },
     **{name: creation.uploading(f) for name, f in _served(_HISTOGRAMS, deferred).items()},
 }
-LINALG = _served(_LINALG, deferred, np.linalg) | _served("lstsq", sized_by_values, np.linalg)
+LINALG = {
+    **_served("norm matrix_power", deferred, np.linalg),
+    **_served(_FACTORISATIONS, deferred, np.linalg, cost=_factorising_ns),
+    **_served(_ITERATIONS, deferred, np.linalg, cost=_iterating_ns),
+    **_served("lstsq", sized_by_values, np.linalg),
+}
 FFT = _served(_FFT, deferred, np.fft)
 sort_in_place = deferred(np.ndarray.sort, "sort", writes="all", cost=_sorting_ns)

@@ -90,6 +90,8 @@ _add(
     **_from(cuda_c, "RawKernel RawModule ElementwiseKernel ReductionKernel"),
     **_from(ufuncs, "ufunc fuse"),
     ndarray=ndarray,
+    save=lambda file, array: np.save(file, creation.asnumpy(array)),
+    load=lambda file: creation.asarray(np.load(file)),
     is_available=lambda: True,
     get_array_module=_get_array_module,
     get_default_memory_pool=lambda: pools.default_pool,
@@ -108,6 +110,7 @@ vars(MODULES["cupy.cuda.memory"])["OutOfMemoryError"] = OutOfMemoryError
 _add("cupy.cuda.runtime", **runtime.MEMBERS)
 _add("cupy.cuda.compiler", CompileException=cuda_c.CompileException)
 _add("cupy.cuda.nvtx", **dict.fromkeys(("Mark", "RangePush", "RangePop"), lambda *_, **__: None))
+_add("cupy.cuda.profiler", **dict.fromkeys(("start", "stop"), lambda: None))
 _add("cupy.linalg", **catalogue.LINALG, LinAlgError=np.linalg.LinAlgError)
 _add("cupy.fft", **catalogue.FFT)
 _add("cupy.random", **random.MEMBERS)

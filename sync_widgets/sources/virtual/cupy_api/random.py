@@ -1,6 +1,7 @@
 """cupy.random. The numbers follow the same distributions as a card's, but are not the same ones."""
 
 import functools
+import inspect
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from sync_widgets.sources.virtual.cupy_api.arrays import ndarray
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
 from sync_widgets.sources.virtual.cupy_api.creation import uploading
-from sync_widgets.sources.virtual.cupy_api.routines import Function, deferred
+from sync_widgets.sources.virtual.cupy_api.routines import Function, deferred, refuse_if_too_large
 from sync_widgets.sources.virtual.unsupported import StandIn
 
 _IN_BOTH = """
@@ -39,6 +40,7 @@ class _Source(StandIn):
         args, kwargs = tuple(map(_counted, args)), {k: _counted(v) for k, v in kwargs.items()}
         if kwargs.get("out") is not None:
             kwargs.setdefault("size", kwargs["out"].shape)
+        refuse_if_too_large(_count(getattr(source, name), args, kwargs), kwargs.get("dtype"))
         draw = deferred(
             functools.partial(_sample, source, name),
             name,
@@ -63,6 +65,13 @@ def _counted(value: Any) -> Any:
     """A whole number on the GPU may be the result's size, which the host has to know."""
     is_count = isinstance(value, ndarray) and not value.ndim and value.dtype.kind in "iu"
     return value.item() if is_count else value
+
+
+def _count(method: Function, args: tuple[Any, ...], kwargs: dict[str, Any]) -> float:
+    if method.__name__ in ("rand", "randn"):
+        return float(np.prod(args, dtype=float))
+    given = dict(zip(inspect.signature(method).parameters, args, strict=False)) | kwargs
+    return float(np.prod(given.get("size") or 1, dtype=float))
 
 
 def _sample(source: Any, name: str, /, *args: Any, dtype: Any = None, **kwargs: Any) -> Any:

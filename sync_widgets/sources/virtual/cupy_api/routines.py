@@ -13,6 +13,7 @@ import numpy as np
 from sync_widgets.sources.virtual.cupy_api.arrays import adopted, ndarray
 from sync_widgets.sources.virtual.cupy_api.calls import cupy_call
 from sync_widgets.sources.virtual.cupy_api.kernels import Kernel, Touch, launch, touching
+from sync_widgets.sources.virtual.gpu import memory, transfers
 from sync_widgets.sources.virtual.gpu.memory import Array
 from sync_widgets.trace.records import Mode
 
@@ -85,6 +86,12 @@ def deferred(
         return out
 
     return routine
+
+
+def refuse_if_too_large(count: float, dtype: Any) -> None:
+    """For a result that no argument bounds, before its rehearsal fills this computer's memory."""
+    if (size := int(count) * np.dtype(dtype).itemsize) > memory.limit():
+        transfers.make_room(size)
 
 
 def sized_by_values(function: Function, name: str) -> Function:

@@ -15,6 +15,7 @@ from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 from sync_widgets.trace.records import Memory
 
 COPY_KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice", "Default")
+_CUDA_VERSION = 13_000
 _allocations: dict[int, Array] = {}
 
 
@@ -97,6 +98,8 @@ def memset(address: int, value: int, size: int, stream: int | None = None) -> No
 _CALLS: dict[str, Any] = {
     "deviceSynchronize": streams.synchronize_device,
     "streamSynchronize": lambda stream: streams.stream_with(stream).synchronize(),
+    "runtimeGetVersion": lambda: _CUDA_VERSION,
+    "driverGetVersion": lambda: _CUDA_VERSION,
     "getDevice": lambda: 0,
     "setDevice": lambda number: device.Device(number).use() and None,
     "getDeviceCount": lambda: 1,

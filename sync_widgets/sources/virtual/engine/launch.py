@@ -60,6 +60,11 @@ class CompiledKernel:
         """It has no loop, `nanosleep` or `print`, so its data can hardly change its duration."""
         return all(code.kinds.isdisjoint(("sleep", "print")) for code in self._codes.values())
 
+    @property
+    def reads_shared_memory(self) -> bool:
+        reads = (s for s in self._code(True).sites if s.kind == "access" and s.mode != "write")
+        return any(root.space == "shared" for site in reads for root in site.roots)
+
     def accepts(self, args: Sequence[Any]) -> bool:
         given = tuple(map(type_of, args))
         return len(given) == len(self.signature) and all(map(fits, given, self.signature))
@@ -85,12 +90,15 @@ class CompiledKernel:
             raise TypeError(f"`{self._typed.name}` takes {self.signature}, and was given {given}.")
         if min(*grid, *block) < 1 or dynamic_shared_bytes < 0:
             raise ValueError(f"No GPU can launch {grid} blocks of {block} threads.")
-        if check not in self._codes:
-            with global_compiler_lock:
-                self._codes[check] = MachineCode(self._typed, check)
         geometry = Geometry(_shape(grid), _shape(block))
         packed, shared = PackedArguments(args, self.signature), int(dynamic_shared_bytes)
-        return Launch(Plan(self._codes[check], packed, geometry, shared, track, debug, seed))
+        return Launch(Plan(self._code(check), packed, geometry, shared, track, debug, seed))
+
+    def _code(self, is_checked: bool) -> MachineCode:
+        if is_checked not in self._codes:
+            with global_compiler_lock:
+                self._codes[is_checked] = MachineCode(self._typed, is_checked)
+        return self._codes[is_checked]
 
 
 def compile_kernel(

@@ -7,14 +7,15 @@ reads a clock or sleeps, and then up to the modelled present.
 import _thread
 import atexit
 import contextlib
+import sys
 import threading
 from collections.abc import Iterator, Sequence
-from time import sleep
+from time import monotonic, sleep
 from typing import Any
 
 from sync_widgets.sources.rawlog.log import RawCall
 from sync_widgets.sources.virtual import switch
-from sync_widgets.sources.virtual.gpu import card
+from sync_widgets.sources.virtual.gpu import card, notices
 from sync_widgets.sources.virtual.gpu.backlog import Backlog
 from sync_widgets.sources.virtual.gpu.clock import Clock
 from sync_widgets.sources.virtual.gpu.errors import CudaError
@@ -25,6 +26,7 @@ from sync_widgets.sources.virtual.gpu.scheduler import Scheduler, Task
 # Longer waits take real time, so that other host threads get to run. Shorter ones are skipped.
 _LONGEST_SKIP_NS = 200_000
 _POLL_SECONDS = 0.1
+_SECONDS_AT_EXIT = 2  # for queued work, which may never end
 
 
 class Driver:
@@ -36,7 +38,7 @@ class Driver:
         self.caller = Caller()
         self.recording: Recording | None = None
         self.calls = 0
-        self.is_grading = False  # then compiling is free, and no first query succeeds by luck
+        self.is_grading = False  # then compiling is free, and luck decides no call's outcome
         self.last_wait = 0  # when the host last waited for the GPU
         self.kernel_faults: list[Any] | None = None  # a list while kernels are checked
         self._lock = threading.RLock()
@@ -56,9 +58,10 @@ class Driver:
             with self._lock:
                 self.clock.advance(host_ns)
                 yield
-        except KeyboardInterrupt:
+        except KeyboardInterrupt as interrupt:
             self.abandon_work()
-            raise
+            # A new one, because the old one's traceback runs through all of the engine.
+            raise type(interrupt)("The virtual GPU dropped its queued work.") from None
         finally:
             self.caller.library, self.caller.is_inside = outer, not is_outermost
             if is_outermost:
@@ -179,7 +182,18 @@ class Driver:
                     self._step()
                 sleep(0.0001)  # locks are not fair
 
+    def shut_down(self) -> None:
+        """Shows the last kernels' prints and errors. No compiled code may run on after this."""
+        with self._lock:
+            deadline = monotonic() + _SECONDS_AT_EXIT
+            while self.scheduler.next_time() is not None and monotonic() < deadline:
+                self._step()
+            if self._fault:
+                print(f"{type(self._fault).__name__}: {self._fault}", file=sys.stderr)
+            self.abandon_work()
+
     def _step(self) -> None:
+        notices.still_simulating()
         try:
             self.scheduler.step()
         except Exception as error:  # a card stops everything too, but stays unusable
@@ -198,4 +212,4 @@ def _code_of(error: Exception) -> str:
 
 
 driver = Driver()
-atexit.register(driver.abandon_work)  # compiled code must not run on while Python shuts down
+atexit.register(driver.shut_down)

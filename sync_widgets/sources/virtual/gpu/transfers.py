@@ -27,7 +27,7 @@ def allocate(
 ) -> Array:
     """Bytes, which are freed with their last view. With a stream, it is stream-ordered."""
     with driver.entered():
-        _make_room(size, kind)
+        make_room(size, kind)
         buffer = driver.memory.allocate(size, kind, poison)
         if stream:
             with stream.call("cuMemAllocFromPoolAsync", [buffer], bytes=size):
@@ -97,7 +97,7 @@ def memset(target: Array, byte: int, stream: Stream | None) -> None:
             (stream or streams.legacy).submit(f"cuMemsetD8{'Async' if stream else ''}", operation)
 
 
-def _make_room(size: int, kind: Memory) -> None:
+def make_room(size: int, kind: Memory = "device") -> None:
     if size <= memory.limit() and not driver.memory.has_room(size, kind):
         gc.collect()
         for release in cache_releasers:
@@ -105,10 +105,14 @@ def _make_room(size: int, kind: Memory) -> None:
         if not driver.memory.has_room(size, kind):  # queued work may hold dropped arrays
             driver.drain()
     if not driver.memory.has_room(size, kind):
-        what = "pinned" if kind == "pinned" else "device"
-        raise OutOfMemoryError(
-            f"The virtual GPU has {memory.limit() / 1e9:g} GB of {what} memory. "
-            f"{driver.memory.used(kind) / 1e9:.3g} GB is in use, and this asks for "
-            f"{size / 1e9:.3g} GB more.\nUse smaller arrays, `del` some, or raise "
-            f"{memory.LIMIT_VARIABLE} if this computer has the room."
-        )
+        used = f"{driver.memory.used(kind) / 1e9:.3g} GB is in use"
+        raise out_of_memory(f"{used}, and this asks for {size / 1e9:.3g} GB more.", kind)
+
+
+def out_of_memory(request: str, kind: Memory = "device") -> OutOfMemoryError:
+    what = "pinned" if kind == "pinned" else "device"
+    return OutOfMemoryError(
+        f"The virtual GPU has {memory.limit() / 1e9:g} GB of {what} memory. {request}\n"
+        f"Use smaller arrays, `del` some, or raise {memory.LIMIT_VARIABLE} if this computer has "
+        "the room."
+    )

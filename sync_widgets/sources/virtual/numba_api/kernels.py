@@ -126,7 +126,7 @@ class Kernel(StandIn):
         if overload.compiled.has_fixed_cost and given.are_numbas_own and faults is None:
             repeatable = _repeatable(overload.compiled, values, (grid, block, shared), debug)
             kernel = kernel._replace(repeatable=repeatable)
-        kernel.args["shared_bytes"] = shared + overload.compiled.shared_bytes
+        kernel.args["reads_shared"] = faults is not None and overload.compiled.reads_shared_memory
         kernel.args["cooperative"] = overload.compiled.is_cooperative
         queue_of(stream).submit("cuLaunchKernelEx", kernel)
         given.copy_back(stream)

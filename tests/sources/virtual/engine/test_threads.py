@@ -171,6 +171,16 @@ def locked_increment(lock, total):
     cuda.atomic.exch(lock, 0, 0)
 
 
+def test_blocks_that_add_to_one_total_without_an_atomic_lose_updates():
+    def kernel(total):
+        if cuda.threadIdx.x == 0:
+            total[0] += 1
+
+    total = np.zeros(1, int)
+    run(kernel, 100, 64, total)
+    assert 1 <= total[0] < 10
+
+
 def test_a_spin_lock_loses_nothing():
     total = np.zeros(1, int)
     run(locked_increment, 4, 64, np.zeros(1, np.int32), total)

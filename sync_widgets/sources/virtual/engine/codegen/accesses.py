@@ -10,6 +10,7 @@ from sync_widgets.sources.virtual.engine.abi import Root, Site, State, Word
 from sync_widgets.sources.virtual.engine.codegen.scope import Scope
 from sync_widgets.sources.virtual.engine.codegen.values import BYTE, WORD, Cell, at, word
 from sync_widgets.sources.virtual.engine.frontend.effects import Roots
+from sync_widgets.sources.virtual.gpu import card
 from sync_widgets.trace.records import Mode
 
 
@@ -91,11 +92,26 @@ def _keep_in_step(scope: Scope, mode: Mode, roots: Roots, values: list[Any]) -> 
             is_same = b.icmp_unsigned("==", address, loop.stepped_address.get())
             loop.totals[Word.COLLISIONS].add(b.zext(is_same, WORD))
             loop.stepped_address.set(address)
+            if all(root.space == "global" for root in rivals):
+                _stall_if_contended(scope, address, [*scope.live_cells(), *cells])
         step(scope, rivals, [*scope.live_cells(), *cells])
         values = [cell.get() for cell in cells]
     program.unsettled |= {(root, mode) for root in roots}
     program.accesses += [(root, mode) for root in roots]
     return values
+
+
+def _stall_if_contended(scope: Scope, address: Any, live: Sequence[Cell]) -> None:
+    """Warps run one by one. A store to the last warp's address lets the others load first."""
+    b, loop = scope.builder, scope.program.loop
+    thread = b.add(b.mul(loop.block, word(card.LARGEST_BLOCK)), loop.thread)
+    warp = b.udiv(thread, word(card.WARP_SIZE))
+    is_same = b.icmp_unsigned("==", address, loop.updated_address.get())
+    is_contended = b.and_(is_same, b.icmp_unsigned("!=", warp, loop.updating_warp.get()))
+    loop.updated_address.set(address)
+    loop.updating_warp.set(warp)
+    with b.if_then(is_contended, likely=False):
+        scope.program.suspend(State.SLEEPING, Site("pause", scope.place), live)
 
 
 def step(scope: Scope, rivals: set[Root], live: Sequence[Cell]) -> None:

@@ -41,6 +41,7 @@ class BlockLoop:
         self.builder, self._control = builder, control
         self.totals = {name: Cell(builder, value=0) for name in _TOTALS}
         self.clock, self.stepped_address = Cell(builder), Cell(builder, value=0)
+        self.updated_address, self.updating_warp = Cell(builder, value=0), Cell(builder, value=0)
         self.is_unbroken = Cell(builder, BIT, 0)  # no thread resumed since a memo's loop began
         self.has_stored = Cell(builder, BIT, 0)
         self.setup = builder.block  # runs once a call, and stays open like the prologue

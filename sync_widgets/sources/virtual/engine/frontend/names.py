@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib
+import operator
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -25,7 +26,9 @@ from sync_widgets.sources.virtual.engine.frontend.kernel_types import (
 from sync_widgets.sources.virtual.unsupported import needs_a_gpu, not_simulated
 
 _NAMESPACES = ("cuda", "cuda.atomic", "cuda.shared", "cuda.local", "cuda.const", "cuda.cg")
-_ALLOCATING = "array asarray arange empty full linspace ones zeros empty_like ones_like zeros_like"
+_ALLOCATING = """
+    array asarray arange empty full linspace ones zeros empty_like ones_like zeros_like
+    dot vdot matmul outer"""
 _NO_ALLOCATION = "A kernel cannot allocate memory, so {}. Use `cuda.local.array` or a tuple."
 _CONTAINERS = {"build_list": "list", "build_map": "dict", "build_set": "set"}
 _UNKNOWN = object()
@@ -45,7 +48,7 @@ def resolve_names(func_ir: Any, device_function: Callable[[Any], Any]) -> None:
                         found[statement.target.name] = spelling, value
                     body += _replace(statement, spelling, value, device_function)
                 elif isinstance(statement.value, ir.Expr):
-                    _refuse_containers(statement.value)
+                    _refuse_allocations(statement.value)
                     _call_method_as_routine(statement.value, definitions, body, device_function)
             body.append(statement)
         func_ir.blocks[label].body = body
@@ -105,7 +108,8 @@ def _vetted(value: Any, spelling: str, location: Any) -> Any:
             f"A kernel's use of the global device array `{spelling}`", "Pass it instead."
         )
     module = getattr(value, "__module__", None) or type(getattr(value, "__self__", 0)).__module__
-    if any(value is getattr(np, name) for name in _ALLOCATING.split()):
+    is_linalg = module.startswith("numpy.linalg")
+    if is_linalg or any(value is getattr(np, name) for name in _ALLOCATING.split()):
         raise TypingError(_NO_ALLOCATION.format(f"it cannot call `{spelling}`"), loc=location)
     if module == "random" or module.startswith("numpy.random"):
         raise TypingError(f"A kernel cannot call `{spelling}`. Use `numba.cuda.random`.", location)
@@ -116,7 +120,9 @@ def _vetted(value: Any, spelling: str, location: Any) -> Any:
     return value
 
 
-def _refuse_containers(expression: Any) -> None:
+def _refuse_allocations(expression: Any) -> None:
+    if expression.op == "binop" and expression.fn is operator.matmul:
+        raise TypingError(_NO_ALLOCATION.format("it cannot use `@`"), loc=expression.loc)
     if kind := _CONTAINERS.get(expression.op):
         raise TypingError(_NO_ALLOCATION.format(f"it cannot make a {kind}"), loc=expression.loc)
 
