@@ -30,13 +30,15 @@ class DataFlow:
             if op.kind in (*DEVICE_WORK, "host-access") and not op.error:
                 self._add(op)
 
-    def writes_to(self, region: Region) -> list[Write]:
+    def writes_to(self, region: Region, on_host: bool = False) -> list[Write]:
         """Those that may still show at the end of the run, oldest first."""
-        return [write for write in self._live if overlap(write.region, region)]
+        found = [write for write in self._live if overlap(write.region, region)]
+        # On the virtual GPU, a host array may get the address of a device array that was freed.
+        return [write for write in found if not (on_host and _is_on_the_device(write))]
 
-    def last_writes_to(self, region: Region) -> list[Write]:
+    def last_writes_to(self, region: Region, on_host: bool) -> list[Write]:
         """Those that no later write touches."""
-        writes = self.writes_to(region)
+        writes = self.writes_to(region, on_host)
         return [
             write
             for place, write in enumerate(writes)
@@ -78,6 +80,11 @@ class DataFlow:
             if access.mode == "write" and access.certain:
                 self._live = [each for each in self._live if not access.region.covers(each.region)]
         self._live += (Write(region, op) for region in written)
+
+
+def _is_on_the_device(write: Write) -> bool:
+    accesses = write.op.accesses or ()
+    return any(each.region == write.region and each.memory == "device" for each in accesses)
 
 
 def regions(op: Op, modes: Iterable[str]) -> list[Region]:

@@ -45,13 +45,13 @@ class Origins:
         """If the result lies just where the GPU put its kernels' output."""
         if result.region is None:
             return []
-        last = self._flow.last_writes_to(result.region)
+        last = self._flow.last_writes_to(result.region, result.on_host)
         if not all(self._flow.step(write.op) for write in last):
             return []
         only_copies = all(write.op.kind == "copy" for write in last)
         if result.on_host and only_copies and sum(w.region.size for w in last) < result.region.size:
             return []
-        return [write.op for write in self._flow.writes_to(result.region)]
+        return [write.op for write in self._flow.writes_to(result.region, result.on_host)]
 
     def _copied_from(self, result: Located) -> list[Op]:
         """If it is a copy, or the sum, of kernels' output that has come to the host."""
@@ -96,7 +96,7 @@ class Origins:
 
     def _not_from_a_kernel(self, result: Located, name: str) -> Finding:
         opening = f"{name} does not come from the GPU's work"
-        last = self._flow.last_writes_to(result.region) if result.region else []
+        last = self._flow.last_writes_to(result.region, result.on_host) if result.region else []
         culprit = next((write.op for write in last if not self._flow.step(write.op)), None)
         if not any(op.kind == "kernel" for op in self._flow.ops):
             why = "no kernel ran"

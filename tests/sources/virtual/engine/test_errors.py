@@ -54,6 +54,8 @@ def factorial(n):
         (lambda x: misfit[1, 1](x), "cannot launch another"),
         (lambda x: print(x[x > 0][0]), "whole arrays"),
         (lambda x: print(x), "cannot print"),
+        (lambda x: print(np.dot(x, x)), "cannot call `np.dot`"),
+        (lambda x: print(x @ x), "cannot use `@`"),
     ],
 )
 def test_what_a_card_refuses_is_refused_in_two_lines(kernel, words):
