@@ -60,8 +60,8 @@ def _patch() -> None:
         setattr(owner, name, stand_in)
     _undo.enter_context(host_clocks.modelled_datetime())
     if shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
-        shell.events.register("post_run_cell", _drop_work_if_stopped)
-        _undo.callback(shell.events.unregister, "post_run_cell", _drop_work_if_stopped)
+        shell.events.register("post_run_cell", _after_a_cell)
+        _undo.callback(shell.events.unregister, "post_run_cell", _after_a_cell)
     real = {n: m for n, m in list(sys.modules.items()) if _is_cupys(n)}
     for name in real.keys() & MODULES.keys():
         _stand_ins[id(real[name])] = real[name], MODULES[name]
@@ -75,8 +75,9 @@ def _patch() -> None:
     _undo.callback(sys.meta_path.remove, _REST_OF_CUPY)
 
 
-def _drop_work_if_stopped(result: Any) -> None:
-    """The stop button may have hit the user's own code, such as a thread's `join`."""
+def _after_a_cell(result: Any) -> None:
+    notices.cell_ended()
+    # The stop button may have hit the user's own code, such as a thread's `join`.
     if result and isinstance(result.error_in_exec, KeyboardInterrupt):
         driver.abandon_work()
 

@@ -193,7 +193,8 @@ class Driver:
             self.abandon_work()
 
     def _step(self) -> None:
-        notices.still_simulating()
+        if not self.is_grading:
+            notices.still_simulating()
         try:
             self.scheduler.step()
         except Exception as error:  # a card stops everything too, but stays unusable

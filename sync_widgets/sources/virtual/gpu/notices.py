@@ -29,6 +29,10 @@ def times_are_modelled() -> None:
         announce(_NOTICE, _said_outside_notebooks)
 
 
+def cell_ended() -> None:
+    _Busy.until = 0.0
+
+
 def still_simulating() -> None:
     now = monotonic()
     if now - _Busy.until > _LONGEST_PAUSE_SECONDS:
