@@ -12,7 +12,7 @@ from sync_widgets.sources.cupti import availability
 ON_A_GPU = ("capture_cost", "lasting_cost", "kernel_times", "jacobi", "pipeline", "shared_card")
 ANYWHERE = (
     *("analysis", "files", "importing", "timeline"),
-    *("check_time", "virtual_kernels", "virtual_fidelity"),
+    *("check_time", "edited_jacobi", "virtual_kernels", "virtual_fidelity"),
 )
 
 

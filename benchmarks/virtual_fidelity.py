@@ -7,6 +7,7 @@ import _thread
 import collections
 import contextlib
 import io
+import math
 import os
 import re
 import subprocess
@@ -25,6 +26,7 @@ from sync_widgets.api.trace import run_of
 from sync_widgets.course import locations, mode, notebooks
 from sync_widgets.course.replay import recordings, without_gpu
 from sync_widgets.sources.virtual import switch
+from sync_widgets.sources.virtual.gpu import notices
 from sync_widgets.sources.virtual.gpu.driver import driver
 
 _SECONDS_FOR_A_PROGRAM = 30
@@ -71,6 +73,7 @@ def compare_lesson(number: str) -> None:
 
     from IPython.core.interactiveshell import InteractiveShell
 
+    notices.PATIENCE_SECONDS = math.inf  # this shell would print it among the results
     os.chdir(path.parent)
     sys.path.insert(0, str(path.parent))
     shell, start = InteractiveShell.instance(ast_node_interactivity="none"), os.times().elapsed

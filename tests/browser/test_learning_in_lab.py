@@ -142,13 +142,12 @@ def test_an_exercise_from_its_starter_to_its_solution(lesson, tab):
 
     output = tab.run_cell(index)
     expect(output.locator(".sw-check")).to_contain_text("Mend the solver: not yet")
-    expect(output.locator(".sw-badge")).to_have_text("simulated: order, not time")
+    expect(output.locator(".sw-badge")).to_contain_text("simulated on a model of")
     expect(output.locator(".sw-finding")).to_contain_text("needless-sync")
     expect(output.locator(".sw-fix")).to_have_count(0)
     timeline = output.locator(".sw-timeline")
     click_bar(timeline, "avoidable-wait", share=0.8)
     expect(timeline.locator(".sw-details")).to_contain_text("Cell In[5], line 4")
-    expect(timeline).not_to_contain_text("µs")
     expect(output.get_by_text("Hint 2 of")).to_be_hidden()
     output.get_by_text("Hint 1 of").click()
     expect(output.get_by_text("Count the kernels")).to_be_visible()
@@ -158,7 +157,7 @@ def test_an_exercise_from_its_starter_to_its_solution(lesson, tab):
 
     output = submit("return a", "return a / missing")
     expect(output).to_contain_text("NameError")
-    expect(output).to_contain_text("Cell In[6], line 6, in solve return a / missing")
+    expect(output).to_contain_text("Cell In[6], line 6, in solve")
     expect(output).not_to_contain_text("sync_widgets/")
 
     endless = "open('started', 'w').close()\n    while True:\n        pass"
@@ -167,9 +166,18 @@ def test_an_exercise_from_its_starter_to_its_solution(lesson, tab):
     while not (tab.server.folder / "started").exists():
         tab.page.wait_for_timeout(100)
     tab.command("notebook:interrupt-kernel")
-    expect(output).to_contain_text("The check was stopped.")
+    expect(output).to_contain_text("KeyboardInterrupt")
 
     rewrite(tab, index, "%load solutions/jacobi_mend_the_solver.py")
     tab.run_cell(index)
     expect(tab.run_cell(index).locator(".sw-check")).to_contain_text("Mend the solver: passed")
     expect(lesson("def in_place").locator(".sw-badge")).to_contain_text("recorded on NVIDIA")
+
+
+def test_an_edited_experiment_is_simulated(lesson, tab):
+    index = cell_with("def copy_back")
+    rewrite(tab, index, SOURCES[index].replace("LARGE", "SMALL"))
+    output = tab.run_cell(index)
+    expect(output).to_contain_text("Simulated on the virtual GPU")
+    expect(output).to_contain_text("copy_back: right")
+    expect(output.locator(".sw-badge")).to_contain_text("simulated")

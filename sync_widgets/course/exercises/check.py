@@ -65,7 +65,10 @@ class Check:
         items += {Item(False, each.message): None for each in findings if each.kind in spelt_out}
         where = "Checked on the GPU."
         if why_simulated:
-            where = f"Checked on the virtual GPU, at tiny sizes, because {why_simulated}."
+            where = (
+                f"Checked on the virtual GPU, because {why_simulated}. The sizes are tiny, and "
+                "short GPU work is slowed down to be visible."
+            )
         self._report = Report(title, self.passed, items, self._hints(hints), where)
 
     def _values(self, grades: Sequence[Grade]) -> Item:

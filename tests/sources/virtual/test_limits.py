@@ -1,9 +1,11 @@
 """What only the virtual GPU does: its refusals, its modelled clock, and recovering."""
 
 import _thread
+import contextlib
 import gc
 import importlib
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -176,3 +178,17 @@ def test_work_that_is_queued_at_exit_shows_its_prints_and_errors(tmp_path):
     done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
     assert "hello" in done.stdout
     assert "thread 1 of block 0 writes `x` at [1]" in done.stderr
+
+
+def test_the_stop_button_is_not_lost_in_code_that_swallows_it(virtual):
+    def pressed():
+        with driver.entered(), contextlib.suppress(KeyboardInterrupt):  # as NumPy does at times
+            signal.raise_signal(signal.SIGINT)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            pressed()
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, before)

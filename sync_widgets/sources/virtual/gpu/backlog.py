@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sync_widgets.sources.virtual.gpu import memory
+from sync_widgets.sources.virtual.gpu import interrupts, memory
 from sync_widgets.sources.virtual.gpu.memory import AddressSpace, Allocation, Array, address_of
 from sync_widgets.sources.virtual.gpu.work import Stretch, Work
 
@@ -62,7 +62,8 @@ class Backlog:
         self._drop_if_unobservable()
         try:
             while self._effects:
-                collections.deque(self._effects.popleft(), maxlen=0)
+                for _ in self._effects.popleft():
+                    interrupts.deliver()
         finally:
             self.drop()
 

@@ -15,7 +15,7 @@ from typing import Any
 
 from sync_widgets.sources.rawlog.log import RawCall
 from sync_widgets.sources.virtual import switch
-from sync_widgets.sources.virtual.gpu import card, notices
+from sync_widgets.sources.virtual.gpu import card, interrupts, notices
 from sync_widgets.sources.virtual.gpu.backlog import Backlog
 from sync_widgets.sources.virtual.gpu.clock import Clock
 from sync_widgets.sources.virtual.gpu.errors import CudaError
@@ -26,6 +26,7 @@ from sync_widgets.sources.virtual.gpu.scheduler import Scheduler, Task
 # Longer waits take real time, so that other host threads get to run. Shorter ones are skipped.
 _LONGEST_SKIP_NS = 200_000
 _POLL_SECONDS = 0.1
+_STOPPED = "KeyboardInterrupt: the virtual GPU has dropped its queued work."
 _SECONDS_AT_EXIT = 2  # for queued work, which may never end
 
 
@@ -38,7 +39,8 @@ class Driver:
         self.caller = Caller()
         self.recording: Recording | None = None
         self.calls = 0
-        self.is_grading = False  # then compiling is free, and luck decides no call's outcome
+        # Then compiling is free, luck decides no call's outcome, and short work is stretched.
+        self.is_grading = False
         self.last_wait = 0  # when the host last waited for the GPU
         self.kernel_faults: list[Any] | None = None  # a list while kernels are checked
         self._lock = threading.RLock()
@@ -50,22 +52,31 @@ class Driver:
     @contextlib.contextmanager
     def entered(self, library: str | None = None, host_ns: int = 0) -> Iterator[None]:
         """Goes round all that a stand-in does: the clock charges only the modelled `host_ns`."""
-        outer, is_outermost = self.caller.library, not self.caller.is_inside
-        if is_outermost:
-            self.clock.hold()
+        outer = self.caller.library
+        with contextlib.nullcontext() if self.caller.is_inside else self._from_outside():
+            try:
+                self.caller.library = outer or library
+                with self._lock:
+                    self.clock.advance(host_ns)
+                    yield
+            finally:
+                self.caller.library = outer
+
+    @contextlib.contextmanager
+    def _from_outside(self) -> Iterator[None]:
+        self.clock.hold()
         try:
-            self.caller.library, self.caller.is_inside = outer or library, True
-            with self._lock:
-                self.clock.advance(host_ns)
+            with interrupts.deferred():
+                self.caller.is_inside = True
                 yield
         except KeyboardInterrupt as interrupt:
             self.abandon_work()
-            # A new one, because the old one's traceback runs through all of the engine.
-            raise type(interrupt)("The virtual GPU dropped its queued work.") from None
+            # IPython shows this in place of a traceback through all of the engine.
+            vars(interrupt)["_render_traceback_"] = lambda: [_STOPPED]
+            raise
         finally:
-            self.caller.library, self.caller.is_inside = outer, not is_outermost
-            if is_outermost:
-                self.clock.release()
+            self.caller.is_inside = False
+            self.clock.release()
 
     @contextlib.contextmanager
     def call(self, api: str, arrays: Sequence[Array] = (), **args: Any) -> Iterator[RawCall | None]:
@@ -115,6 +126,7 @@ class Driver:
 
     def pass_time(self, until: int) -> None:
         """Inside `entered`. It may return early."""
+        interrupts.deliver()
         gap = max(0, until - self.clock.now())
         self._skipped_ns += gap
         if self._skipped_ns < _LONGEST_SKIP_NS:
@@ -193,6 +205,7 @@ class Driver:
             self.abandon_work()
 
     def _step(self) -> None:
+        interrupts.deliver()
         if not self.is_grading:
             notices.still_simulating()
         try:

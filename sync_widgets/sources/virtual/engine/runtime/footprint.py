@@ -35,7 +35,7 @@ class Shadows:
             unit = math.gcd(item_size, *strides) if used == {item_size} else 1
             shift, whole = (unit & -unit).bit_length() - 1, region_of(layout)
             span = whole.end - whole.address
-            shadow = np.zeros((span >> shift) + 2, np.uint8)
+            shadow = np.full((span >> shift) + 2, 0, np.uint8)  # `zeros` gets no huge pages
             biased = shadow.ctypes.data - (whole.address >> shift)
             self.table[root.key, abi.ACCESS_MODES.index(mode)] = whole.address, span, shift, biased
             self._shadows.append((root.key, mode, layout, shift, shadow))

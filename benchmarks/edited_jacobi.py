@@ -1,0 +1,48 @@
+"""Seconds for the Jacobi lesson's cells at full size, each edited so that no recording fits."""
+
+import contextlib
+import io
+import os
+import subprocess
+import sys
+import time
+
+from benchmarks.measuring import print_table, spread
+from sync_widgets.course import locations, mode, notebooks
+
+SOLVERS = ("in_place", "copy_back", "swap")
+ROUNDS = 3
+
+
+def first_edited_cell(solver: str) -> float:
+    """It runs the lesson's cells in this process, so nothing is compiled or cached before."""
+    from IPython.core.interactiveshell import InteractiveShell
+
+    (path,) = (lesson for lesson in locations.lessons() if "jacobi" in lesson.stem)
+    os.chdir(path.parent)
+    sys.path.insert(0, str(path.parent))
+    shell = InteractiveShell.instance(ast_node_interactivity="none")
+    for source in (cell.source for cell in notebooks.read(path).cells if cell.cell_type == "code"):
+        if is_wanted := f"def {solver}(" in source:
+            source = source.replace("for _ in", "for count in")
+        start = time.perf_counter()
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            shell.run_cell(source, store_history=True).raise_error()
+        if is_wanted:
+            assert "Simulated" in printed.getvalue()
+            return time.perf_counter() - start
+    raise LookupError(f"The lesson has no `{solver}`.")
+
+
+def in_a_fresh_process(solver: str) -> float:
+    command = [sys.executable, "-m", "benchmarks.edited_jacobi", solver]
+    return float(subprocess.check_output(command, env=os.environ | {mode.MODE: "replay"}))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:]:
+        print(first_edited_cell(sys.argv[1]))
+    else:
+        times = {name: [in_a_fresh_process(name) for _ in range(ROUNDS)] for name in SOLVERS}
+        rows = [[f"`{name}`", spread(seconds, 1)] for name, seconds in times.items()]
+        print_table("The edited Jacobi cell", ["Solver", "Seconds"], rows)
