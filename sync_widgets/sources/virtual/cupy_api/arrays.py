@@ -88,7 +88,7 @@ class ndarray(StandIn):
         out: Array | None = None,
         blocking: bool = True,
     ) -> Array:
-        queue = transfer_queue(stream)
+        queue, is_fresh = transfer_queue(stream), out is None
         if out is None:
             out = np.empty(self.shape, self.dtype, self._order(order))
         self._check_host_side(out)
@@ -97,7 +97,7 @@ class ndarray(StandIn):
         if self.size:
             with stream or get_current_stream():
                 source = self.astype(self.dtype, "C" if out.flags.c_contiguous else "F", copy=False)
-            transfers.copy(out, source._view, queue)
+            transfers.copy(out, source._view, queue, is_fresh)
             if blocking:
                 queue.synchronize()
         return out

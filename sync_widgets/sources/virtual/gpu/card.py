@@ -21,6 +21,7 @@ COPY_BYTES_PER_NS = {
     ("HTOD", "pageable"): 7.0,
     ("DTOH", "pageable"): 10.0,
 }
+FRESH_PAGES_BYTES_PER_NS = 2.4  # a download into a new array, which faults on every page
 STAGED_BYTES = 65_536  # an asynchronous upload of pageable memory up to this size does not wait
 DRIVER_CALL_NS = 6_000
 HANDOVER_NS = 1_000  # from the end of one operation to the start of the next in its stream

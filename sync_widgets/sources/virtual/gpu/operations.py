@@ -63,11 +63,14 @@ def direction_of(src: Memory, dst: Memory) -> str:
     return "TO".join("H" if end in ("pageable", "pinned") else "D" for end in (src, dst))
 
 
-def copy(target: Array, source: Array, dst: Memory, src: Memory, staged: bool) -> Operation:
+def copy(
+    target: Array, source: Array, dst: Memory, src: Memory, staged: bool, is_fresh: bool
+) -> Operation:
     """Both are contiguous, and of one size. A `staged` source is read at once."""
     direction, size = direction_of(src, dst), target.nbytes
     into, out_of = bytes_of(target), bytes_of(source).copy() if staged else bytes_of(source)
     rate = card.COPY_BYTES_PER_NS.get((direction, src if direction == "HTOD" else dst))
+    rate = card.FRESH_PAGES_BYTES_PER_NS if is_fresh else rate
 
     def run(_: object) -> Work:
         if rate is None:

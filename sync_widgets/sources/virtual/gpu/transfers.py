@@ -70,8 +70,11 @@ def pinned(array: Array, library: str) -> Iterator[None]:
                 driver.recording.writer.host.forget_memory(allocation.address, end)
 
 
-def copy(target: Array, source: Array, stream: Stream | None) -> None:
-    """Between contiguous arrays of one size. With no stream, it is the synchronous call."""
+def copy(target: Array, source: Array, stream: Stream | None, is_fresh: bool = False) -> None:
+    """Between contiguous arrays of one size. With no stream, it is the synchronous call.
+
+    `is_fresh` says that the target is a host array that was just made.
+    """
     if not target.nbytes:
         return
     with driver.entered():
@@ -85,7 +88,7 @@ def copy(target: Array, source: Array, stream: Stream | None) -> None:
         else:
             waits = ("pageable" in (src, dst) or direction == "HTOH") and not staged
         ends = "" if direction == "HTOH" else direction.replace("TO", "to")
-        operation = operations.copy(target, source, dst, src, staged)
+        operation = operations.copy(target, source, dst, src, staged, is_fresh)
         api = f"cuMemcpy{ends}{'Async' if stream else ''}"
         (stream or streams.legacy).submit(api, operation, waits and not is_captured)
 

@@ -53,14 +53,14 @@ class _OnDevice:
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Array:
         if ary is None and not is_contiguous(self._data):
             return self._with_gaps_to_host(stream)
-        if ary is None:
+        if is_fresh := ary is None:
             ary = np.empty_like(self._data)
         elif not isinstance(ary, np.ndarray):
             raise TypeError("copy_to_host needs a NumPy array. On the GPU, use copy_to_device")
         _check_alike(self._data, ary)
         if not ary.flags.writeable:
             raise ValueError("copy_to_host cannot write into a read-only array")
-        transfers.copy(np.asarray(ary), self._data, self._queue(stream))
+        transfers.copy(np.asarray(ary), self._data, self._queue(stream), is_fresh)
         return cast(Array, ary)
 
     def _with_gaps_to_host(self, stream: Any) -> Array:
