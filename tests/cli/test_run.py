@@ -15,8 +15,7 @@ LAUNCHER = f"""
 import contextlib, pathlib, sys
 sys.path[1:1] = [{str(ROOT)!r}]
 from tests.helpers.support import CASE_LOGS, raw_log
-from sync_widgets.api import capture
-from sync_widgets.sources.cupti import interrupts
+from sync_widgets.sources.cupti import control, interrupts
 from sync_widgets.cli.main import main
 
 @contextlib.contextmanager
@@ -28,7 +27,7 @@ def capturing(owner, on_finish):
         pathlib.Path(__file__).with_name("capture-ended").touch()
         on_finish(raw_log("TwoBlockingStreams.broken", CASE_LOGS))
 
-capture.capturing = capturing
+control.capturing = capturing
 sys.exit(main())
 """
 

@@ -15,12 +15,18 @@ each_lesson = pytest.mark.parametrize("lesson", locations.lessons(), ids=lambda 
 
 
 def texts_of(notebook):
-    """Of a check, only what it faults: the rest may tell how a race happened to turn out."""
+    """Of a check, only what it faults: its inputs, and how a race turns out, vary."""
     texts = []
     for cell in notebook.cells:
         shown = [out.get("text") or out.data["text/plain"] for out in cell.get("outputs", ())]
         is_check = cell.cell_type == "code" and ".check(" in cell.source
-        texts += [shown[0].splitlines()[0], *re.findall("✗.*", shown[0])] if is_check else shown
+        if is_check:
+            faults = (
+                re.sub(r" in [\d,]+ of .*| is \S+, and should .*", "", line)
+                for line in re.findall("✗.*", shown[0])
+            )
+            shown = [shown[0].splitlines()[0], *faults]
+        texts += shown
     return texts
 
 
@@ -89,7 +95,7 @@ def test_the_kernels_compile_to_ptx_without_a_gpu(lesson, tmp_path, monkeypatch)
     kernels = KERNELS[lesson.stem]
     assert set(re.findall(r"@cuda.jit(?!\(device).*\ndef (\w+)", "\n".join(jitted))) == set(kernels)
     lines = [
-        cells[0],
+        cells[0].replace("sw.simulate()", ""),
         "from types import SimpleNamespace",
         # A device function asks the current card what to compile for, whatever `cc` says.
         "card = SimpleNamespace(compute_capability=(9, 0))",

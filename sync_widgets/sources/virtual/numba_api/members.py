@@ -24,7 +24,7 @@ _SERVED = {
     virtual_devices: "gpus list_devices select_device get_current_device current_context "
     "is_available detect close defer_cleanup",
 }
-_REFUSED = "open_ipc_array declare_device compile_for_current_device compile_ptx_for_current_device"
+_REFUSED = "open_ipc_array compile_for_current_device compile_ptx_for_current_device"
 
 _twins = weakref.WeakKeyDictionary[Any, kernels.Kernel]()
 _reductions: dict[Any, Any] = {}
