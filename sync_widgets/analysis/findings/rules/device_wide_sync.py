@@ -165,7 +165,11 @@ def _fix(waits: list[Op], evidence: Evidence, needed: NeededWaits) -> str:
     if len(in_turn) == len(by_call) and stream_code(in_turn):  # one variable follows them
         codes = [wait_code(in_turn, places)]
     if not all(codes):
-        work = listed(named(need.work, waits[0]) for need in by_call[codes.index(None)])
+        needs = by_call[codes.index(None)]
+        if needs[0].place.is_guessed:  # the line may well have a variable for it
+            streams = listed(dict.fromkeys(stream_name(need.work.stream) for need in needs))
+            return f"On {where}, wait only for {streams}."
+        work = listed(named(need.work, waits[0]) for need in needs)
         return (
             f"Keep the stream of {work} in a variable that {where} can see, and there wait for "
             "that alone."
