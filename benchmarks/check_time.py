@@ -16,5 +16,10 @@ def seconds(answer) -> float:
 if __name__ == "__main__":
     os.environ["SYNC_WIDGETS_MODE"] = "replay"
     first, warm = zip(*((seconds(each), seconds(each)) for each in ANSWERS.values()), strict=True)
-    row = [str(len(first)), spread(first), spread(warm), str(sum(each <= 0.5 for each in warm))]
+    row = [
+        str(len(first)),
+        spread(first, 2),
+        spread(warm, 2),
+        str(sum(each <= 0.5 for each in warm)),
+    ]
     print_table("Checks with no GPU", ["Answers", "First, s", "Warm, s", "Within 0.5 s"], [row])

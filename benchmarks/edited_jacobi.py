@@ -5,7 +5,6 @@ import io
 import os
 import subprocess
 import sys
-import time
 
 from benchmarks.measuring import print_table, spread
 from sync_widgets.course import locations, mode, notebooks
@@ -25,12 +24,12 @@ def first_edited_cell(solver: str) -> float:
     for source in (cell.source for cell in notebooks.read(path).cells if cell.cell_type == "code"):
         if is_wanted := f"def {solver}(" in source:
             source = source.replace("for _ in", "for count in")
-        start = time.perf_counter()
+        start = os.times().elapsed  # the usual clocks follow the model
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             shell.run_cell(source, store_history=True).raise_error()
         if is_wanted:
             assert "Simulated" in printed.getvalue()
-            return time.perf_counter() - start
+            return os.times().elapsed - start
     raise LookupError(f"The lesson has no `{solver}`.")
 
 

@@ -54,8 +54,7 @@ fourth_power = sw.Exercise(
     expected=lambda size, seed: drawn(seed, size, np.int64, below=50) ** 4,
     kernels={"square": feeds_the_result},
     demands=[no_download_between_launches],
-    cases=[{"size": 10}, {"size": 300}],
-    gpu_cases=[{"size": 1_000_000}],
+    cases=[{"size": 10}, {"size": 16_000}],
     hints={
         "wrong-values": [
             "A fourth power is the square of a square. Launch the kernel twice.",

@@ -109,12 +109,24 @@ class HostSide(Observer):
                 sample = None if owner is None else Sample.of(_view(owner, region))
                 self.uploads[region].append(sample)
             elif owner is not None:
+                owner = _with_its_type(owner, frame)
                 self._kept[id(owner)] = owner
                 if not any(each.start <= region.address < each.end for each in host.watched_ranges):
                     host.watch_memory(region.address, region.end, "pageable", None)
 
 
+def _with_its_type(target: Array, user: FrameType | None) -> Array:
+    """Numba downloads into plain bytes, and only then views them as its array's type."""
+    sources = (each for each in _on_the_stack(user) if hasattr(type(each), "__cuda_ndarray__"))
+    source = next(sources, None) if (target.dtype, target.ndim) == (np.byte, 1) else None
+    return target if source is None else target.view(source.dtype)
+
+
 def _arrays_on_the_stack(user: FrameType | None) -> Iterator[Array]:
+    return (each for each in _on_the_stack(user) if isinstance(each, np.ndarray))
+
+
+def _on_the_stack(user: FrameType | None) -> Iterator[Any]:
     """In the library's frames, as far as the user's own."""
     frame = sys._getframe(1).f_back
     while frame is not None and user is not None:
@@ -122,9 +134,7 @@ def _arrays_on_the_stack(user: FrameType | None) -> Iterator[Array]:
         if frame is user:
             return
         for value in list(frame.f_locals.values()):
-            for each in value if type(value) is tuple else (value,):
-                if isinstance(each, np.ndarray):
-                    yield each
+            yield from value if type(value) is tuple else (value,)
         frame = frame.f_back
 
 

@@ -19,6 +19,7 @@ CELLS = {
         r"^## (\w+) (.*?)\n(.*?)(?=^## |\Z)", path.read_text("utf-8"), re.DOTALL | re.MULTILINE
     )
 }
+A_CARD_MAY_RAISE = {"01.elapsed_time_with_no_wait"}  # CUDA_ERROR_NOT_READY
 pytestmark = pytest.mark.filterwarnings("ignore:.*(Grid size|Host array)")
 
 
@@ -44,7 +45,7 @@ def test_on_the_virtual_gpu(name):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", CELLS)
+@pytest.mark.parametrize("name", sorted(CELLS.keys() - A_CARD_MAY_RAISE))
 def test_on_the_gpu(name, monkeypatch):
     monkeypatch.setenv(MODE, "live")
     assert_verdict(name, checked(name, contextlib.nullcontext))

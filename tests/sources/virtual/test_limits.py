@@ -70,7 +70,7 @@ def test_memory_has_a_limit_and_dropped_arrays_return_it(virtual, monkeypatch, a
 @pytest.mark.parametrize(
     ("attempt", "name"),
     [
-        (lambda: cuda.declare_device("f", "void()"), "cuda.declare_device"),
+        (lambda: cuda.open_ipc_array(None, 1, "u1"), "cuda.open_ipc_array"),
         (lambda: zeros().get_ipc_handle(), "get_ipc_handle"),
         (lambda: importlib.import_module("cupyx.scipy.ndimage").zoom, "cupyx.scipy.ndimage.zoom"),
         (lambda: sw.isolated(print, under=["compute-sanitizer"]), "compute-sanitizer"),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from types import SimpleNamespace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -51,27 +51,27 @@ class _OnDevice:
 
     @costing(COPY_NS)
     def copy_to_host(self, ary: Any = None, stream: Any = 0) -> Array:
-        if ary is None and not is_contiguous(self._data):
-            return self._with_gaps_to_host(stream)
-        if is_fresh := ary is None:
-            ary = np.empty_like(self._data)
-        elif not isinstance(ary, np.ndarray):
+        if ary is None:
+            return self._to_new_array(stream)
+        if not isinstance(ary, np.ndarray):
             raise TypeError("copy_to_host needs a NumPy array. On the GPU, use copy_to_device")
         _check_alike(self._data, ary)
         if not ary.flags.writeable:
             raise ValueError("copy_to_host cannot write into a read-only array")
-        transfers.copy(np.asarray(ary), self._data, self._queue(stream), is_fresh)
-        return cast(Array, ary)
+        transfers.copy(np.asarray(ary), self._data, self._queue(stream))
+        return ary
 
-    def _with_gaps_to_host(self, stream: Any) -> Array:
-        """Numba copies all the bytes from a strided view's first element to its last."""
+    def _to_new_array(self, stream: Any) -> Array:
+        """Numba copies all the bytes from an array's first element to its last."""
         data = self._data
-        if min(data.strides) < 0:
+        if not data.size:
+            return np.empty_like(data)
+        if min(data.strides, default=0) < 0:
             raise NotImplementedError("D->H copy not implemented for negative strides")
         size = len(span_of(numpy_layout(data)))
         span = data_at({"data": (address_of(data),), "shape": (size,), "typestr": "u1"})
-        host = np.empty_like(span)
-        transfers.copy(host, span, self._queue(stream))
+        host = np.empty(size, np.byte)
+        transfers.copy(host, span, self._queue(stream), is_fresh=True)
         return np.ndarray(data.shape, data.dtype, host, 0, data.strides)
 
     def _queue(self, stream: Any) -> Any:
