@@ -59,7 +59,7 @@ class MachineCode:
         """Optimising costs as much as the rest of compiling, so it waits for enough operations."""
         if self._work < _WORTH_OPTIMISING <= self._work + work:
             with global_compiler_lock:
-                self._compile(level=1)
+                self._compile(level=2)
         self._work += work
 
     def _compile(self, level: int) -> None:
