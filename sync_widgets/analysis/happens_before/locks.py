@@ -51,7 +51,12 @@ def _is_of_a_lock(op: Op) -> bool:
 
 def _take_turns(one: Op, other: Op) -> bool:
     """Whether the streams run them in the order of their calls."""
-    if not (one.stream and other.stream and is_queued(one) and is_queued(other)):
+    return is_queued(one) and is_queued(other) and streams_take_turns(one, other)
+
+
+def streams_take_turns(one: Op, other: Op) -> bool:
+    """They share a stream, or one is in the legacy stream and the other in a blocking one."""
+    if not (one.stream and other.stream):
         return False
     kinds = {one.stream.kind, other.stream.kind}
     return one.stream == other.stream or ("legacy" in kinds and bool(kinds & BLOCKING_STREAMS))

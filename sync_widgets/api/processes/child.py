@@ -7,7 +7,7 @@ import re
 import signal
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +24,12 @@ def run_worker(
     seconds: float,
     *,
     arguments: Sequence[str] = (),
-    env: Mapping[str, str] | None = None,
     under: Sequence[str] = (),
 ) -> int | None:
     """Relays the worker's output. Returns its exit status, or None on a timeout."""
     # -P: a learner's own random.py in the current folder must not be taken for Python's.
     command = [*under, sys.executable, "-P", "-u", "-m", module, str(folder), *arguments]
-    env = {**os.environ, "PYTHONIOENCODING": "utf-8", **(env or {})}
+    env = {**os.environ, "PYTHONIOENCODING": "utf-8"}
     with (folder / "printed").open("w+", encoding="utf-8", errors="replace") as printed:
         # In a session of its own, the process does not get the notebook's interrupt itself.
         streams: Any = {"stdin": subprocess.DEVNULL, "stdout": printed, "stderr": printed}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.wording import line, named, sentence, stream_name
-from sync_widgets.analysis.happens_before.locks import CriticalSections
+from sync_widgets.analysis.happens_before.locks import CriticalSections, streams_take_turns
 from sync_widgets.analysis.happens_before.steps import (
     Reason,
     main_step,
@@ -14,7 +14,7 @@ from sync_widgets.analysis.happens_before.steps import (
 )
 from sync_widgets.analysis.happens_before.vector_clocks import guaranteed_order
 from sync_widgets.analysis.observed.blocking import as_promised_wait
-from sync_widgets.trace.records import BLOCKING_STREAMS, Op, Run
+from sync_widgets.trace.records import Op, Run
 
 
 class Overlap(NamedTuple):
@@ -104,10 +104,7 @@ def _pageable_as_synchronous(op: Op) -> Op:
 
 def _are_serialised(a: Op, b: Op) -> bool:
     """Two threads' work may be unordered, and yet serialised by a shared or legacy stream."""
-    if a.thread == b.thread or not (a.stream and b.stream):
-        return False
-    kinds = {a.stream.kind, b.stream.kind}
-    return a.stream == b.stream or ("legacy" in kinds and not kinds.isdisjoint(BLOCKING_STREAMS))
+    return a.thread != b.thread and streams_take_turns(a, b)
 
 
 def _explained(
