@@ -89,7 +89,7 @@ class Slices:
         sort_key, name = (stream.kind != "legacy", stream.id), f"{stream} ({stream.kind})"
         if op.device_start is not None:
             lane = Lane(GPU, sort_key, name, False)
-            added = Slice(lane, op_text.device_caption(op), op.start, op.end, args)
+            added = Slice(lane, op_text.device_captions(op)[0], op.start, op.end, args)
         elif op.id in self._positions.reached:
             added = self._event_slice(op, Lane(GPU, sort_key, f"{name}: events", True), args)
         else:

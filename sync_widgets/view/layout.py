@@ -25,6 +25,7 @@ from sync_widgets.view.bars import (
     without_slight_overlaps,
 )
 from sync_widgets.view.columns import Column, Interner, Table, View
+from sync_widgets.view.idle_lanes import idle_streams
 from sync_widgets.view.op_table import OpTable, StreamTimes
 from sync_widgets.view.overhead import Overhead
 from sync_widgets.view.palette import STYLE_NAMES
@@ -78,9 +79,7 @@ class Layout:
         self._height = 0
         self._add_threads()
         self._height += _SIDE_GAP
-        self._add_streams()
-        for span in run.device_spans:
-            self._add_device_span(span)
+        self._idle = self._add_gpu_lanes(review)
         is_work = ops.each(lambda op: op.kind in DEVICE_WORK or op.kind == "graph-launch", bool)
         # The step that represents each operation: 0 for its work step, 1 for its call step.
         main = ops.each(lambda op: is_call_step(main_step(op)))
@@ -90,6 +89,7 @@ class Layout:
         return {
             "height": max((lane["top"] + lane["height"] for lane in self._lanes), default=0),
             "lanes": self._lanes,
+            "idle": self._idle,
             "rows": self._rows,
             "captions": self._captions.values(),
             "timers": self.intervals,
@@ -159,7 +159,8 @@ class Layout:
             style = _WAIT_STYLES.get(verdict.label, "wait")
         return "calls", style, op_text.host_captions(op, verdict)
 
-    def _add_streams(self) -> None:
+    def _add_gpu_lanes(self, review: Review) -> int:
+        """Idle streams come last, so that they can fold away. Returns how many they are."""
         ops, times = self.ops, self.times
         start = np.where(times.on_gpu, times.start, times.reached)
         end = np.where(times.on_gpu, times.end, np.fmax(times.reached, times.released))
@@ -168,10 +169,22 @@ class Layout:
         is_queued = times.on_gpu | ops.each(
             lambda op: op.kind not in ("other", "graph-build"), bool
         )
-        for stream in sorted(ops.run.streams, key=lambda stream: stream.kind != "legacy"):
-            ids = by_stream.get(stream, _NO_IDS)
-            if is_queued[ids].any():
-                self._add_stream(stream, ids, *_by_row(bars, rows, ids, "events", "work"))
+        streams = sorted(ops.run.streams, key=lambda stream: stream.kind != "legacy")
+        lanes = {s: by_stream[s] for s in streams if is_queued[by_stream.get(s, _NO_IDS)].any()}
+        idle = idle_streams(lanes, times, self.intervals, review)
+
+        def add(stream: Stream) -> None:
+            ids = lanes[stream]
+            self._add_stream(stream, ids, *_by_row(bars, rows, ids, "events", "work"))
+
+        for stream in lanes:
+            if stream not in idle:
+                add(stream)
+        for span in ops.run.device_spans:
+            self._add_device_span(span)
+        for stream in idle:
+            add(stream)
+        return len(idle)
 
     def _add_stream(self, stream: Stream, ids: Column, events: Table, work: Table) -> None:
         top = self._height
@@ -194,7 +207,7 @@ class Layout:
 
     def _stream_look(self, op: Op) -> _Appearance:
         if op.device_start is not None:
-            return "work", _work_style(op), (op_text.device_caption(op),)
+            return "work", _work_style(op), op_text.device_captions(op)
         if np.isnan(self.times.reached[op.id]):
             return _UNDRAWN
         if op.kind == "event-wait":

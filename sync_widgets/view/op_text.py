@@ -35,7 +35,7 @@ _IN_A_CONTEXT = {
     "event-wait": "Later work in every stream of one context waits for the event.",
     "device-sync": "This thread waits for every stream of one context, and not for other GPUs.",
 }
-_DESTINATIONS = {"host-to-device": "to GPU", "device-to-host": "to host"}
+_SHORT_DIRECTIONS = {"host-to-device": "H→D", "device-to-host": "D→H"}
 _USES = ("Reads", "Writes", "May read", "May write", "May use")
 
 
@@ -206,14 +206,14 @@ def _host_caption(op: Op, is_blocking: bool) -> str:
     return f"waits in {op.name}" if is_blocking and op.kind in ("copy", "free") else op.name
 
 
-def device_caption(op: Op) -> str:
+def device_captions(op: Op) -> tuple[str, ...]:
     if op.kind == "kernel":
-        return op.name
-    # Beside an arrow that points down to the GPU's lanes, "upload" would read as a contradiction.
-    if destination := _DESTINATIONS.get(op.direction or ""):
-        parts = (destination, op.bytes and size_text(op.bytes), op.memory)
-        return ", ".join(str(part) for part in parts if part)
-    return heading(op)
+        return (op.name,)
+    if not op.direction or op.direction not in _SHORT_DIRECTIONS:
+        return (heading(op),)
+    parts = [op.direction, *filter(None, (op.bytes and size_text(op.bytes), op.memory))]
+    longest_first = (", ".join(map(str, parts[:count])) for count in range(len(parts), 0, -1))
+    return *longest_first, _SHORT_DIRECTIONS[op.direction]
 
 
 def _shape(sizes: tuple[int, ...], noun: str) -> str:

@@ -27,10 +27,8 @@ class Overhead:
         total = int(_time_covered(np.concatenate(list(strips.values())))) if strips else 0
         if total and total >= _LEAST_SHARE * wall:
             self.strips = strips
-            self.sentence = (
-                f"The capture itself took at least {duration_text(total)} on the host "
-                f"({total * 100 // wall}% of the wall time). Without it, calls come sooner."
-            )
+            share = total * 100 // wall
+            self.sentence = f"The capture itself took at least {duration_text(total)} ({share}%)."
 
 
 def _strips(ops: OpTable, ids: Column, overhead: Column, is_bar: Column) -> Table:

@@ -1,6 +1,6 @@
 """How each kind of bar looks. Hues are Okabe and Ito's colour-blind-safe set, or tints of it.
 
-No meaning rests on hue alone: kernels are the one dark fill, copies carry an arrow, waits are
+No meaning rests on hue alone: kernels are the one dark fill, copies name their direction, waits are
 hatched and compiling is dotted. Around a selection, bars are solid, hollow, or taller and dashed.
 """
 
@@ -32,8 +32,8 @@ _LIGHT = {
     "label": Style("your label", _PAPER, "#59636e", _INK),
     "kernel": Style("kernel", "#0072b2", "#004a75", _PAPER),
     "device-timed": Style("timed on the device, not by CUPTI", "#a9d9f4", "#004a75", _INK),
-    "upload": Style("copy to the GPU", "#f5c04a", "#8f6200", _INK, "", "↓", "to GPU"),
-    "download": Style("copy to the host", "#6fd3b4", "#00694c", _INK, "", "↑", "to host"),
+    "upload": Style("host-to-device copy", "#f5c04a", "#8f6200", _INK, brief="→D"),
+    "download": Style("device-to-host copy", "#6fd3b4", "#00694c", _INK, brief="→H"),
     "copy": Style("copy within the GPU", "#a9d9f4", "#236c96", _INK, "", "⇄", "copy"),
     "other-copy": Style("other copy", "#d9dee4", "#59636e", _INK, "", "⇄", "copy"),
     "memset": Style("memset", "#f6ef9a", "#7a7200", _INK, glyph="="),

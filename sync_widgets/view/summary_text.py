@@ -1,5 +1,6 @@
 """A run's summary, findings and provenance as plain text."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -30,6 +31,13 @@ def summary_items(run: Run, summary: Summary) -> list[tuple[str, str, str]]:
         ("GPU overlap", overlap, "At least two of them were running at once"),
         ("Host blocked", share(summary.host_blocked), "At least one thread waited for the GPU"),
     ]
+
+
+def leading_figures(summaries: Iterable[list[tuple[str, str, str]]]) -> list[str]:
+    """The labels of those that show at first sight: overlap only if some panel has 1% of it."""
+    overlaps = (value for items in summaries for label, value, _ in items if label == "GPU overlap")
+    is_notable = any(value.endswith("%)") and not value.endswith("(0%)") for value in overlaps)
+    return ["Wall time", "GPU busy", *["GPU overlap"] * is_notable]
 
 
 def summary_text(run: Run, items: list[tuple[str, str, str]], overhead: str) -> str:

@@ -6,11 +6,9 @@ Heights are CSS pixels and times are ns. The canvas and the still image both dra
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from sync_widgets.analysis.findings.review import Review
 from sync_widgets.analysis.observed.summary import summarise
-from sync_widgets.view import links, op_text, palette, summary_text
+from sync_widgets.view import legend, links, op_text, palette, summary_text
 from sync_widgets.view.columns import Table, View, table
 from sync_widgets.view.findings import findings_view
 from sync_widgets.view.layout import Layout
@@ -27,14 +25,14 @@ class Subject(NamedTuple):
 
 def timeline_view(subjects: Sequence[Subject], gives_fixes: bool = True) -> View:
     panels = [_panel(subject, gives_fixes) for subject in subjects]
-    styles = (np.flatnonzero(np.bincount(row["style"])) for p in panels for row in p["rows"])
-    used = {palette.STYLE_NAMES[style] for in_row in styles for style in in_row}
-    used |= {"running", "link"} if any(len(panel["launches"]) for panel in panels) else {"running"}
-    used |= {"race" for panel in panels for finding in panel["findings"] if finding["link"]}
+    end = max(1, *(panel["end"] for panel in panels))
+    styles = legend.legend_of(panels)
     return {
-        "end": max(1, *(panel["end"] for panel in panels)),
+        "end": end,
         "panels": panels,
-        "legend": [style for style in palette.LIGHT.styles if style in used],
+        "legend": styles,
+        "leadingStyles": legend.leading_styles(styles, end),
+        "leadingFigures": summary_text.leading_figures(panel["summary"] for panel in panels),
         "themes": palette.themes_as_json(),
     }
 

@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from sync_widgets.view.stills.sheet import Sheet
 
 _FRONT_END = Path(__file__).with_name("js")
-_STYLE_SHEETS = ("widgets", "findings", "what_if", "question")  # a later one overrides
+_STYLE_SHEETS = (  # a later one overrides
+    *("widgets", "panel", "toolbar", "details", "sticky", "findings", "what_if"),
+    *("question", "field"),
+)
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 _DEFAULT_EXPORT = re.compile(r"^export default .*;\n", re.MULTILINE)  # a module has only one
 

@@ -93,6 +93,7 @@ def test_a_finding_is_chosen_by_its_marker_its_text_or_the_keyboard(tab, show):
 
     def by_keyboard():
         widget.locator(".sw-plot").focus()
+        press("Tab")  # to the summary's "more"
         press("Tab")
         for key in ("d", "d", "Enter"):  # in a notebook, "d d" deletes the cell
             press(key)

@@ -138,7 +138,8 @@ def test_the_captures_overhead_is_drawn_before_its_call_and_told(tab, show):
     )
     took = f"at least {duration_text(TRACE._run.end // 2)}"
     expect(widget.locator(".sw-overhead")).to_contain_text(took)
-    expect(widget.locator(".sw-legend")).to_contain_text(LIGHT.styles["overhead"].legend)
+    widget.get_by_label("Legend and controls").click()
+    expect(widget.get_by_text(LIGHT.styles["overhead"].legend)).to_be_visible()
     ys, xs = np.nonzero(painted(widget, LIGHT.styles["overhead"].fill))
     position = {"x": int(xs.max()) + 10, "y": int(np.median(ys))}
     widget.locator(".sw-canvas").click(position=position)

@@ -41,7 +41,7 @@ OTHER_VALUES = {
 
 
 def words_by_key(op):
-    captions = op_text.host_captions(op, None), op_text.device_caption(op), op_text.is_drawn(op)
+    captions = op_text.host_captions(op, None), op_text.device_captions(op), op_text.is_drawn(op)
     mark = op.kind == "host-access" and op_text.mark_caption(op)
     yield ("look", op_text.look(op, None)), (captions, mark)
     yield ("uses", op_text.uses_key(op)), op_text.uses(op)

@@ -59,7 +59,7 @@ def test_a_strip_ends_at_its_call_and_never_covers_an_earlier_bar():
         call(75, 80, overhead=9),
     )
     assert strips_of(trace) == [(0, 5), (16, 20), (30, 40), (68, 70), (70, 75)]
-    assert "took at least 26 ms on the host (26% of the wall time)" in repr(trace)
+    assert "took at least 26 ms (26%)" in repr(trace)
 
 
 def test_threads_that_are_held_at_once_count_once():

@@ -10,9 +10,10 @@ from matplotlib.patches import FancyArrowPatch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
-from sync_widgets.common.formatting import TIME_UNITS, duration_text
+from sync_widgets.common.formatting import TIME_UNITS, counted, duration_text
 from sync_widgets.view.columns import Column, Table, View
 from sync_widgets.view.palette import LIGHT, STYLE_NAMES, Style
+from sync_widgets.view.stills.links import LINK_SPACING, thinned_out, worth_drawing
 from sync_widgets.view.stills.shapes import (
     CROWDED,
     HATCHES,
@@ -29,9 +30,10 @@ from sync_widgets.view.stills.sheet import Sheet
 
 WIDTH, RIGHT = 920, 904
 _SIDE, _GUTTER = 22, 160
-# As in widgets/js/draw_bars.js, draw_links.js, draw_timers.js and draw_findings.js.
-_BUCKET, _LEAST_SHADE, _LINK_SPACING, _LEAST_BAND, _MOST_BANDS, _BOW = 4, 0.3, 7, 6, 12, 30
-_LEAST_WIDTH, _MARK_ROOM, _MOST_LINKS, _UNSEEN_GAP = 2, 20, 300, 0.5
+ROOM = RIGHT - _GUTTER - 12  # for the whole run
+# As in widgets/js/draw_bars.js, draw_timers.js and draw_findings.js.
+_BUCKET, _LEAST_SHADE, _LEAST_BAND, _MOST_BANDS, _BOW = 4, 0.3, 6, 12, 30
+_LEAST_WIDTH, _MARK_ROOM, _UNSEEN_GAP = 2, 20, 0.5
 _STYLES = [LIGHT.styles[name] for name in STYLE_NAMES]
 _EDGES = to_rgba_array([style.edge for style in _STYLES])
 _UNTIMED = "One possible order, from left to right. The lengths mean nothing."
@@ -48,13 +50,14 @@ class Lanes:
         for row in self._panel["rows"]:
             painters.get(row["kind"], self._bars)(row)
         self._findings()
-        lines = self._spaced(self._panel["launches"])
+        scale = ROOM / self._end
+        lines = self._lines(thinned_out(worth_drawing(self._panel["launches"], scale), scale, ROOM))
         colour = LIGHT.styles["link"].edge
         for zorder in (2, 4.5):  # under the bars and over them, as in widgets/js/draw_panel.js
             self._sheet.axes.add_collection(
                 LineCollection(lines, colors=colour, linewidths=0.8, alpha=0.4, zorder=zorder)
             )
-        for tail, head in self._spaced(self._panel["arrows"]):
+        for tail, head in self._lines(worth_drawing(self._panel["arrows"], scale)):
             arrow = FancyArrowPatch(tail, head, arrowstyle="-|>", mutation_scale=13, shrinkB=0)
             arrow.set(color=LIGHT.ink, linewidth=1.4, zorder=5)
             self._sheet.axes.add_artist(arrow)
@@ -63,7 +66,7 @@ class Lanes:
         return float(self._xs(np.asarray(time)))
 
     def _xs(self, times: Column) -> Column:
-        return _GUTTER + 4 + np.maximum(times, 0) / self._end * (RIGHT - _GUTTER - 12)
+        return _GUTTER + 4 + np.maximum(times, 0) / self._end * ROOM
 
     def _backdrop(self) -> None:
         sheet = self._sheet
@@ -87,6 +90,9 @@ class Lanes:
 
     def _axis(self) -> None:
         height = self._panel["height"]
+        if idle := self._panel["idle"]:
+            left_out = f"+ {counted(idle, 'idle stream')}"
+            self._sheet.text(4, self._top + height + 13, left_out, 11, color=LIGHT.muted)
         if not self._panel["timed"]:
             y = self._top + height + 13
             self._sheet.text(_GUTTER + 4, y, _UNTIMED, 11, color=LIGHT.muted)
@@ -173,9 +179,9 @@ class Lanes:
             )
             return
         xs = places.tolist()
-        last_drawn = label_limit = float(_GUTTER - _LINK_SPACING)
+        last_drawn = label_limit = float(_GUTTER - LINK_SPACING)
         for index, (x, following) in enumerate(zip(xs, [*xs[1:], RIGHT], strict=True)):
-            if x - last_drawn < _LINK_SPACING:
+            if x - last_drawn < LINK_SPACING:
                 continue
             draw_mark(self._sheet, _STYLES[row["style"][index]], x, y)
             name = self._panel["captions"][row["caption"][index]][0]
@@ -199,8 +205,8 @@ class Lanes:
         lefts, rights = lefts.tolist(), rights.tolist()
         last_drawn = -math.inf
         for index, (left, following) in enumerate(zip(lefts, [*lefts[1:], RIGHT], strict=True)):
-            right, is_alone = rights[index], left - last_drawn > _LINK_SPACING
-            if right - last_drawn < _LINK_SPACING:
+            right, is_alone = rights[index], left - last_drawn > LINK_SPACING
+            if right - last_drawn < LINK_SPACING:
                 continue
             last_drawn = right
             draw_bracket(sheet, style, left, right, y)
@@ -253,18 +259,8 @@ class Lanes:
         axes.plot(*zip(*ends, strict=True), "o", ms=7, color=colour, mec=LIGHT.paper, zorder=7.5)
         return (x0 + x1) / 2 + 0.75 * dx, (y0 + y1) / 2 + 0.75 * dy
 
-    def _spaced(self, links: Table) -> list[list[tuple[float, float]]]:
-        """Leaves out links that land beside the one before, and all if they are still too many."""
-        last_x: dict[float, float] = {}
-        kept = []
-        heads = zip(self._xs(links["to_time"]).tolist(), links["to_y"].tolist(), strict=True)
-        for index, (x, y) in enumerate(heads):
-            if abs(x - last_x.get(y, 0)) >= _LINK_SPACING:
-                last_x[y] = x
-                kept.append(index)
-                if len(kept) > _MOST_LINKS:
-                    return []
+    def _lines(self, links: Table) -> list[list[tuple[float, float]]]:
         return [
             [(self._x(from_time), self._top + from_y), (self._x(to_time), self._top + to_y)]
-            for _, from_time, from_y, to_time, to_y in links[kept].tolist()
+            for _, from_time, from_y, to_time, to_y in links.tolist()
         ]

@@ -3,10 +3,20 @@
 from collections.abc import Iterator
 
 from sync_widgets.view.columns import View
+from sync_widgets.view.idle_lanes import folded
+from sync_widgets.view.legend import seen_at
 from sync_widgets.view.palette import LIGHT, Style
 from sync_widgets.view.stills.findings import FindingList
-from sync_widgets.view.stills.lanes import RIGHT, WIDTH, Lanes
-from sync_widgets.view.stills.shapes import MARKS, RACE_DASHES, draw_bar, draw_bracket, draw_mark
+from sync_widgets.view.stills.lanes import RIGHT, ROOM, WIDTH, Lanes
+from sync_widgets.view.stills.links import worth_drawing
+from sync_widgets.view.stills.shapes import (
+    CROWDED,
+    MARKS,
+    RACE_DASHES,
+    draw_bar,
+    draw_bracket,
+    draw_mark,
+)
 from sync_widgets.view.stills.sheet import Sheet
 
 _HEADER, _NOTE, _AXIS, _LEGEND_LINE = 52, 20, 28, 22
@@ -14,9 +24,10 @@ _HINT = "A still picture: run the cell to zoom and click."
 
 
 def draw_timeline(view: View, hint: str = _HINT) -> Sheet:
-    panels = [(panel, FindingList(panel, RIGHT)) for panel in view["panels"]]
+    panels = [(folded(panel), FindingList(panel, RIGHT)) for panel in view["panels"]]
     height = sum(_lanes_top(p) + p["height"] + _AXIS + findings.height for p, findings in panels)
-    places = list(_legend_places(view["legend"], hint))
+    legend = _legend(view)
+    places = list(_legend_places(legend, hint))
     sheet = Sheet(WIDTH, height + places[-1][1] + _LEGEND_LINE + 8)
     top = 0.0
     for panel, findings in panels:
@@ -26,7 +37,7 @@ def draw_timeline(view: View, hint: str = _HINT) -> Sheet:
         top += panel["height"] + _AXIS
         findings.draw(sheet, top)
         top += findings.height
-    for name, (x, y) in zip(view["legend"], places[:-1], strict=True):
+    for name, (x, y) in zip(legend, places[:-1], strict=True):
         _legend_entry(sheet, LIGHT.styles[name], x, top + 12 + y)
     sheet.text(RIGHT, top + 12 + places[-1][1], hint, 11, ha="right", color=LIGHT.muted)
     return sheet
@@ -63,6 +74,12 @@ def _header(sheet: Sheet, panel: View, top: float) -> None:
         x += sheet.text_width(value, weight="bold") + 22
     for index, line in enumerate(_lines(panel)):
         sheet.text(4, top + _lines_top(panel) + _NOTE * index + 6, sheet.shortened(line, RIGHT))
+
+
+def _legend(view: View) -> list[str]:
+    scale = ROOM / view["end"]
+    has_links = any(len(worth_drawing(panel["launches"], scale)) for panel in view["panels"])
+    return [n for n in seen_at(view["legend"], CROWDED / scale) if n != "link" or has_links]
 
 
 def _legend_places(names: list[str], hint: str) -> Iterator[tuple[float, float]]:

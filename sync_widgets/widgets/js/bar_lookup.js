@@ -17,7 +17,6 @@ const PENDING = {
   verdict: null,
   steps: null,
 };
-const REACH = 6; // pixels: a bar too short to see must still be easy to hit
 
 /**
  * Whether its bars are operations, and not timers, device spans or overhead.
@@ -49,14 +48,15 @@ function nearestBar(row, time) {
  * @param {number} panel
  * @param {TimeScale} scale
  * @param {{x: number, y: number}} point
+ * @param {number} reach in pixels: a bar too short to see must still be easy to hit
  * @returns {BarRef | null}
  */
-export function barRefAt(panels, panel, scale, { x, y }) {
+export function barRefAt(panels, panel, scale, { x, y }, reach) {
   const { rows } = panels[panel];
   const row = rows.findIndex((r) => isSelectable(r) && y >= r.top && y < r.top + r.height + 2);
   if (row < 0 || x < scale.gutter) return null;
   const { bar, distance } = nearestBar(rows[row], scale.time(x));
-  return distance * scale.pixelsPerNs <= REACH ? { panel, row, bar } : null;
+  return distance * scale.pixelsPerNs <= reach ? { panel, row, bar } : null;
 }
 
 /**
@@ -71,19 +71,36 @@ export function barRefOf(panels, [panel, op]) {
   return row < 0 ? null : { panel, row, bar: rows[row].op.indexOf(op) };
 }
 
+/** @param {Panel[]} panels */
+function selectableRows(panels) {
+  return panels
+    .flatMap((each, panel) => each.rows.map((_, row) => ({ panel, row })))
+    .filter((at) => isSelectable(panels[at.panel].rows[at.row]));
+}
+
 /**
+ * Where the arrow keys start: at the first call in view.
  * @param {Panel[]} panels
- * @param {BarRef | null} from
- * @param {number} bars steps along the row
- * @param {number} rows steps across the rows of all panels
+ * @param {TimeScale} scale
  * @returns {BarRef | null}
  */
+export function firstInView(panels, scale) {
+  const all = selectableRows(panels);
+  const at = all.find(({ panel, row }) => panels[panel].rows[row].kind === "calls") ?? all[0];
+  if (!at) return null;
+  const { end } = panels[at.panel].rows[at.row];
+  return { ...at, bar: Math.min(firstAtLeast(end, scale.from), end.length - 1) };
+}
+
+/**
+ * @param {Panel[]} panels
+ * @param {BarRef} from
+ * @param {number} bars steps along the row
+ * @param {number} rows steps across the rows of all panels
+ * @returns {BarRef}
+ */
 export function neighbour(panels, from, bars, rows) {
-  const all = panels
-    .flatMap((each, panel) => each.rows.map((_, row) => ({ panel, row, bar: 0 })))
-    .filter((at) => isSelectable(panels[at.panel].rows[at.row]));
-  if (!from)
-    return all.find((at) => panels[at.panel].rows[at.row].kind === "calls") ?? all[0] ?? null;
+  const all = selectableRows(panels);
   const row = panels[from.panel].rows[from.row];
   if (bars) return { ...from, bar: Math.min(Math.max(from.bar + bars, 0), row.op.length - 1) };
   const to = all[all.findIndex((at) => at.panel === from.panel && at.row === from.row) + rows];

@@ -60,6 +60,22 @@ export function button(text, name, action) {
 }
 
 /**
+ * A button that opens and closes something, which starts closed.
+ * @param {string} text
+ * @param {string} name
+ * @param {(isOpen: boolean) => void} action
+ */
+export function toggleButton(text, name, action) {
+  const node = button(text, name, () => {
+    const isOpen = node.ariaExpanded !== "true";
+    node.ariaExpanded = String(isOpen);
+    action(isOpen);
+  });
+  node.ariaExpanded = "false";
+  return node;
+}
+
+/**
  * Or "0 0" would restart the notebook's kernel, and Enter on a button would edit the cell.
  * JupyterLab heeds the flag only on the very element that has the focus.
  * @param {HTMLElement} root

@@ -14,7 +14,7 @@ import { firstAtLeast } from "./time_scale.js";
  */
 
 // As in view/stills/lanes.py.
-const CROWDED = 3;
+export const CROWDED = 3;
 const BUCKET = 4;
 const LEAST_WIDTH = 2;
 const MARK_ROOM = 20;

@@ -5,7 +5,9 @@
 import { LINK_SPACING } from "./draw_bars.js";
 import { drawLine } from "./shapes.js";
 
-const MOST_LINKS = 300; // as in view/stills/lanes.py
+// As in view/stills/links.py.
+const MOST_LINKS = 300;
+const ROOM_PER_LINK = 32;
 
 /**
  * Leaves out links that land beside the one before, and all of them if they are still too many to
@@ -27,6 +29,27 @@ export function linksWorthDrawing(scale, { from_time, to_time, to_y }) {
     if (Math.abs(head - (lastHead.get(to_y[link] | 0) ?? -Infinity)) < spacing) continue;
     lastHead.set(to_y[link] | 0, head);
     if (kept.push(link) > MOST_LINKS) return [];
+  }
+  return kept;
+}
+
+/**
+ * Spaces each lane's links further and further apart, until they no longer crowd the picture.
+ * A link that stands alone stays.
+ * @param {TimeScale} scale
+ * @param {Links} links
+ * @param {number[]} chosen indexes into them
+ */
+export function thinnedOut(scale, { to_time, to_y }, chosen) {
+  const room = scale.width - scale.gutter;
+  let kept = chosen;
+  for (let gap = 2 * LINK_SPACING; kept.length > room / ROOM_PER_LINK && gap < room; gap *= 2) {
+    // Cells of time, not of the screen, so that the same links stay during a pan.
+    const taken = new Set();
+    kept = kept.filter((link) => {
+      const cell = `${to_y[link]} ${Math.floor((to_time[link] * scale.pixelsPerNs) / gap)}`;
+      return !taken.has(cell) && taken.add(cell);
+    });
   }
   return kept;
 }

@@ -1,23 +1,21 @@
-// Draws one trace on the canvas: lanes, axis, bars, links, selection and findings.
+// Draws one trace on the canvas: lanes, grid, bars, links, selection and findings.
 
 /** @import {Panel, Row} from "./types.js" */
 /** @import {Painter} from "./draw_bars.js" */
 /** @import {Emphasis} from "./emphasis.js" */
 import { indexesOf, isOps } from "./bar_lookup.js";
+import { drawGrid, drawMeasure } from "./draw_axis.js";
 import { drawBars, drawCrowd, drawMarks, LINK_SPACING, visibleRange } from "./draw_bars.js";
 import { drawFindings } from "./draw_findings.js";
-import { drawLinks, linksWorthDrawing } from "./draw_links.js";
+import { drawLinks, linksWorthDrawing, thinnedOut } from "./draw_links.js";
 import { drawBand, drawBands, drawTimers } from "./draw_timers.js";
 import { isMarks } from "./emphasis.js";
-import { drawLine, font, shortened } from "./shapes.js";
+import { font, shortened } from "./shapes.js";
 import { textWidth } from "./sprites.js";
 import { stepOf } from "./steps.js";
-import { durationText } from "./time_scale.js";
 
-export const AXIS_HEIGHT = 24;
 const SIDE = 20;
 const LANE_FONTS = { wide: [font(13, 600), font(11.5)], narrow: [font(11, 600), font(9.5)] };
-const UNTIMED = "One possible order, from left to right. The lengths mean nothing.";
 
 /**
  * @param {Painter} painter
@@ -28,10 +26,9 @@ const UNTIMED = "One possible order, from left to right. The lengths mean nothin
 export function drawPanel(painter, panel, emphasis, measured) {
   const { context, scale, theme } = painter;
   drawLanes(painter, panel);
-  if (panel.timed) drawAxis(painter, panel.height, measured && measureMiddle(scale, measured));
-  else drawUntimedAxis(painter, panel.height);
+  if (panel.timed) drawGrid(painter, panel.height);
   context.beginPath();
-  context.rect(scale.gutter, 0, scale.width, panel.height + AXIS_HEIGHT);
+  context.rect(scale.gutter, 0, scale.width, panel.height);
   context.clip();
   context.fillStyle = theme.muted;
   for (const { active } of panel.lanes) {
@@ -40,7 +37,7 @@ export function drawPanel(painter, panel, emphasis, measured) {
     context.fillRect(left, active[2] - 1, Math.min(scale.x(active[1]), scale.width) - left, 2);
   }
   const link = { colour: theme.styles.link.edge, width: 1, alpha: 0.35, headSize: 0 };
-  const launches = linksWorthDrawing(scale, panel.launches);
+  const launches = thinnedOut(scale, panel.launches, linksWorthDrawing(scale, panel.launches));
   drawLinks(painter, panel.launches, launches, link);
   const timers = panel.rows.filter((row) => row.kind === "timers");
   for (const row of timers) drawBands(painter, panel, row);
@@ -97,37 +94,6 @@ function drawLanes({ context, scale, theme }, panel) {
     context.fillText(side, 0, 0);
     context.restore();
   }
-}
-
-/**
- * @param {Painter} painter
- * @param {number} height
- * @param {number | null} keptClear where a measurement's label will stand
- */
-function drawAxis({ context, scale, theme }, height, keptClear) {
-  context.font = font(12);
-  context.textAlign = "center";
-  for (const { time, text } of scale.ticks()) {
-    const x = Math.round(scale.x(time));
-    context.fillStyle = theme.grid;
-    context.fillRect(x, 0, 1, height + 4);
-    if (keptClear !== null && Math.abs(x - keptClear) < 70) continue;
-    context.fillStyle = theme.muted;
-    const rightmost = scale.width - context.measureText(text).width / 2;
-    context.fillText(text, Math.min(x, rightmost), height + 14);
-  }
-}
-
-/**
- * @param {Painter} painter
- * @param {number} height
- */
-function drawUntimedAxis({ context, scale, theme }, height) {
-  context.font = font(12);
-  context.textAlign = "left";
-  context.fillStyle = theme.muted;
-  const left = Math.min(scale.gutter, scale.width - context.measureText(UNTIMED).width);
-  context.fillText(UNTIMED, Math.max(left, 0), height + 14, scale.width);
 }
 
 /**
@@ -192,37 +158,4 @@ function outline({ context, scale, theme }, row, isWanted) {
     context.strokeRect(left, row.top - 2, right - left, row.height + 4);
   }
   context.restore();
-}
-
-/**
- * @param {Painter} painter
- * @param {number} height
- * @param {[number, number]} measured
- */
-function drawMeasure({ context, scale, theme }, height, measured) {
-  const [left, right] = measured.map((time) => scale.x(time)).sort((a, b) => a - b);
-  if (right < scale.gutter || left > scale.width) return;
-  context.fillStyle = context.strokeStyle = theme.ink;
-  context.globalAlpha = 0.12;
-  context.fillRect(left, 0, right - left, height);
-  context.globalAlpha = 1;
-  for (const x of [left, right]) drawLine(context, [x, 0], [x, height + 4], 0);
-  const text = durationText(Math.abs(measured[1] - measured[0]));
-  context.font = font(12.5, 600);
-  context.textAlign = "center";
-  const half = context.measureText(text).width / 2 + 6;
-  const middle = measureMiddle(scale, measured);
-  const x = Math.min(Math.max(middle, scale.gutter + half), scale.width - half);
-  context.fillRect(x - half, height + 4, 2 * half, 19);
-  context.fillStyle = theme.paper;
-  context.fillText(text, x, height + 14);
-}
-
-/**
- * @param {Painter["scale"]} scale
- * @param {[number, number]} measured
- */
-function measureMiddle(scale, measured) {
-  const [left, right] = [Math.min(...measured), Math.max(...measured)].map((time) => scale.x(time));
-  return (Math.max(left, scale.gutter) + Math.min(right, scale.width)) / 2;
 }

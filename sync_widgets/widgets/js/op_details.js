@@ -6,9 +6,10 @@ import { element, prose } from "./dom.js";
 import { findingName } from "./finding_list.js";
 import { chainFrom } from "./order.js";
 import { opIdOf, stepOf } from "./steps.js";
-import { durationText } from "./time_scale.js";
+import { durationText, timeText } from "./time_scale.js";
 
 const MOST_REASONS = 5;
+const START_RESOLUTION = 1000; // ns, unless the operation is shorter than that
 /** @type {Record<string, string>} */
 const BASES = {
   guaranteed: "CUDA promises this order in every run",
@@ -26,8 +27,10 @@ function timings(panel, op) {
   if (!panel.timed) return [];
   const { ops, timers } = panel;
   /** @type {(start: number, time: number) => string} */
-  const span = (start, time) =>
-    `${time > 0 ? `${durationText(time)}, from` : "at"} ${durationText(start)}`;
+  const span = (start, time) => {
+    const from = timeText(start, Math.min(time || START_RESOLUTION, START_RESOLUTION));
+    return time > 0 ? `${durationText(time)}, from ${from}` : `at ${from}`;
+  };
   /** @type {[string, string][]} */
   const rows = [];
   const lacksItsCall = ops.on_gpu[op] && !ops.call_time[op];

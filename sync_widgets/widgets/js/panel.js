@@ -1,46 +1,76 @@
-// One trace's part of the widget: its header, picture, key and findings.
-/** @import {Panel, Theme} from "./types.js" */
+// One trace's part of the widget: its header, picture, axis and findings.
+/** @import {Panel, Row, Theme} from "./types.js" */
 /** @import {TimeScale} from "./time_scale.js" */
 /** @import {Ask} from "./what_if.js" */
 
-import { descriptionOf } from "./bar_lookup.js";
-import { element, freshContext } from "./dom.js";
-import { AXIS_HEIGHT, drawPanel } from "./draw_panel.js";
+import { element, freshContext, toggleButton } from "./dom.js";
+import { AXIS_HEIGHT, drawAxis, drawUntimedAxis } from "./draw_axis.js";
+import { drawPanel } from "./draw_panel.js";
 import { emphasiseFinding, emphasiseOp, NO_EMPHASIS, styleChooser } from "./emphasis.js";
 import { FindingList } from "./finding_list.js";
-import { CALL_OFFSET } from "./steps.js";
-import { legendEntries, panelHeader } from "./timeline_text.js";
+import { folded } from "./idle_lanes.js";
+import { panelHeader } from "./panel_header.js";
+import { scrollToShow } from "./scrolling.js";
 import { editList } from "./what_if.js";
 
-const INVITATION =
-  "Click a bar for its code, what it waited for, what is guaranteed around it, and what-if edits.";
-const INVITATION_WITHOUT_EDITS =
-  "Click a bar for its code, what it waited for, and what is guaranteed around it.";
+const ROW_MARGIN = 14;
+
+/**
+ * @typedef {object} Setting What a panel needs of its timeline.
+ * @property {(finding: number) => void} choose
+ * @property {() => void} redraw
+ * @property {Ask} ask
+ * @property {string[]} leadingFigures
+ * @property {boolean} isFirst
+ */
 
 export class PanelView {
   /**
    * @param {Panel} panel
-   * @param {(finding: number) => void} choose
-   * @param {Ask} ask
-   * @param {boolean} isFirst
+   * @param {Setting} setting
    */
-  constructor(panel, choose, ask, isFirst) {
+  constructor(panel, { choose, redraw, ask, leadingFigures, isFirst }) {
     this.panel = panel;
+    /** The panel without its idle lanes, for as long as they are folded. */
+    this.shown = panel;
     this.emphasis = NO_EMPHASIS;
     /** @type {ReturnType<typeof styleChooser> | null} */
     this.chooser = null;
     this.canvas = element("canvas", "sw-canvas");
-    this.canvas.style.height = `${panel.height + AXIS_HEIGHT}px`;
-    this.key = element("div", "sw-key");
-    this.keyTitle = element("b", "", "Compared with the selection:");
+    this.axis = element("canvas", "sw-axis");
+    this.fold = toggleButton("", "Streams with no kernel, copy or memset", (isOpen) => {
+      this.showIdleLanes(isOpen);
+      redraw();
+      if (!isOpen) this.stage.scrollIntoView({ block: "nearest" });
+    });
+    this.fold.className = "sw-idle";
+    /** It stays in view while any lane is, and takes the details pane. */
+    this.dock = element("div", "sw-dock", panel.idle ? this.fold : "", this.axis);
+    this.stage = element("div", "sw-stage", this.canvas, this.dock);
+    this.showIdleLanes(false);
     this.findings = new FindingList(panel, choose, ask);
     this.isEditable = panel.origin !== "imported";
-    const inviting = this.isEditable && ask.can("edit") ? INVITATION : INVITATION_WITHOUT_EDITS;
-    const invitation = element("div", "sw-invitation", isFirst ? inviting : "");
-    const keyLine = panel.rows.length ? element("div", "sw-key-line", invitation, this.key) : "";
-    const header = [...panelHeader(panel), editList(panel, ask)];
-    const parts = [...header, this.canvas, keyLine, this.findings.root];
-    this.root = element("div", `sw-panel sw-${panel.role}`, ...parts);
+    const edits = this.isEditable && ask.can("edit") ? " and what-if edits" : "";
+    const invitation = element("div", "sw-invitation", `Click a bar for its details${edits}.`);
+    this.root = element(
+      "div",
+      `sw-panel sw-${panel.role}`,
+      ...panelHeader(panel, leadingFigures),
+      editList(panel, ask),
+      this.stage,
+      isFirst && panel.rows.length ? invitation : "",
+      this.findings.root,
+    );
+  }
+
+  /** @param {boolean} isOpen */
+  showIdleLanes(isOpen) {
+    const count = this.panel.idle;
+    this.shown = isOpen ? this.panel : folded(this.panel);
+    this.stage.style.setProperty("--sw-lanes", `${this.shown.height}px`);
+    this.fold.ariaExpanded = String(isOpen);
+    const noun = element("span", "sw-if-wide", count === 1 ? " stream" : " streams");
+    this.fold.replaceChildren(`${isOpen ? "▾" : "▸"} ${count} idle`, noun);
   }
 
   /**
@@ -52,19 +82,17 @@ export class PanelView {
     if (op !== null) this.emphasis = emphasiseOp(panel, op);
     else this.emphasis = finding === null ? NO_EMPHASIS : emphasiseFinding(panel, finding);
     this.chooser = null;
-    const description = op === null ? null : descriptionOf(panel, op);
-    this.root.classList.toggle("sw-shaded", Boolean(description?.steps));
-    // Work that runs during a wait is shaded as before it, which needs saying.
-    const isWait = description?.verdict && description.steps?.[0] === CALL_OFFSET;
-    this.keyTitle.textContent = `Compared with the ${isWait ? "wait's end" : "selection"}:`;
     this.findings.mark(finding);
   }
 
-  /** @param {Theme} theme */
-  setTheme(theme) {
-    this.chooser = null;
-    const entries = legendEntries(["before", "after", "unordered"], theme);
-    this.key.replaceChildren(this.keyTitle, ...entries);
+  /**
+   * Scrolls until the dock and the footer no longer cover this part of the picture.
+   * @param {Pick<Row, "top" | "height">} part
+   * @param {HTMLElement} footer
+   */
+  reveal({ top, height }, footer) {
+    const part = { top: top - ROW_MARGIN, bottom: top + height + ROW_MARGIN };
+    scrollToShow(this.canvas, part, this.dock.offsetHeight + footer.offsetHeight);
   }
 
   /**
@@ -75,19 +103,21 @@ export class PanelView {
    * @returns {boolean} whether it drew the whole picture
    */
   draw(scale, theme, measured, inSightOnly) {
-    const { panel, emphasis } = this;
-    const height = panel.height + AXIS_HEIGHT;
-    const context = freshContext(this.canvas, scale.width, height);
+    const { shown, emphasis } = this;
+    const context = freshContext(this.canvas, scale.width, shown.height);
     const top = inSightOnly ? -Math.ceil(this.canvas.getBoundingClientRect().top) : 0;
-    const bottom = inSightOnly ? top + innerHeight + 1 : height;
+    const bottom = inSightOnly ? top + innerHeight + 1 : shown.height;
     context.rect(0, top, scale.width, bottom - top);
     context.clip();
     // A timer's band reaches down from its row.
-    const rows = panel.rows.filter(
+    const rows = shown.rows.filter(
       (row) => row.top < bottom && (row.top + row.height > top || row.kind === "timers"),
     );
     this.chooser ??= styleChooser(theme, emphasis);
-    drawPanel({ context, scale, theme, ...this.chooser }, { ...panel, rows }, emphasis, measured);
-    return top <= 0 && bottom >= height;
+    drawPanel({ context, scale, theme, ...this.chooser }, { ...shown, rows }, emphasis, measured);
+    const pen = { context: freshContext(this.axis, scale.width, AXIS_HEIGHT), scale, theme };
+    if (shown.timed) drawAxis(pen, measured, shown.idle ? scale.gutter - 24 : 0);
+    else drawUntimedAxis(pen);
+    return top <= 0 && bottom >= shown.height;
   }
 }

@@ -2,6 +2,8 @@
 
 const [GUTTER, NARROW_GUTTER, NARROW] = [160, 106, 520];
 const MARGIN = 8;
+// An axis label needs room for its digits, and for its unit and a gap.
+const [DIGIT, LABEL_REST, NARROW_LABEL_REST] = [7, 59, 32];
 const SHORTEST_SPAN = 200;
 /** @type {[number, string][]} */
 const UNITS = [
@@ -21,6 +23,19 @@ export function durationText(ns) {
   const rounded = Number(ns.toPrecision(3));
   const [size, unit] = unitFor(rounded);
   return `${Number((rounded / size).toPrecision(3))} ${unit}`;
+}
+
+/**
+ * With the digits that tell it from a time that is `resolution` away, and at least three.
+ * @param {number} ns
+ * @param {number} resolution
+ */
+export function timeText(ns, resolution) {
+  const step = 10 ** Math.floor(Math.log10(Math.max(resolution, 1)));
+  const rounded = Math.round(ns / step) * step;
+  if (Math.abs(rounded) < 1000 * step) return durationText(ns);
+  const [size, unit] = unitFor(rounded);
+  return `${(rounded / size).toFixed(Math.max(0, Math.round(Math.log10(size / step))))} ${unit}`;
 }
 
 /**
@@ -94,13 +109,27 @@ export class TimeScale {
     this.show(anchor - ((anchor - this.from) * span) / this.span, span);
   }
 
+  /**
+   * Pans as little as shows this time with some room around it, or much of it if it is long.
+   * @param {number} start
+   * @param {number} end
+   */
+  include(start, end) {
+    const { from, span } = this;
+    const [margin, seen] = [span / 10, Math.min(end - start, span / 2)];
+    const [earliest, latest] = [start + seen + margin - span, end - seen - margin];
+    this.show(Math.min(Math.max(from, earliest), latest), span);
+  }
+
   /** @param {number} pixels */
   pan(pixels) {
     this.show(this.from + pixels / this.pixelsPerNs, this.span);
   }
 
   ticks() {
-    const least = 80 / this.pixelsPerNs;
+    const digits = Math.max(3, Math.log10((this.from + this.span) / this.span) + 2);
+    const room = DIGIT * digits + (this.isNarrow ? NARROW_LABEL_REST : LABEL_REST);
+    const least = room / this.pixelsPerNs;
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
     const [size, unit] = unitFor(this.from + this.span);

@@ -1,20 +1,22 @@
-// The timeline's controller: its panels, selection, zoom, toolbar and details pane.
+// The timeline's controller: its panels, selection and zoom.
 
 /** @import {BarRef, Model, Theme, TimelineDetails, TimelineView} from "./types.js" */
-import { barRefOf } from "./bar_lookup.js";
-import { button, element, prose, widgetRoot } from "./dom.js";
+import { barRefOf, descriptionOf } from "./bar_lookup.js";
+import { DetailsPane } from "./details_pane.js";
+import { element, widgetRoot } from "./dom.js";
+import { listenToKeys } from "./key_input.js";
+import { Legend } from "./legend.js";
 import { detailsContent, tooltipContent } from "./op_details.js";
 import { PanelView } from "./panel.js";
-import { durationText, TimeScale } from "./time_scale.js";
-import { listenToKeys, listenToPointer } from "./timeline_input.js";
-import { legendEntries } from "./timeline_text.js";
+import { listenToPointer } from "./pointer_input.js";
+import { holdingStill } from "./scrolling.js";
+import { TimeScale } from "./time_scale.js";
+import { KEYS, Toolbar } from "./toolbar.js";
+import { Tooltip } from "./tooltip.js";
 import { unpacked } from "./unpacking.js";
 import { offerRows } from "./what_if.js";
 
 const REST_MS = 120;
-const HINT = "Ctrl+scroll zooms · drag pans";
-const KEYS =
-  "Keys: arrows select, Enter zooms to it, + and − zoom, Shift+←→ pans, 0 fits, Esc clears";
 
 export class Timeline {
   /** @param {Model} model */
@@ -35,26 +37,32 @@ export class Timeline {
     this.hasAsked = false; // an edit from Python must not take the focus from its cell
 
     this.panels = this.view.panels.map((panel, index) => {
-      const choose = (/** @type {number} */ finding) => this.toggle(index, finding);
-      const view = new PanelView(panel, choose, this.asker(index), index === 0);
-      listenToPointer(view.canvas, index, this);
-      return view;
+      return new PanelView(panel, {
+        choose: (finding) => this.toggle(index, finding),
+        redraw: () => this.followFold(),
+        ask: this.asker(index),
+        leadingFigures: this.view.leadingFigures,
+        isFirst: index === 0,
+      });
     });
     this.plot = element("div", "sw-plot", ...this.panels.map((panel) => panel.root));
     this.plot.tabIndex = 0;
     this.plot.role = "application";
     this.plot.ariaLabel = `Timeline. ${KEYS}`;
-    this.legend = element("div", "sw-legend");
-    this.tooltip = element("div", "sw-tooltip");
-    this.details = element("div", "sw-details");
-    this.details.ariaLive = "polite";
-    this.readout = element("span", "sw-readout");
+    this.legend = new Legend(this.view);
+    this.toolbar = new Toolbar(this);
+    this.tooltip = new Tooltip();
+    this.details = new DetailsPane(() => this.select(null));
     this.offers = element("div", "sw-offers");
-    this.problem = element("div", "sw-note sw-problem");
-    this.problem.role = "alert";
-    const below = [this.legend, this.toolbar(), this.problem, this.details, this.tooltip];
+    const below = [this.legend.brief, this.toolbar.root, this.tooltip.root];
     this.root = widgetRoot("sw-timeline", this.plot, ...below);
+    listenToPointer(this);
     listenToKeys(this);
+  }
+
+  /** The panels as they are drawn, without their folded lanes. */
+  get shown() {
+    return this.panels.map((panel) => panel.shown);
   }
 
   get isTimed() {
@@ -105,12 +113,12 @@ export class Timeline {
     const ask = this.asker(ref.panel);
     const rows = offerRows(offered, (action, details) => ask.send(action, { op, ...details }));
     this.offers.replaceChildren(...rows);
+    this.scrollToSelection();
   }
 
   /** @param {string} problem */
   showProblem(problem) {
-    this.problem.replaceChildren(...prose(problem));
-    this.problem.scrollIntoView({ block: "nearest" });
+    this.toolbar.showProblem(problem);
   }
 
   /** @param {Theme} theme */
@@ -122,28 +130,17 @@ export class Timeline {
         this.root.style.setProperty(`--sw-${tone}-${part}`, colour);
       }
     }
-    this.legend.replaceChildren(...legendEntries(this.view.legend, theme));
-    for (const panel of this.panels) panel.setTheme(theme);
+    this.legend.setTheme(theme);
+    this.details.setTheme(theme);
+    for (const panel of this.panels) panel.chooser = null;
     this.draw();
   }
 
-  toolbar() {
-    const measure = button("Measure", "Measure by dragging", () => {
-      this.measuring = !this.measuring;
-      this.measured = null;
-      measure.ariaPressed = String(this.measuring);
-    });
-    measure.ariaPressed = "false";
-    const buttons = [
-      button("−", "Zoom out", () => this.zoom(0.5)),
-      button("+", "Zoom in", () => this.zoom(2)),
-      button("Fit", "Fit the whole trace", () => this.fit()),
-      ...(this.isTimed ? [measure] : []),
-    ];
-    for (const each of buttons) each.addEventListener("click", () => this.draw());
-    const hint = this.isTimed ? `${HINT} · Shift+drag measures` : HINT;
-    const hints = [element("span", "sw-hint", hint), element("span", "sw-hint sw-keys", KEYS)];
-    return element("div", "sw-toolbar", ...buttons, this.readout, ...hints);
+  /** @param {boolean} isOn */
+  setMeasuring(isOn) {
+    this.measuring = isOn;
+    this.measured = null;
+    this.toolbar.measure.ariaPressed = String(isOn);
   }
 
   /** @param {BarRef} ref */
@@ -161,12 +158,7 @@ export class Timeline {
     const areWhole = this.panels.map((panel) => panel.draw(scale, theme, measured, inMotion));
     clearTimeout(this.catchUp);
     if (areWhole.includes(false)) this.catchUp = setTimeout(() => this.draw(), REST_MS);
-    const zoomed = `Showing ${durationText(scale.span)} from ${durationText(scale.from)}`;
-    if (measured) {
-      this.readout.textContent = `Measured ${durationText(Math.abs(measured[1] - measured[0]))}`;
-    } else {
-      this.readout.textContent = scale.span < scale.end && this.isTimed ? zoomed : "";
-    }
+    this.toolbar.update();
   }
 
   fit() {
@@ -188,11 +180,23 @@ export class Timeline {
     this.scale.show((start + end - span) / 2, span);
   }
 
-  revealSelection() {
+  panToSelection() {
     if (!this.selectedBar) return;
     const { start, end } = this.barAt(this.selectedBar);
-    const { from, span } = this.scale;
-    if (end < from || start > from + span) this.scale.show(start - span / 2, span);
+    this.scale.include(start, end);
+  }
+
+  /** A selection that Python makes while the reader is elsewhere must not move the page. */
+  scrollToSelection() {
+    const ref = this.selectedBar;
+    if (!ref || !this.root.contains(document.activeElement)) return;
+    this.panels[ref.panel].reveal(this.view.panels[ref.panel].rows[ref.row], this.toolbar.root);
+  }
+
+  followFold() {
+    const ref = this.selectedBar;
+    if (ref && ref.row >= this.shown[ref.panel].rows.length) this.select(null);
+    this.draw();
   }
 
   /**
@@ -212,7 +216,7 @@ export class Timeline {
    */
   choose(panel, finding) {
     const { scale } = this;
-    const { focus } = this.view.panels[panel].findings[finding];
+    const { focus, spots } = this.view.panels[panel].findings[finding];
     if (focus) {
       const [start, end] = focus;
       const isInView = start >= scale.from && end <= scale.from + scale.span;
@@ -220,7 +224,7 @@ export class Timeline {
       if (!isInView || span < scale.span / 2) scale.show((start + end - span) / 2, span);
     }
     this.select(null, { panel, finding });
-    this.panels[panel].canvas.scrollIntoView({ block: "nearest" });
+    this.panels[panel].reveal({ top: (spots[0]?.[2] ?? 0) - 20, height: 60 }, this.toolbar.root);
   }
 
   /**
@@ -237,6 +241,7 @@ export class Timeline {
    * @param {Timeline["chosen"]} chosen
    */
   show(ref, chosen = null) {
+    const { canvas } = this.panels[(ref ?? chosen ?? this.selectedBar)?.panel ?? 0];
     this.selectedBar = ref;
     this.chosen = chosen;
     this.panels.forEach((panel, index) => {
@@ -244,26 +249,30 @@ export class Timeline {
       panel.emphasise(op, chosen?.panel === index ? chosen.finding : null);
     });
     // The button that was pressed is about to go, and the keys would go to the notebook.
-    if (this.details.contains(document.activeElement)) this.plot.focus({ preventScroll: true });
-    this.details.replaceChildren(...(ref ? this.detailsOf(ref) : []));
-    this.problem.replaceChildren();
+    if (this.details.root.contains(document.activeElement))
+      this.plot.focus({ preventScroll: true });
+    this.toolbar.showProblem("");
+    holdingStill(canvas, () => (ref ? this.openDetails(ref) : this.details.clear()));
     this.showOffers();
+    this.scrollToSelection();
     this.draw();
   }
 
   /** @param {BarRef} ref */
-  detailsOf(ref) {
-    const { panels } = this.view;
+  openDetails(ref) {
+    const [view, { op }] = [this.panels[ref.panel], this.barAt(ref)];
+    if (ref.row >= view.shown.rows.length) view.showIdleLanes(true);
     /** @type {import("./op_details.js").Actions} */
     const actions = {
       choose: (finding) => this.choose(ref.panel, finding),
-      select: (op) => {
-        this.select(barRefOf(panels, [ref.panel, op]));
-        this.revealSelection();
+      select: (other) => {
+        this.select(barRefOf(this.view.panels, [ref.panel, other]));
+        this.panToSelection();
         this.draw();
       },
     };
-    return detailsContent(panels[ref.panel], this.barAt(ref).op, actions, this.offers);
+    const content = detailsContent(view.panel, op, actions, this.offers);
+    this.details.open(view.dock, descriptionOf(view.panel, op), content);
   }
 
   followModel() {
@@ -273,7 +282,7 @@ export class Timeline {
     if (ref && ref.panel === selected[0] && this.barAt(ref).op === selected[1]) return;
     if (!ref && !selected.length) return; // nor does a chosen finding give way to no selection
     this.selectedBar = barRefOf(this.view.panels, selected);
-    this.revealSelection();
+    this.panToSelection();
     this.show(this.selectedBar);
   }
 
@@ -282,14 +291,8 @@ export class Timeline {
    * @param {MouseEvent} event
    */
   hover(ref, event) {
-    const content = ref && tooltipContent(this.view.panels[ref.panel], this.barAt(ref).op);
-    const { tooltip } = this;
-    tooltip.replaceChildren(...(content ?? []));
-    if (!content) return;
-    const bounds = this.root.getBoundingClientRect();
-    const [x, y] = [event.clientX - bounds.left, event.clientY - bounds.top];
-    tooltip.style.left = `${Math.max(0, Math.min(x + 14, bounds.width - tooltip.offsetWidth))}px`;
-    const fitsBelow = y + 18 + tooltip.offsetHeight < bounds.height;
-    tooltip.style.top = `${fitsBelow ? y + 18 : y - 14 - tooltip.offsetHeight}px`;
+    if (!ref) return this.tooltip.hide();
+    const content = tooltipContent(this.view.panels[ref.panel], this.barAt(ref).op);
+    this.tooltip.show(content, event, this.toolbar.root);
   }
 }

@@ -66,6 +66,7 @@
  * @property {number} end
  * @property {number} height
  * @property {Lane[]} lanes
+ * @property {number} idle How many of the last lanes hold no work, and fold away.
  * @property {Row[]} rows
  * @property {Links} launches
  * @property {Links} arrows
@@ -84,8 +85,16 @@
  *   each edge in turn, from how many steps back.
  * @property {{back: Float64Array, said: Float64Array, sentences: Sentence[]}} chains By step.
  *
- * @typedef {{end: number, panels: Panel[], legend: string[], themes: Themes,
- *   revision: number}} TimelineView
+ * @typedef {object} TimelineView
+ * @property {number} end
+ * @property {Panel[]} panels
+ * @property {Record<string, number | null>} legend By style, its bars' total time, or null if it
+ *   can be told apart at any size.
+ * @property {string[]} leadingStyles The legend's entries at first sight.
+ * @property {string[]} leadingFigures The labels of the summary's figures at first sight.
+ * @property {Themes} themes
+ * @property {number} revision
+ *
  * @typedef {{revision?: number, panels: Details[]}} TimelineDetails
  * @typedef {{offers: [row: string, label: string][], line: string | null, note: string}} Offered
  * @typedef {{panel: number, row: number, bar: number}} BarRef
