@@ -1,9 +1,7 @@
 """torch.profiler's files: real ones of ours, real ones of others', and damaged ones."""
 
 import collections
-import gzip
 import itertools
-import json
 import re
 from dataclasses import replace
 
@@ -13,43 +11,24 @@ from hypothesis import strategies as st
 
 import sync_widgets as sw
 from sync_widgets.cli.main import main
-from sync_widgets.sources.files.torch_profiler.descriptions import kernel_name
+from sync_widgets.sources.files.descriptions import kernel_name
 from tests.helpers.branches import must_reach, reached
 from tests.helpers.files import ESCAPES, MARKUP, damage, use_in_every_way
-from tests.helpers.support import ROOT, ops_of, real_trace
+from tests.helpers.profiles import OURS, call, document_of, events_of, loaded, path_of
+from tests.helpers.support import ops_of, real_trace
 
-OURS = sorted((ROOT / "tests" / "data" / "torch_traces").iterdir())
-# From HolisticTraceAnalysis (MIT licence), with the kernels, copies and memsets that each holds.
-THEIRS = ROOT.parent / "shared" / "traces"
+# Public files, with the kernels, copies and memsets that each holds.
 COUNTS = {
     "hta_event_sync_multi_stream": (3, 0, 3),
     "hta_alexnet": (79, 16, 3),
     "hta_sampled_rank0": (1154, 40, 10),
+    "hta_torch_compile": (1, 0, 0),
+    "tracelens_rocm": (12, 0, 0),
 }
 KINDS = {"kernel": "kernel", "gpu_memcpy": "copy", "gpu_memset": "memset"}
 
 
-def path_of(name):
-    path = (THEIRS if name in COUNTS else OURS[0].parent) / f"{name}.json.gz"
-    if not path.exists():
-        pytest.skip(f"{path.name} is not beside this checkout")
-    return path
-
-
-def document_of(name):
-    return json.loads(gzip.decompress(path_of(name).read_bytes()))
-
-
-def loaded(folder, document):
-    (folder / "profile.json").write_text(json.dumps(document))
-    return sw.load(folder / "profile.json")
-
-
-def events_of(document, *categories):
-    return [event for event in document["traceEvents"] if event.get("cat") in categories]
-
-
-@pytest.mark.parametrize("name", [*COUNTS, *(path.name.partition(".")[0] for path in OURS)])
+@pytest.mark.parametrize("name", [*COUNTS, *OURS])
 def test_all_work_is_on_its_stream_at_its_time_and_survives_saving(name, tmp_path):
     trace, events = sw.load(path_of(name)), events_of(document_of(name), *KINDS)
     work = sorted(ops_of(trace, *KINDS.values()), key=lambda op: (op.stream.name, op.start))
@@ -185,6 +164,44 @@ def test_imperfect_events_cost_only_themselves(tmp_path):
     assert "It gives no time for 1 event, which the picture lacks." in trace.notes
 
 
+def test_a_long_call_is_kept_under_its_own_name():
+    trace = sw.load(path_of("hta_alexnet"))
+    calls = events_of(document_of("hta_alexnet"), "cuda_runtime")
+    kept = {(op.api, op.call_end - op.call_start) for op in trace.ops}
+    assert {(call["name"], call["dur"] * 1000) for call in calls if call["dur"] >= 100} <= kept
+    longest = max(ops_of(trace, "other"), key=lambda op: op.end - op.start)
+    assert longest.name == "cudaDeviceGetStreamPriorityRange"
+    assert longest.end - longest.start == 29_927_377_000
+
+
+@pytest.mark.parametrize(("run_us", "least_us"), [(1_000_000, 100), (2_000, 20)])
+def test_a_call_matters_by_its_length_or_its_share(tmp_path, run_us, least_us):
+    events = [
+        call("cudaGetDevice", 0, least_us - 1, 1),
+        call("cudaSetDevice", 200, least_us, 2),
+        call("cudaDeviceSynchronize", run_us - 1, 1, 3),
+    ]
+    assert [op.name for op in loaded(tmp_path, events).ops] == ["cudaSetDevice", "device sync"]
+
+
+def test_a_long_unknown_call_does_not_hide_the_sync_inside_it(tmp_path):
+    events = [
+        call("INVALID", 0, 900, 1),
+        call("cuStreamSynchronize", 10, 400, 1),
+        call("cuMemFree_v2", 500, 100, 1),
+    ]
+    assert [op.kind for op in loaded(tmp_path, events).ops][:2] == ["other", "stream-sync"]
+
+
+def test_a_compiled_kernel_has_its_operator_and_its_step():
+    trace = sw.load(path_of("hta_torch_compile"))
+    assert [(op.kind, op.name, op.source and op.source.file) for op in trace.ops] == [
+        ("label", "ProfilerStep#1", None),
+        ("kernel", "triton_poi_fused_add_cos_sin_0", "triton_poi_fused_add_cos_sin_0"),
+        ("device-sync", "device sync", None),
+    ]
+
+
 def test_two_gpus_keep_their_streams_apart(tmp_path):
     document = document_of("short_kernels")
     events_of(document, "kernel")[0]["args"]["device"] = 1
@@ -240,9 +257,9 @@ def test_names_stay_text(tmp_path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda kernel: kernel.pop("ts"), r"traceEvents\[\d+\] must contain .*ts"),
-        (lambda kernel: kernel.update(dur="5"), r"traceEvents\[\d+\].dur must be number"),
-        (lambda kernel: kernel.update(ts=float("nan")), "NaN"),
+        (lambda kernel: kernel.pop("ts"), r"traceEvents\[\d+\] has no time in `ts`"),
+        (lambda kernel: kernel.update(dur="soon"), "no time in `dur`"),
+        (lambda kernel: kernel.update(ts=float("nan")), "no time in `ts`"),
         (lambda kernel: kernel.update(ts=9e15), "months apart"),
         (lambda kernel: kernel.update(args={}, tid="GPU"), "names no stream"),
     ],
@@ -263,7 +280,7 @@ def test_other_chrome_traces_are_told_apart(tmp_path):
         sw.load(tmp_path / "out.json")
 
 
-@must_reach(used=15, refused=20)
+@must_reach(used=15, refused=4)
 @given(st.sampled_from(["streams_with_sync_records", "graph_and_thread"]), st.data())
 def test_a_damaged_file_is_refused_or_can_be_used_and_saved(tmp_path_factory, name, data):
     document, folder = document_of(name), tmp_path_factory.mktemp("damaged")

@@ -1,10 +1,25 @@
-"""Extracts and validates the CUDA events of a torch.profiler file, in its old or new layout."""
+"""Extracts the GPU events of a torch.profiler file, from CUDA or ROCm, in its old or new layout."""
 
+import contextlib
 import functools
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+import re
+from collections.abc import Iterator
+from typing import Any
 
-Category = Literal["call", "kernel", "copy", "memset", "sync", "operator", "label"]
+from sync_widgets.sources.files.descriptions import describe_call, describe_copy, kernel_name
+from sync_widgets.sources.files.spans import (
+    Category,
+    Span,
+    Spans,
+    count,
+    from_zero,
+    identifier,
+    ordinal,
+    shape,
+    whole_number,
+)
+from sync_widgets.sources.rawlog.descriptions import Fields, memory_among
+from sync_widgets.trace.records import DEVICE_WORK
 
 # The old layout has "Runtime", "Kernel", "Memcpy", "Memset" and "Operator".
 _CATEGORIES: dict[str, Category] = {
@@ -16,92 +31,129 @@ _CATEGORIES: dict[str, Category] = {
     "cuda_sync": "sync",
     "user_annotation": "label",
 }
-_NUMBER = {"type": "integer", "minimum": -1, "maximum": 2**63}
-_COUNT = _NUMBER | {"minimum": 0}
-_SHAPE = {"type": "array", "items": _COUNT, "minItems": 3, "maxItems": 3}
-_MICROSECONDS = {"type": "number", "minimum": 0, "maximum": 2**53}
-_ID_ARGUMENTS = (
-    "correlation",
-    "device",
-    "stream",
-    "wait_on_stream",
-    "wait_on_cuda_event_record_corr_id",
+_DIRECTION = re.compile(r"\b([HDAP])to([HDAP])\b|(H|D)(?:ost|evice)To(H|D)")
+_HIP_COPY_KINDS = dict(
+    enumerate(("host-to-host", "host-to-device", "device-to-host", "device-to-device"))
 )
-_SCHEMA = {
-    "required": ["name", "ts", "dur", "tid"],
-    "properties": {
-        "name": {"type": "string"},
-        "ts": _MICROSECONDS,
-        "dur": _MICROSECONDS | {"minimum": -(2**53)},  # a span that never ended has -1
-        "tid": {"type": ["integer", "string"]},
-        "args": {
-            "type": "object",
-            "properties": dict.fromkeys(_ID_ARGUMENTS, _NUMBER)
-            | {"bytes": _COUNT, "grid": _SHAPE, "block": _SHAPE},
-        },
-    },
-}
-_LONGEST_NS = 2**53
 _LONGEST_LEAD_US = 3_600_000_000  # an hour
 
-
-class Span(NamedTuple):
-    """Times are ns since the earliest span."""
-
-    category: Category
-    name: str
-    thread: str
-    start: int
-    end: int
-    args: dict[str, Any]
-
-
-class Spans(NamedTuple):
-    by_start: list[Span]  # outer ones first
-    origin: float  # the file's own time of the earliest
-    untimed: int
+_Event = dict[str, Any]
 
 
 def spans_in(events: list[Any]) -> Spans:
-    """Raises ValueError."""
-    picked = []
+    """Raises ValueError only for GPU work, or a call that orders it, that cannot be placed."""
+    spans: list[Span] = []
+    picked, untimed = [], 0
     for index, event in enumerate(events):
         if not isinstance(event, dict) or event.get("ph") != "X":
             continue
-        if category := _CATEGORIES.get(str(event.get("cat")).lower()):
-            _check(event, index)
-            picked.append((category, event))
+        if (category := _CATEGORIES.get(str(event.get("cat")).lower())) == "sync":
+            spans += _links(event)
+        elif category:
+            try:
+                picked.append((category, event, *_times(category, event)))
+            except ValueError as error:
+                if _is_essential(category, event):
+                    raise ValueError(f"traceEvents[{index}] {error}") from None
+                untimed += category != "operator"
     # CUPTI gives a time of 0 where it has none. In a file that counts from 0, it is a time.
-    first = min((event["ts"] for _, event in picked if event["ts"]), default=0)
-    timed = [each for each in picked if each[1]["ts"] or first < _LONGEST_LEAD_US]
-    origin = min((event["ts"] for _, event in timed), default=0)
-    spans = [_span(category, event, origin) for category, event in timed]
-    if max((span.end for span in spans), default=0) > _LONGEST_NS:
-        raise ValueError("its events lie months apart")
-    spans.sort(key=lambda span: (span.start, -span.end))
-    return Spans(spans, origin, len(picked) - len(timed))
+    starts = (ts for category, event, ts, _ in picked if ts and _is_essential(category, event))
+    first = min(starts, default=0)
+    for category, event, ts, duration in picked:
+        if ts or first < _LONGEST_LEAD_US:
+            # Subtract before scaling: a float has too few digits for nanoseconds since 1970.
+            start = round((ts - first) * 1000)
+            spans.append(_span(category, event, start, start + round(duration * 1000)))
+        else:
+            untimed += 1
+    found = from_zero(spans, untimed)
+    return found._replace(origin=found.origin + round(first * 1000))
 
 
-def _span(category: Category, event: dict[str, Any], origin: float) -> Span:
-    # Subtract before scaling: a float has too few digits for nanoseconds since 1970.
-    start = round((event["ts"] - origin) * 1000)
-    end = start + round(max(event["dur"], 0) * 1000)
-    if category == "operator" and event["name"].startswith("ProfilerStep#"):
-        category = "label"
-    return Span(category, event["name"], str(event["tid"]), start, end, event.get("args", {}))
+def _is_essential(category: Category, event: _Event) -> bool:
+    if category != "call":
+        return category in DEVICE_WORK
+    return not isinstance(event.get("name"), str) or describe_call(event["name"]) is not None
 
 
-def _check(event: dict[str, Any], index: int) -> None:
-    try:
-        _schema_check()(event)
-    except ValueError as error:
-        raise ValueError(f"traceEvents[{index}]{str(error).removeprefix('data')}") from None
+def _times(category: Category, event: _Event) -> tuple[float, float]:
+    if not isinstance(event.get("name"), str):
+        raise ValueError("has no name")
+    if category not in DEVICE_WORK and not isinstance(event.get("tid"), int | str):
+        raise ValueError("names no thread")
+    # A span that never ended has a duration of -1.
+    return _microseconds(event, "ts"), max(_microseconds(event, "dur"), 0)
 
 
-@functools.cache
-def _schema_check() -> Callable[[Any], Any]:
-    import fastjsonschema  # slow to import, and only files need it
+def _microseconds(event: _Event, key: str) -> float:
+    value = event.get(key)
+    if isinstance(value, str):
+        with contextlib.suppress(ValueError):
+            value = float(value)
+    if not (isinstance(value, int | float) and abs(value) <= 2**53):
+        raise ValueError(f"has no time in `{key}`")
+    return value
 
-    draft = {"$schema": "http://json-schema.org/draft-04/schema#"}  # in which 1.0 is no integer
-    validate: Callable[[Any], Any] = fastjsonschema.compile(draft | _SCHEMA)
-    return validate
+
+def _args(event: _Event) -> dict[str, Any]:
+    args = event.get("args")
+    return args if isinstance(args, dict) else {}
+
+
+def _span(category: Category, event: _Event, start: int, end: int) -> Span:
+    name, args, thread = event["name"], _args(event), str(event.get("tid"))
+    if category in ("operator", "label"):
+        is_step = name.startswith("ProfilerStep#")
+        return Span("label" if is_step else category, name, start, end, thread)
+    span = Span(category, name, start, end, thread, correlation=_correlation(args))
+    if category == "call":
+        return span._replace(details=_hip_copy(args)) if name.startswith("hipMemcpy") else span
+    stream = identifier(args.get("stream"))
+    if stream is None and (stream := identifier(thread.removeprefix("stream "))) is None:
+        raise ValueError(f"the {category} {name!r} names no stream")
+    return span._replace(device=_device(event), stream=stream, details=_work(category, name, args))
+
+
+def _correlation(args: dict[str, Any]) -> int | None:
+    return identifier(args.get("correlation")) or None
+
+
+def _device(event: _Event) -> int:
+    """The row of a GPU has the GPU's number for its pid."""
+    device = ordinal(_args(event).get("device"))
+    return (ordinal(event.get("pid")) or 0) if device is None else device
+
+
+def _links(event: _Event) -> Iterator[Span]:
+    """The file knows an event only by the call that recorded it."""
+    args = _args(event)
+    record = identifier(args.get("wait_on_cuda_event_record_corr_id"))
+    link = Span("sync", "", 0, 0, device=_device(event), event=record)
+    yield link._replace(correlation=_correlation(args), stream=identifier(args.get("stream")))
+    if record is not None:
+        stream = identifier(args.get("wait_on_stream"))
+        yield link._replace(category="record", correlation=record, stream=stream)
+
+
+def _work(category: Category, name: str, args: dict[str, Any]) -> Fields:
+    if category == "kernel":
+        shapes = {key: shape(args.get(key)) for key in ("grid", "block")}
+        return {"name": kernel_name(name), "symbol": name} | shapes
+    size = {"bytes": count(args.get("bytes"))}
+    if category == "memset":
+        return {"name": category, "memory": memory_among(name)} | size
+    return describe_copy(_direction(name), memory_among(name)) | size
+
+
+@functools.lru_cache(maxsize=256)
+def _direction(name: str) -> str | None:
+    if not (match := _DIRECTION.search(name)):
+        return None
+    return "-to-".join("host" if end == "H" else "device" for end in match.groups() if end)
+
+
+def _hip_copy(args: dict[str, Any]) -> Fields:
+    """On ROCm the call has the size and the direction, which its GPU record may lack."""
+    size, kind = count(args.get("bytes", args.get("size"))), whole_number(args.get("kind"))
+    direction = None if kind is None else _HIP_COPY_KINDS.get(kind)
+    return (describe_copy(direction, None) if direction else {}) | ({"bytes": size} if size else {})

@@ -1,15 +1,17 @@
-"""Attributes each CUDA call to its enclosing ATen operator, in place of a source line."""
+"""Attributes each CUDA call to its enclosing PyTorch operator, in place of a source line."""
 
 import collections
 import itertools
 from collections.abc import Iterable
 
-from sync_widgets.sources.files.torch_profiler.events import Span
+from sync_widgets.sources.files.spans import Span
 from sync_widgets.sources.rawlog.descriptions import Fields
 from sync_widgets.trace.records import SYNCS, Intent, Source
 
 # Operators that are explicit copies. Reading a scalar is a device-to-host copy.
 _COPIES = {"aten::to", "aten::copy_", "aten::_to_copy", "aten::item", "aten::_local_scalar_dense"}
+# Other operators, such as those of autograd, may hold any of the user's code.
+_LEAVES = ("aten::", "triton_")  # the second are the kernels that torch.compile generates
 
 
 def attribute(calls: Iterable[tuple[Span, Fields]], spans: Iterable[Span]) -> None:
@@ -18,7 +20,7 @@ def attribute(calls: Iterable[tuple[Span, Fields]], spans: Iterable[Span]) -> No
     by_operator: dict[int, tuple[Span, list[Fields]]] = {}
     calls = list(calls)
     for call, fields in calls:
-        pending = outermost[call.thread]
+        pending = outermost[call.process, call.thread]
         while pending and pending[0].end < call.end:
             pending.popleft()
         if pending and pending[0].start <= call.start:
@@ -40,12 +42,14 @@ def attribute(calls: Iterable[tuple[Span, Fields]], spans: Iterable[Span]) -> No
                 later["stream"] = later.get("stream") or earlier.get("stream")
 
 
-def _outermost(spans: Iterable[Span]) -> dict[str, collections.deque[Span]]:
-    """By thread. Other operators, such as those of autograd, may hold any of the user's code."""
-    found: dict[str, collections.deque[Span]] = collections.defaultdict(collections.deque)
+def _outermost(spans: Iterable[Span]) -> dict[tuple[int, str], collections.deque[Span]]:
+    """By process and thread."""
+    found: dict[tuple[int, str], collections.deque[Span]] = collections.defaultdict(
+        collections.deque
+    )
     for span in spans:
-        if span.category == "operator" and span.name.startswith("aten::"):
-            own = found[span.thread]
+        if span.category == "operator" and span.name.startswith(_LEAVES):
+            own = found[span.process, span.thread]
             if not own or span.end > own[-1].end:
                 own.append(span)
     return found

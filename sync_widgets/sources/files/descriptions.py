@@ -1,0 +1,67 @@
+"""The kind, name and details of an operation, from the names that profilers give it."""
+
+import functools
+import re
+
+from sync_widgets.sources.rawlog.descriptions import COPY_NAMES, Fields, describe_api
+from sync_widgets.sources.rawlog.driver_calls import base_name, role_of
+from sync_widgets.sources.rawlog.kernel_names import readable_name
+
+# Applied in turn, these respell a call of HIP or of the CUDA runtime as the driver's.
+_TO_DRIVER = (
+    (r"^hip(Ext|Hcc)?(Module)?Launch(Cooperative)?Kernel$", "cudaLaunchKernel"),
+    (r"^hipHostMalloc$", "cudaHostAlloc"),
+    (r"^hipHostFree$", "cudaFreeHost"),
+    (r"^hip(Ext|Drv)?", "cuda"),
+    (r"^cuda(Device|Thread)Synchronize$", "cuCtxSynchronize"),
+    (r"^cudaLaunchKernelExC$", "cuLaunchKernelEx"),
+    (r"^cudaHost(?=Alloc|Register|Unregister)", "cuMemHost"),
+    (r"^cudaMalloc", "cuMemAlloc"),
+    (r"^cudaFree", "cuMemFree"),
+    (r"^cuda", "cu"),
+)
+_BOOKKEEPING = (None, "event-create", "event-destroy", "context-create")
+_ANONYMOUS = ("(anonymous namespace)", "<unnamed>")
+
+
+@functools.lru_cache(maxsize=1024)
+def api_name(name: str) -> str:
+    """`cudaMemcpyAsync_v3020` -> `cudaMemcpyAsync`."""
+    return base_name(name.lstrip("_")) or name
+
+
+@functools.lru_cache(maxsize=1024)
+def describe_call(name: str) -> Fields | None:
+    """None for a call that only asks or sets something. The caller must not change the result."""
+    in_driver = api = api_name(name)
+    for pattern, replacement in _TO_DRIVER:
+        in_driver = re.sub(pattern, replacement, in_driver)
+    if role_of(in_driver) in _BOOKKEEPING:
+        return None
+    fields = describe_api(in_driver, None, None, None)
+    # A query's answer is known only from the call's result.
+    return (
+        fields
+        | {"api": api, "ready": None}
+        | ({"name": api} if fields["name"] == in_driver else {})
+    )
+
+
+def describe_copy(direction: str | None, memory: str | None) -> Fields:
+    if direction and "host" in direction and memory == "device":
+        memory = None  # that is the other end, and the host's is what matters
+    return {
+        "name": COPY_NAMES.get(direction or "", "copy"),
+        "direction": direction,
+        "memory": memory,
+    }
+
+
+@functools.lru_cache(maxsize=4096)
+def kernel_name(signature: str) -> str:
+    """`void at::native::reduce_kernel<512, 1>(Config)` -> `reduce_kernel`."""
+    head = signature
+    for anonymous in _ANONYMOUS:
+        head = head.replace(anonymous, "")
+    head = re.split(r"[<(\[]", head, maxsplit=1)[0]
+    return readable_name(head.removeprefix("void ").rpartition("::")[2].strip()) or signature
