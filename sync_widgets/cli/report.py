@@ -1,4 +1,4 @@
-"""Print the summary and the findings of a saved trace, or of one from torch.profiler."""
+"""Print the summary and the findings of a saved trace, or of another profiler's file."""
 
 import argparse
 import json
@@ -20,17 +20,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from sync_widgets.analysis.findings.rules import IMPORTED_KINDS  # imports NumPy
+    from sync_widgets.analysis.findings.rules import imported_kinds  # imports NumPy
 
     trace = load(options.trace)
     write(json.dumps(as_document(trace), indent=2) if options.json else as_text(trace), sys.stdout)
     if (
         run_of(trace).is_imported
         and options.fail_on
-        and set(IMPORTED_KINDS).isdisjoint(options.fail_on)
+        and set(imported_kinds(run_of(trace))).isdisjoint(options.fail_on)
     ):
         raise SyncWidgetsError(
-            f"--fail-on {','.join(options.fail_on)} could never fail on a torch.profiler trace. "
+            f"--fail-on {','.join(options.fail_on)} could never fail on this profiler's file. "
             "Capture the program with `sync-widgets run`."
         )
     return failing.exit_status(trace, options.fail_on)

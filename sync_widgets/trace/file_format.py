@@ -51,8 +51,8 @@ def encode(run: Run) -> dict[str, Any]:
 def decode(document: Any, filename: str) -> Run:
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise _refusal(
-            f"{filename} is not a sync-widgets trace, nor one from torch.profiler. "
-            "Make one with trace.save()."
+            f"{filename} is not a sync-widgets trace, nor one from torch.profiler or Nsight "
+            "Systems. Make one with trace.save()."
         )
     version = document.get("version")
     if isinstance(version, int) and version > VERSION:

@@ -90,7 +90,7 @@ class Event:
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """In an imported trace, `line` is 0 and `file` is the name of a PyTorch operator."""
+    """In an imported trace, `line` is 0 and `file` names a PyTorch operator or a CUDA call."""
 
     file: str
     line: int

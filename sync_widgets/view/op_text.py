@@ -28,7 +28,7 @@ _MEANINGS = {
     "clock-read": "The host reads a clock. That does not wait for the GPU.",
     "compile": "Getting ready to run code. This usually happens only on the first run.",
     "stall": "The driver's queue of launches is full, so the host waits for room.",
-    "label": "A span named with sw.label(), or with PyTorch's record_function().",
+    "label": "A span named with sw.label(), an NVTX range or PyTorch's record_function().",
 }
 _IN_A_CONTEXT = {
     "event-record": "Marks the work queued so far in every stream of one context.",
@@ -180,7 +180,7 @@ def facts(op: Op) -> tuple[tuple[str, str], ...]:
         "Direction": op.direction and op.direction.replace("-", " "),
         "Memory": op.memory,
         "Answer": None if op.ready is None else "finished" if op.ready else "not finished",
-        "Runtime call" if (op.api or "").startswith("cuda") else "Driver call": op.api,
+        "Runtime call" if (op.api or "").startswith(("cuda", "hip")) else "Driver call": op.api,
     }
     return tuple((label, str(value)) for label, value in rows.items() if value)
 

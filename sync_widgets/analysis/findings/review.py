@@ -40,9 +40,11 @@ class Review:
     def _coverage_of_work(self) -> str:
         work = self.evidence.work
         if self.evidence.run.is_imported:
-            missing = (kind for kind in rules.KINDS if kind not in rules.IMPORTED_KINDS)
+            given = rules.imported_kinds(self.evidence.run)
+            missing = (kind for kind in rules.KINDS if kind not in given)
+            errors = ", errors" * ("results" not in self.evidence.run.watched)
             return (
-                "A torch.profiler trace holds no addresses, clock reads, errors or stream kinds, "
+                f"This profiler's file holds no addresses, kernel code{errors} or clock reads, "
                 f"so these were not looked for: {', '.join(missing)}."
             )
         if "gpu-work" not in self.evidence.run.watched:
@@ -77,7 +79,7 @@ def review_of_order(run: Run) -> Review:
 
 def _applies(rule: Rule, run: Run) -> bool:
     if run.is_imported:
-        return rule.works_on_imports
+        return rule.applies_to_import(run)
     if run.delays and not rule.changes_results:
         return False  # the time that it would find lost is the delays'
     return "gpu-work" in run.watched or not rule.needs_gpu_records

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.waits.verdicts import Verdict
+from sync_widgets.trace.records import Run
 
 Finder = Callable[[Evidence], Iterable[Finding]]
 
@@ -20,7 +21,11 @@ class Rule:
     changes_results: bool = False
     # A copy whose GPU record is missing has no known direction, and so seems to order too little.
     needs_gpu_records: bool = True
-    # Another profiler's file has no addresses, clock reads, errors or stream kinds.
+    # Another profiler's file has no addresses or clock reads, and may lack the calls' results.
     works_on_imports: bool = False
+    needs_results: bool = False
     # For a finding about a call that blocked the host: the label on that call's bar.
     verdict: Verdict | None = None
+
+    def applies_to_import(self, run: Run) -> bool:
+        return self.works_on_imports and ("results" in run.watched or not self.needs_results)

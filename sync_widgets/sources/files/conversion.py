@@ -12,7 +12,7 @@ from sync_widgets.sources.files.spans import Span
 from sync_widgets.sources.rawlog.descriptions import Fields, numbered
 from sync_widgets.trace.records import DEVICE_WORK, Event, Op
 
-# A call that orders nothing is kept if it takes this long, or this share of the run.
+# A call that orders nothing is kept if it fails, or takes this long, or this share of the run.
 _LONG_NS = 100_000
 _LONG_SHARE = 0.01
 _IN_A_STREAM = ("stream-sync", "stream-query", "event-wait")
@@ -66,7 +66,8 @@ class Conversion:
         work = []
         if span.correlation is not None and (not described or described["kind"] in _MAY_QUEUE_WORK):
             work = self._work.pop(_id(span), [])
-        if not (described or work or span.end - span.start >= self._long_ns):
+        matters = span.end - span.start >= self._long_ns or "error" in span.details
+        if not (described or work or matters):
             return
         api = api_name(span.name)
         fields = self._host_side(span) | (described or {"kind": "other", "name": api, "api": api})
@@ -103,6 +104,8 @@ class Conversion:
             return [launch]
         parts = [call | self._device_side(each) for each in work]
         for part in parts:
+            if part["kind"] != "kernel":  # a call that is not known promises no wait
+                part.setdefault("asynchronous", True)
             if part["kind"] == "copy":  # ROCm's records can mistake pinned memory for the GPU's
                 part |= span.details
         if _ends_with_a_sync(call):

@@ -8,7 +8,8 @@ from pathlib import Path
 from sync_widgets.common.errors import TraceFileError
 from sync_widgets.common.formatting import counted, printable
 from sync_widgets.sources.files.conversion import Conversion
-from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op, Provenance, Run
+from sync_widgets.sources.files.spans import MIGRATIONS
+from sync_widgets.trace.records import SYNCS, Op, Provenance, Run
 
 UNKNOWN = "unknown"
 _FIRST_YEAR = 2018  # of either profiler. An earlier date is a clock that counts from elsewhere
@@ -47,7 +48,7 @@ def date_text(ns_since_1970: int) -> str:
 
 
 def _gaps(found: Conversion, ops: tuple[Op, ...], untimed: int) -> Iterator[str]:
-    streams = found.lanes.streams
+    streams = {stream for stream in found.lanes.streams if not stream.name.endswith(MIGRATIONS)}
     if unknown := sum(stream.kind == "unknown" for stream in streams):
         kinds = f"the kind of {counted(unknown, 'stream')}"
         kinds = "the streams' kinds" if unknown == len(streams) else kinds
@@ -56,7 +57,7 @@ def _gaps(found: Conversion, ops: tuple[Op, ...], untimed: int) -> Iterator[str]
         yield "It holds no sync call, so it may have been filtered."
     if blind := sum(map(_lacks_its_target, ops)):
         yield f"For {counted(blind, 'wait')}, it does not say what was waited for."
-    if unlaunched := sum(op.kind in DEVICE_WORK and op.thread is None for op in ops):
+    if unlaunched := sum(op.thread is None and op.stream in streams for op in ops):
         yield f"It lacks the launch of {counted(unlaunched, 'GPU operation')}."
     if found.calls_without_work:
         yield f"It lacks the GPU's side of {counted(found.calls_without_work, 'call')}."

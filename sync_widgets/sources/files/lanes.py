@@ -4,7 +4,7 @@ import collections
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sync_widgets.sources.files.spans import Span
+from sync_widgets.sources.files.spans import LINKS, Span
 from sync_widgets.trace.records import DEVICE_WORK, Stream, StreamKind, Thread
 
 
@@ -33,7 +33,7 @@ class Lanes:
         used = sorted(set().union(*self._homes.values()))
         self._contexts = {context: number for number, context in enumerate(used)}
         self.devices = sorted({context.device for context in used})
-        self.processes = sorted({span.process for span in spans})
+        self.processes = sorted({span.process for span in spans if span.category not in LINKS})
 
     @property
     def threads(self) -> tuple[Thread, ...]:

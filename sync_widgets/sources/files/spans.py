@@ -11,8 +11,10 @@ from sync_widgets.trace.records import DEVICE_WORK
 # record. Neither has a time of its own.
 Category = Literal["call", "kernel", "copy", "memset", "sync", "record", "operator", "label"]
 
+LINKS = ("sync", "record")
+MIGRATIONS = "managed memory"  # the lane of its migrations, which are in no stream
+
 _ESSENTIAL = {*DEVICE_WORK, "call"}
-_UNTIMED = ("sync", "record")
 _NO_ID = (-1, 2**32 - 1)  # CUPTI's mark for "none", as a signed and as an unsigned number
 _NUMBER = re.compile(r"-?[0-9]{1,20}|0x[0-9a-fA-F]{1,16}")
 _LONGEST_NS = 2**52
@@ -48,13 +50,11 @@ def from_zero(spans: list[Span], untimed: int) -> Spans:
     last = max((span.end for span in spans if span.category in _ESSENTIAL), default=0)
     if last - first > _LONGEST_NS:
         raise ValueError("its events lie months apart")
-    links = [span for span in spans if span.category in _UNTIMED]
+    links = [span for span in spans if span.category in LINKS]
     timed = [
         span
         for span in spans
-        if span.category not in _UNTIMED
-        and first - _DAY_NS < span.start
-        and span.end < last + _DAY_NS
+        if span.category not in LINKS and first - _DAY_NS < span.start and span.end < last + _DAY_NS
     ]
     origin = min((span.start for span in timed), default=0)
     timed = [span._replace(start=span.start - origin, end=span.end - origin) for span in timed]

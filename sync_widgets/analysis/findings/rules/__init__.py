@@ -12,6 +12,7 @@ from sync_widgets.analysis.findings.rules import (
     race,
     unsynced_timer,
 )
+from sync_widgets.trace.records import Run
 
 # From wrong results to wasted time, which is the order that findings are listed in.
 RULES = (
@@ -29,4 +30,8 @@ RULES = (
 
 RULE_OF = {kind: rule for rule in RULES for kind in rule.kinds}
 KINDS = tuple(RULE_OF)
-IMPORTED_KINDS = tuple(kind for kind in KINDS if RULE_OF[kind].works_on_imports)
+
+
+def imported_kinds(run: Run) -> list[str]:
+    """Those that another profiler's file holds enough for."""
+    return [kind for kind, rule in RULE_OF.items() if rule.applies_to_import(run)]

@@ -44,9 +44,10 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     elif not suspects:
         message += " No launch in this capture can be the cause, so it came earlier."
     wait = wording_of(*suspects, *failed, *run.ops).device_sync
+    restart = "" if run.is_imported else "Restart Python, since CUDA cannot recover. "
     fix = (
-        f"Restart Python, since CUDA cannot recover. Put `{wait}` after each of these launches to "
-        "see which one fails, and check that kernel's indexes."
+        f"{restart}Put `{wait}` after each of these launches to see which one fails, and check "
+        "that kernel's indexes."
     )
     yield Finding("late-error", message, fix, (*([raised] if raised else []), *suspects))
 
@@ -57,4 +58,6 @@ RULE = Rule(
     find_from_order=find,
     changes_results=True,
     needs_gpu_records=False,
+    works_on_imports=True,
+    needs_results=True,
 )

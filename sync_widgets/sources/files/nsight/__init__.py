@@ -1,0 +1,1 @@
+"""Imports the SQLite export of Nsight Systems as a Run."""
