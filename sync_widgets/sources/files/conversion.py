@@ -43,6 +43,7 @@ class Conversion:
         for span in self._spans["call"]:
             self._add_call(span)
         self._link_waits()
+        self._place_graph_launches()
 
     def operations(self) -> tuple[Op, ...]:
         labels = (
@@ -97,9 +98,7 @@ class Conversion:
     def _with_work(self, span: Span, call: Fields, work: list[Span]) -> list[Fields]:
         """A call with several effects becomes an operation for each, and the last has its time."""
         if work and call["kind"] not in DEVICE_WORK and (work[1:] or call["kind"] != "other"):
-            streams = {self.lanes.stream(node) for node in work}
-            stream = streams.pop() if len(streams) == 1 else None
-            launch = call | {"kind": "graph-launch", "stream": stream}
+            launch = call | {"kind": "graph-launch"}
             self._nodes[id(launch)] = work
             return [launch]
         parts = [call | self._device_side(each) for each in work]
@@ -141,6 +140,15 @@ class Conversion:
             is_recorded = awaited and first_recorded[awaited] < wait["call_start"]
             if wait["kind"] in _EVENT_USERS and is_recorded:
                 wait["event"] = awaited
+
+    def _place_graph_launches(self) -> None:
+        """Further branches run in the driver's own streams, which the program never names."""
+        named = {call.get("stream") for _, call in self.calls}
+        for _, call in self.calls:
+            if nodes := self._nodes.get(id(call)):
+                streams = {self.lanes.stream(node) for node in nodes}
+                candidates = streams if len(streams) == 1 else streams & named
+                call["stream"] = candidates.pop() if len(candidates) == 1 else None
 
     def _with_calls(self, category: str) -> list[tuple[Span, Fields]]:
         calls = self._by_correlation

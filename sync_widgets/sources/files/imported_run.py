@@ -48,17 +48,20 @@ def date_text(ns_since_1970: int) -> str:
 
 
 def _gaps(found: Conversion, ops: tuple[Op, ...], untimed: int) -> Iterator[str]:
-    streams = {stream for stream in found.lanes.streams if not stream.name.endswith(MIGRATIONS)}
-    if unknown := sum(stream.kind == "unknown" for stream in streams):
+    streams = {stream for stream in found.lanes.streams if MIGRATIONS not in stream.name}
+    if (unknown := sum(stream.kind == "unknown" for stream in streams)) and len(streams) > 1:
         kinds = f"the kind of {counted(unknown, 'stream')}"
         kinds = "the streams' kinds" if unknown == len(streams) else kinds
-        yield f"The file does not give {kinds}, so it shows less order than CUDA promised."
+        yield f"The file does not give {kinds}, so it shows less order than was promised."
     if not any(op.kind in SYNCS for op in ops):
         yield "It holds no sync call, so it may have been filtered."
     if blind := sum(map(_lacks_its_target, ops)):
         yield f"For {counted(blind, 'wait')}, it does not say what was waited for."
     if unlaunched := sum(op.thread is None and op.stream in streams for op in ops):
         yield f"It lacks the launch of {counted(unlaunched, 'GPU operation')}."
+    with_nodes = {op.parent for op in ops if op.parent is not None}
+    if adrift := sum(ops[launch].stream is None for launch in with_nodes):
+        yield f"For {counted(adrift, 'graph')}, it does not say which stream it was launched in."
     if found.calls_without_work:
         yield f"It lacks the GPU's side of {counted(found.calls_without_work, 'call')}."
     if untimed:

@@ -48,7 +48,7 @@ class Lanes:
         key = (span.process, span.thread)
         if key not in self._threads:
             name = self._thread_names.get(key, f"thread {span.thread}")
-            self._threads[key] = Thread(len(self._threads), self._owner(span) + name)
+            self._threads[key] = Thread(len(self._threads), name + self._owner(span))
         return self._threads[key]
 
     def stream(self, span: Span) -> Stream | None:
@@ -65,7 +65,7 @@ class Lanes:
             number = self._number(context)
             # A run's first context needs no device, and so its file needs no newer format.
             device = context.device if len(self._contexts) > 1 else 0
-            name = self._owner(span) + card + name
+            name = card + name + self._owner(span)
             self._streams[key] = Stream(len(self._streams), name, kind, device, number)
         return self._streams[key]
 
@@ -86,7 +86,8 @@ class Lanes:
         return self._contexts.setdefault(context, len(self._contexts))
 
     def _owner(self, span: Span) -> str:
-        return f"pid {span.process}, " * (len(self.processes) > 1)
+        """It comes last, since a lane has room only for the start of its name."""
+        return f", pid {span.process}" * (len(self.processes) > 1)
 
 
 def _context_of(span: Span) -> _Context:

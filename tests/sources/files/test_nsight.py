@@ -61,7 +61,7 @@ def test_operations_streams_threads_and_their_order(tmp_path):
     assert before(trace, produce, consume)
     assert before(trace, download, sync)
     assert (download.bytes, download.memory, produce.grid) == (64, "pageable", (2, 2, 2))
-    assert [thread.name for thread in trace.threads] == ["thread 41 (solver)"]
+    assert [thread.name for thread in trace.threads] == ["solver (41)"]
     assert (trace.provenance.card, list(trace.notes)) == ("Test card", [])
     trace.save(tmp_path / "saved")
     assert sw.load(tmp_path / "saved")._run == trace._run
@@ -106,11 +106,21 @@ def test_graphs_by_node_and_as_a_whole(tmp_path):
     assert not any("lacks" in note for note in trace.notes)
 
 
+@pytest.mark.parametrize("awaited", [13, 20])
+def test_a_graph_with_branches_is_in_the_one_stream_that_the_program_names(tmp_path, awaited):
+    export = Export().call("cudaGraphLaunch_v10000", 1, 2)
+    export.kernel("a", 90, 5, 30).kernel("b", 13, 6, 20)
+    trace = export.sync("cudaStreamSynchronize", 3, 32, stream=awaited).load(tmp_path)
+    _, *nodes, sync = trace.ops
+    assert [before(trace, node, sync) for node in nodes] == [awaited == 13] * 2
+    assert any("launched in" in note for note in trace.notes) == (awaited != 13)
+
+
 @pytest.mark.parametrize(
     ("other", "streams"),
     [
         ("device", ["GPU 0, stream 7", "GPU 1, stream 7"]),
-        ("process", ["pid 40, stream 7", "pid 41, stream 7"]),
+        ("process", ["stream 7, pid 40", "stream 7, pid 41"]),
     ],
 )
 def test_a_device_sync_covers_only_its_own_gpu_and_process(tmp_path, other, streams):
@@ -162,7 +172,7 @@ def test_nvtx_ranges_are_labels(tmp_path):
         ("solver: registered", 1_000, 40_000),
         (f"never closed {ESCAPES}{MARKUP}", 3_000, 90_000),
     ]
-    assert [thread.name for thread in trace.threads] == ["thread 41 (feeder)"]
+    assert [thread.name for thread in trace.threads] == ["feeder (41)"]
     assert "lacks 2 NVTX ranges" in trace.notes[-1]
     use_in_every_way(trace)
 

@@ -39,7 +39,7 @@ def thread_names(
 ) -> dict[tuple[int, str], str]:
     rows = database.rows("ThreadNames", "", "globalTid nameId")
     names = {(process_of(tid), thread_of(tid)): strings.get(name, "") for tid, name in rows}
-    return {key: f"thread {key[1]} ({name})" for key, name in (names | from_nvtx).items() if name}
+    return {key: f"{name} ({key[1]})" for key, name in (names | from_nvtx).items() if name}
 
 
 def stream_kinds(database: Database) -> dict[tuple[int, int | str], StreamKind]:
