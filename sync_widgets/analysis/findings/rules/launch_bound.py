@@ -21,6 +21,7 @@ _LOOP_ROUNDS = 20
 _LEAST_SHARE = 0.2
 _MOST_BUSY = 0.5
 _SLOWEST_LAUNCH_NS = 500_000  # with longer gaps, the host is busy with something else
+_PROMPT_NS = 50_000  # an idle GPU starts a kernel sooner than this after its launch
 _WITHOUT_CAPTURE = (
     "This leaves out what the capture is known to have taken. Launches are faster still without one"
 )
@@ -38,8 +39,9 @@ class _Overhead:
             self._up_to[op.id] = totals[thread] = totals[thread] + (op.overhead or 0)
 
     def span_without(self, loop: list[Op]) -> int:
+        """How long the host took over the loop."""
         first, last = loop[0], loop[-1]
-        return last.end - first.start - (self._up_to[last.id] - self._up_to[first.id])
+        return last.call_end - first.call_start - (self._up_to[last.id] - self._up_to[first.id])
 
 
 def find(evidence: Evidence) -> Iterator[Finding]:
@@ -88,7 +90,7 @@ def _loops(evidence: Evidence) -> Iterator[list[Op]]:
 
 
 def _starves_the_gpu(kernels: list[Op], span: int, by_end: list[Op], longest: int) -> bool:
-    if any(op.device_start is None for op in kernels):
+    if any(op.device_start is None for op in kernels) or not _waited_for_launches(kernels):
         return False
     start, end = kernels[0].start, kernels[-1].end
     gap = statistics.median(b.call_start - a.call_start for a, b in itertools.pairwise(kernels))
@@ -100,6 +102,14 @@ def _starves_the_gpu(kernels: list[Op], span: int, by_end: list[Op], longest: in
     during = [op for op in by_end[first:last] if op.start < end]
     busy = time_covered(((max(op.start, start), min(op.end, end)) for op in during), 1)
     return busy < _MOST_BUSY * span
+
+
+def _waited_for_launches(kernels: list[Op]) -> bool:
+    """Whether most of the time between them ended with a launch, and not in a stream's queue."""
+    gaps: collections.Counter[bool] = collections.Counter()
+    for earlier, later in itertools.pairwise(kernels):
+        gaps[later.start - later.call_end < _PROMPT_NS] += max(0, later.start - earlier.end)
+    return gaps[True] > gaps[False]
 
 
 RULE = Rule(kinds=("launch-bound",), find=find, works_on_imports=True)
