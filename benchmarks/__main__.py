@@ -19,7 +19,7 @@ ON_A_GPU = (
     "stress",
 )
 ANYWHERE = (
-    *("analysis", "inside_kernels", "files", "importing", "timeline"),
+    *("analysis", "breakdown", "inside_kernels", "files", "importing", "timeline"),
     *("check_time", "edited_jacobi", "virtual_kernels", "virtual_fidelity"),
 )
 

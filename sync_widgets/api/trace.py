@@ -20,6 +20,8 @@ from sync_widgets.view.summary_text import text_form
 
 if TYPE_CHECKING:
     from sync_widgets.analysis.findings.review import Review
+    from sync_widgets.analysis.observed.breakdown.analyser import Analyser
+    from sync_widgets.api.breakdown import Breakdown
 
 
 class Trace:
@@ -74,6 +76,32 @@ class Trace:
         """Races, wasted waits and other faults, with those that can change a result first."""
         return list(self._review.findings)
 
+    @functools.cached_property
+    def _analyser(self) -> "Analyser":
+        from sync_widgets.analysis.observed.breakdown.analyser import Analyser  # slow to import
+
+        return Analyser(self._run)
+
+    def breakdown(
+        self,
+        label: str | None = None,
+        *,
+        occurrence: int | None = None,
+        start: float | None = None,
+        end: float | None = None,
+        gpu: int | None = None,
+    ) -> "Breakdown":
+        """Where the time went: the critical path, why the GPU idled, and what took longest.
+
+        `label` limits it to a label and the GPU work launched inside it: to every occurrence, or to
+        the one with the index `occurrence`. `start` and `end` limit it to a range, in nanoseconds
+        as an operation's are. `gpu` limits it to one GPU.
+        """
+        from sync_widgets.analysis.observed.breakdown.scope import Scope
+        from sync_widgets.api.breakdown import Breakdown
+
+        return Breakdown(self._analyser.time_spent(Scope(label, occurrence, start, end, gpu)))
+
     def with_device_times(self, kernel: Op, times: Mapping[str, Sequence[int]]) -> "Trace":
         """A copy that also draws what `kernel` timed for itself, such as the kernels it launched.
 
@@ -86,8 +114,12 @@ class Trace:
         storage.write_json(Path(path), file_format.encode(self._run))
 
     def __repr__(self) -> str:
-        run = self._finished_run
-        return f"<Trace: {text_form(self._review) if run else 'still being captured'}>"
+        if not (run := self._finished_run):
+            return "<Trace: still being captured>"
+        text = text_form(self._review)
+        if run.is_imported:  # few findings can be looked for, and it was profiled for its times
+            text += f"\n  {self.breakdown()._headline}"
+        return f"<Trace: {text}>"
 
     def _ipython_display_(self) -> None:
         display.show(self)

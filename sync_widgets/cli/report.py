@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sync_widgets.api.load import load
 from sync_widgets.api.trace import run_of
-from sync_widgets.cli import failing
+from sync_widgets.cli import failing, report_breakdown
 from sync_widgets.cli.output import write
 from sync_widgets.cli.report_formats import as_document, as_text
 from sync_widgets.common.errors import SyncWidgetsError
@@ -17,13 +17,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("trace", metavar="TRACE", type=Path, help="a file such as run.json.gz")
     parser.add_argument("--json", action="store_true", help="print JSON, for other programs")
     failing.add_option(parser)
+    report_breakdown.add_options(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     from sync_widgets.analysis.findings.rules import imported_kinds  # imports NumPy
 
     trace = load(options.trace)
-    write(json.dumps(as_document(trace), indent=2) if options.json else as_text(trace), sys.stdout)
+    breakdown = report_breakdown.chosen(trace, options)
+    if options.json:
+        write(json.dumps(as_document(trace, breakdown), indent=2), sys.stdout)
+    else:
+        write(as_text(trace, breakdown), sys.stdout)
     if (
         run_of(trace).is_imported
         and options.fail_on

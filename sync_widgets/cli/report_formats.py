@@ -1,15 +1,17 @@
 """Formats a trace's report as text or as JSON."""
 
 import shutil
-import textwrap
 from collections.abc import Iterator
 from typing import Any
 
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.observed.summary import summarise
+from sync_widgets.api.breakdown import Breakdown, spent_in
 from sync_widgets.api.trace import Trace, review_of, run_of
-from sync_widgets.common.formatting import printable
+from sync_widgets.cli.report_breakdown import breakdown_document
+from sync_widgets.common.formatting import printable, wrapped
 from sync_widgets.trace.records import Source
+from sync_widgets.view.breakdown.plain import text_paragraphs
 from sync_widgets.view.summary_text import (
     NONE_IN_THE_REST,
     overhead_text,
@@ -18,10 +20,12 @@ from sync_widgets.view.summary_text import (
 )
 
 _MOST_LINES = 4
+_AFTER_NOTES = 4
 _NARROWEST, _WIDEST = 40, 100
 
 
-def as_text(trace: Trace) -> str:
+def as_text(trace: Trace, breakdown: Breakdown | None = None) -> str:
+    """The breakdown is that of the whole trace, unless another is given."""
     heading = [trace.title] if trace.title else []
     heading += _wrapped(f"{trace.provenance} ({provenance_text(trace.provenance)})")
     summary = summarise(run_of(trace))
@@ -38,10 +42,16 @@ def as_text(trace: Trace) -> str:
     paragraphs += [list(_finding_lines(finding)) for finding in review.findings] or [[none]]
     place = 1 if review.leads_with_coverage else len(paragraphs)
     paragraphs.insert(place, _wrapped(review.coverage))
+    if run_of(trace).is_timed:
+        # An imported trace was profiled for its times, and few findings can be looked for in it.
+        place = _AFTER_NOTES if run_of(trace).is_imported else len(paragraphs)
+        paragraphs[place:place] = text_paragraphs(
+            spent_in(breakdown or trace.breakdown()), _width()
+        )
     return "\n\n".join("\n".join(map(printable, lines)) for lines in paragraphs if lines)
 
 
-def as_document(trace: Trace) -> dict[str, Any]:
+def as_document(trace: Trace, breakdown: Breakdown | None = None) -> dict[str, Any]:
     """docs/command-line.md promises this shape, so each key is spelled out here."""
     summary, provenance = summarise(run_of(trace)), trace.provenance
     return {
@@ -77,6 +87,7 @@ def as_document(trace: Trace) -> dict[str, Any]:
             }
             for finding in trace.findings()
         ],
+        "breakdown": breakdown_document(breakdown or trace.breakdown()),
     }
 
 
@@ -98,12 +109,8 @@ def _sources(finding: Finding) -> list[Source]:
 
 
 def _wrapped(text: str, indent: str = "") -> list[str]:
-    return textwrap.wrap(
-        printable(text),
-        width=max(_NARROWEST, min(shutil.get_terminal_size().columns, _WIDEST)),
-        initial_indent=indent,
-        subsequent_indent=indent,
-        # Names and code must survive being copied.
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return wrapped(text, _width(), indent)
+
+
+def _width() -> int:
+    return max(_NARROWEST, min(shutil.get_terminal_size().columns, _WIDEST))

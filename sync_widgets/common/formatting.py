@@ -1,5 +1,6 @@
 """Formats durations, sizes and untrusted text for people to read."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 
 TIME_UNITS = ((1e9, "s"), (1e6, "ms"), (1e3, "µs"), (1, "ns"))
@@ -57,3 +58,16 @@ def printable(text: str) -> str:
     if text.isprintable():
         return text
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def wrapped(text: str, width: int, lead: str = "") -> list[str]:
+    """Printable lines, which start with `lead` and then with as many spaces."""
+    return textwrap.wrap(
+        printable(text),
+        width=width,
+        initial_indent=lead,
+        subsequent_indent=" " * len(lead),
+        # Names and code must survive being copied.
+        break_long_words=False,
+        break_on_hyphens=False,
+    )

@@ -11,10 +11,11 @@ import pytest
 import sync_widgets as sw
 from sync_widgets.cli.main import main
 from sync_widgets.trace import file_format
-from tests.helpers.files import ESCAPES, MARKUP, disk_full_after
+from tests.helpers.files import ESCAPES, MARKUP, SAVED_TRACES, disk_full_after
 from tests.helpers.support import ROOT, case_trace
 
 RACE, CLEAN = "TwoBlockingStreams.broken", "TwoBlockingStreams.fixed"
+LABELLED = SAVED_TRACES / "version_1_label.json.gz"
 
 
 @pytest.fixture
@@ -176,3 +177,22 @@ def test_the_captures_own_time_is_given_where_it_matters(saved, capsys):
     for name, matters in [("ManyTinyLaunches.broken", True), (CLEAN, False)]:
         main(["report", saved(name)])
         assert ("The capture itself took at least" in capsys.readouterr().out) == matters
+
+
+def test_the_breakdown_can_be_limited(capsys):
+    def breakdown(*options):
+        assert main(["report", str(LABELLED), "--json", *options]) == 0
+        return json.loads(capsys.readouterr().out)["breakdown"]
+
+    trace = sw.load(LABELLED)
+    name = next(op.name for op in trace.ops if op.kind == "label")
+    expected = trace.breakdown(name, occurrence=-1)
+    found = breakdown("--label", name, "--occurrence", "-1", "--gpu", "0")
+    assert (found["label"], found["idle_ns"]) == (name, expected.idle)
+    assert sum(found["critical_path_ns"].values()) == expected.duration < trace._run.end
+    assert breakdown("--start", "0.25ms", "--end", "400us")["duration_ns"] == 150_000
+    assert main(["report", str(LABELLED), "--label", name[:-1]]) == 1
+    assert f"Did you mean {name!r}?" in capsys.readouterr().err
+    with pytest.raises(SystemExit, match="2"):
+        main(["report", str(LABELLED), "--start", "5"])
+    assert "give a number and s, ms, us or ns" in capsys.readouterr().err

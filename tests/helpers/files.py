@@ -37,6 +37,9 @@ def disk_full_after(size):
 def use_in_every_way(trace):
     assert repr(trace).replace("\n", "").isprintable()
     assert as_text(trace).replace("\n", "").isprintable()
+    breakdown = trace.breakdown()
+    assert sum(segment.duration for segment in breakdown.critical_path) == breakdown.duration
+    assert min(*breakdown.busy.values(), *breakdown.idle.values()) >= 0
     view = timeline_view([Subject(trace._review, "")])
     assert len(view["panels"][0]["ops"]) == len(trace.ops)
     json.dumps([as_document(trace), view], allow_nan=False, default=lambda column: column.tolist())

@@ -1,13 +1,13 @@
 """Each step's critical predecessor: the GPU work or other thread that it waited for last."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from sync_widgets.analysis.happens_before.steps import (
-    Reason,
-    op_id_of,
-)
-from sync_widgets.analysis.happens_before.vector_clocks import HappensBefore
+from sync_widgets.analysis.happens_before.rules import OrderingRules
+from sync_widgets.analysis.happens_before.steps import Reason, op_id_of
 from sync_widgets.trace.records import Run
+
+if TYPE_CHECKING:  # it imports NumPy, which starting the command line does not need
+    from sync_widgets.analysis.happens_before.vector_clocks import HappensBefore
 
 _OWN_THREAD = ("program", "launch", "seen")
 
@@ -18,7 +18,7 @@ class Cause(NamedTuple):
     held_up: bool  # in this run, that step was unfinished when this one's call began
 
 
-def finish_times(run: Run, order: HappensBefore) -> list[int]:
+def finish_times(run: Run, order: "HappensBefore | OrderingRules") -> list[int]:
     """By step. A record or a stream's wait is not timed, and ends with what it follows."""
     times: list[int] = []
     for op in run.ops:
@@ -31,7 +31,7 @@ def finish_times(run: Run, order: HappensBefore) -> list[int]:
     return times
 
 
-def causes(run: Run, order: HappensBefore) -> dict[int, Cause]:
+def causes(run: Run, order: "HappensBefore | OrderingRules") -> dict[int, Cause]:
     """By step. Following them from one step to the next gives its chain of reasons."""
     times, found = finish_times(run, order), {}
     for step, incoming in enumerate(order.edges):

@@ -1,0 +1,109 @@
+"""The critical path to any moment: going back in time, always to what was waited for last."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sync_widgets.analysis.happens_before.threads import NO_THREAD, thread_id
+from sync_widgets.analysis.observed.breakdown.host_calls import HostCalls, Stay
+from sync_widgets.analysis.observed.breakdown.releases import Release, Releases
+from sync_widgets.analysis.observed.breakdown.segments import Kind, Segment, busy_kind, has_run
+from sync_widgets.trace.records import QUERIES, Op, Run
+
+_WAITS_FOR_THE_DRIVER = ("alloc", "free", "other")
+_HELD_NS = 1_000_000  # a call that only queues work takes far less
+_LONGEST_LATENCY_NS = 100_000  # work that is free to start does so sooner
+
+
+class Moment(NamedTuple):
+    """A time in `op`'s work on the GPU, or else on the host thread that made its call."""
+
+    time: int
+    op: Op | None
+    on_gpu: bool
+    inferred: bool = False
+
+
+_Step = tuple[tuple[Segment, ...], Moment]  # the latest segment comes first
+
+
+class PathFinder:
+    def __init__(self, run: Run) -> None:
+        self.calls = HostCalls(run)
+        self._releases = Releases(run)
+
+    def path_to(self, moment: Moment, since: int) -> list[Segment]:
+        """In order of time. The segments tile the time from `since` to the moment."""
+        return list(self._backwards(moment, since))[::-1]
+
+    def _backwards(self, moment: Moment, since: int) -> Iterator[Segment]:
+        # Each step either goes back in time, or goes to work that had already started.
+        while moment.time > since:
+            if moment.on_gpu and moment.op:
+                segments, earlier = self._before_work(moment, moment.op)
+            else:
+                segments, earlier = self._before_host(moment)
+            is_unmarked = moment.inferred and earlier.time == moment.time
+            moment = earlier._replace(inferred=True) if is_unmarked else earlier
+            for segment in segments:
+                if segment.start < since < segment.end:
+                    yield segment._replace(start=since)
+                elif since <= segment.start < segment.end:
+                    yield segment
+
+    def _before_work(self, moment: Moment, work: Op) -> _Step:
+        start = work.start
+        running = Segment(start, moment.time, busy_kind(work), work, moment.inferred)
+        if release := self._releases.of_work(work):
+            gap = Segment(release.time, start, "other-work", release.op, release.inferred)
+            earlier = _moment_of(release)
+        else:
+            gap = Segment(min(work.call_end, start), start, "launch-latency", work)
+            earlier = Moment(gap.start, work, False, work.thread is None)
+        if start - gap.start > _LONGEST_LATENCY_NS:
+            untimed = self._releases.untimed_before(work)
+            kind: Kind = "other-work" if untimed else "unexplained"
+            gap = Segment(gap.start, start, kind, untimed or work)
+        return (running, gap), earlier
+
+    def _before_host(self, moment: Moment) -> _Step:
+        now, later = moment.time, moment.op
+        thread = thread_id(later) if later else NO_THREAD
+        stay = self.calls.last_before(thread, now)
+        if stay and stay.end >= now:
+            return self._before_call(moment, stay)
+        other = self.calls.unseen_handoff(thread, now)
+        if not (stay := other or stay):
+            return (Segment(0, now, "host-code", later, moment.inferred),), Moment(0, None, False)
+        code = Segment(stay.end, now, "host-code", later, moment.inferred)
+        return (code,), Moment(stay.end, stay.op, False, inferred=other is not None)
+
+    def _before_call(self, moment: Moment, stay: Stay) -> _Step:
+        now, call = moment.time, stay.op
+        if release := self._release_of(stay, now):
+            waking = Segment(release.time, now, "host-waiting", call, moment.inferred)
+            return (waking,), _moment_of(release)
+        inside = Segment(stay.start, now, self._kind_of(call), call, moment.inferred)
+        return (inside,), Moment(stay.start, call, False)
+
+    def _release_of(self, stay: Stay, now: int) -> Release | None:
+        call = stay.op
+        if call.id in self._releases.blocking:
+            return self._releases.of_wait(call, now)
+        if call.kind != "thread-resume" and call.kind not in QUERIES:
+            return None
+        previous = self.calls.last_before(thread_id(call), stay.start)
+        if call.kind == "thread-resume":
+            return self._releases.of_resume(call, previous.end if previous else None)
+        if previous and previous.op.kind in QUERIES and not previous.op.ready:
+            return self._releases.of_poll(call, previous.start, now)
+        return self._releases.of_poll(call, stay.start, now) if call.ready else None
+
+    def _kind_of(self, call: Op) -> Kind:
+        if call.kind == "compile":
+            return "compile"
+        is_held = call.kind in _WAITS_FOR_THE_DRIVER or call.call_end - call.call_start > _HELD_NS
+        return "host-waiting" if is_held or call.id in self._releases.blocking else "host-call"
+
+
+def _moment_of(release: Release) -> Moment:
+    return Moment(release.time, release.op, has_run(release.op), release.inferred)

@@ -1,0 +1,1 @@
+"""A breakdown in words, and from those as text, as HTML and for the timeline."""

@@ -1,0 +1,233 @@
+"""What a breakdown says: a headline, four short tables, and how far to trust them."""
+
+import collections
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from sync_widgets.analysis.findings.wording import line
+from sync_widgets.analysis.observed.breakdown.analyser import TimeSpent
+from sync_widgets.analysis.observed.breakdown.gpu_time import KernelTime
+from sync_widgets.analysis.observed.breakdown.segments import (
+    BUSY,
+    Kind,
+    Range,
+    Segment,
+    busy_kind,
+    totals,
+)
+from sync_widgets.common.formatting import counted, duration_text
+from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op
+
+TITLE = "Where the time went"
+_MOST_ROWS = 5
+_NOTABLE_SHARE = 0.05
+_LEAST_OF_THE_LONGEST = 0.01  # a shorter stall is not worth a row
+_LONGEST_NAME = 56
+_ON_THE_GPU: dict[Kind, str] = {
+    "compute": "Compute",
+    "communication": "Communication, with no compute beside it",
+    "copy": "Copies and memsets, with no kernel beside them",
+    "host-late": "Idle: the host was late",
+    "host-waiting": "Idle: the host was waiting",
+    "other-work": "Idle: the work waited for other work",
+    "launch-latency": "Idle: launch latency",
+    "unexplained": "Idle: queued work did not start, and the trace does not show why",
+}
+_ON_THE_PATH: dict[Kind, str] = {
+    "compute": "Compute",
+    "communication": "Communication",
+    "copy": "Copies and memsets",
+    "host-code": "The host's own code",
+    "host-call": "Launches and other calls",
+    "compile": "Compiling and loading",
+    "host-waiting": "The host waiting",
+    "other-work": "Gaps between dependent work",
+    "launch-latency": "Launch latency",
+    "unexplained": "Queued work not starting, for no reason that the trace shows",
+}
+_SPENT_IN_AN_OPERATION = (*BUSY, "host-call", "compile", "host-waiting")
+_OUTSIDE_THE_LABEL = "Other work ran, or was waited for"
+_BECAUSE: dict[Kind, str] = {
+    "host-late": "because the host was late",
+    "host-waiting": "because the host was waiting",
+    "other-work": "behind other work",
+    "launch-latency": "between a launch and its work's start",
+    "unexplained": "with work queued, for no reason that the trace shows",
+}
+
+
+class Row(NamedTuple):
+    duration: int
+    text: str  # `backticks` mark code
+    kind: Kind
+    op: Op | None = None  # the one to select for it
+    focus: Range | None = None
+
+
+class Section(NamedTuple):
+    title: str
+    rows: list[Row]
+
+
+def share_text(ns: int, whole: int) -> str:
+    share = ns / whole if whole else 0
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def scope_text(spent: TimeSpent) -> str:
+    scope, parts = spent.scope, []
+    if scope.label is not None:
+        times = f" ({spent.occurrences} times)" * (spent.occurrences > 1)
+        which = f" (occurrence {scope.occurrence})" * (scope.occurrence is not None)
+        parts.append(f"in {_code(scope.label)}{times}{which}")
+    if spent.ranges and (scope.has_range or (parts and len(spent.ranges) == 1)):
+        start = spent.ranges[0][0]
+        parts.append(f"from {duration_text(start)} on" if start else "from the start")
+    if scope.gpu is not None:
+        parts.append(f"on GPU {scope.gpu}")
+    return ", ".join(parts)
+
+
+def headline(spent: TimeSpent) -> str:
+    def amount(ns: int) -> str:
+        return f"{duration_text(ns)} ({share_text(ns, spent.duration)})"
+
+    if not spent.run.is_timed:
+        return "This trace has an order and no times, so there is no time to break down."
+    if not spent.duration:
+        return "It took no time."
+    whole = " ".join(filter(None, (duration_text(spent.duration), scope_text(spent))))
+    if not any(spent.busy.values()):
+        return f"Of {whole}, none went to {'its own ' * bool(spent.occurrences)}GPU work."
+    compute, notable = spent.busy["compute"], _NOTABLE_SHARE * spent.duration
+    sentences = [f"Of {whole}, the GPU computed for {amount(compute) if compute else 'none'}."]
+    if (ns := spent.busy["communication"]) >= notable:
+        sentences.append(f"Communication ran for {amount(ns)} with no compute beside it.")
+    if (ns := spent.busy["copy"]) >= notable:
+        sentences.append(f"Copies ran for {amount(ns)} with no kernel beside them.")
+    if (ns := sum(spent.idle.values())) >= notable:
+        reason = max(spent.idle, key=spent.idle.__getitem__)
+        subject = "The label's work was not running" if spent.occurrences else "The GPU idled"
+        is_most = 2 * spent.idle[reason] > ns
+        part = "mostly" if is_most else f"{duration_text(spent.idle[reason])} of that"
+        sentences.append(f"{subject} for {amount(ns)}, {part} {_BECAUSE[reason]}.")
+    return " ".join(sentences)
+
+
+def sections(spent: TimeSpent) -> list[Section]:
+    least = _LEAST_OF_THE_LONGEST * spent.stalls[0].duration if spent.stalls else 0
+    stalls = [stall for stall in spent.stalls[:_MOST_ROWS] if stall.duration >= least]
+    every = (
+        Section("What the GPU did", list(_gpu_rows(spent))),
+        Section("Critical path", list(_path_rows(spent.path))),
+        Section("Longest stalls", [_stall_row(stall, spent) for stall in stalls]),
+        Section("Longest kernels", list(map(_kernel_row, spent.kernels[:_MOST_ROWS]))),
+    )
+    return [section for section in every if section.rows]
+
+
+def notes(spent: TimeSpent) -> Iterator[str]:
+    run = spent.run
+    if not spent.duration:
+        return
+    # A gap after other work is marked along with that work.
+    if links := sum(each.inferred and each.kind != "other-work" for each in spent.path):
+        yield (
+            f"The critical path has {counted(links, 'link')} inferred from times alone: one thing "
+            "began as another ended, and no call in the trace ties them."
+        )
+    if run.is_imported and not any(op.kind in SYNCS for op in run.ops):
+        yield "The trace holds no sync. If the host did wait, that counts as its own code."
+    if spent.idle["unexplained"] >= _NOTABLE_SHARE * spent.duration:
+        yield (
+            "Queued work that does not start on an idle GPU may be behind work that the trace "
+            "lacks, such as another process's."
+        )
+    if spent.guessed_work:
+        yield (
+            f"The label includes {counted(spent.guessed_work, 'GPU operation')} that another "
+            "thread launched while the label's own made no calls."
+        )
+    if len(spent.gpus) > 1 and spent.scope.gpu is None:
+        yield f"The {len(spent.gpus)} GPUs count as one, which is idle only when all of them are."
+    queued = (op for op in run.ops if op.kind in DEVICE_WORK and not (op.error or op.early))
+    if lost := sum(op.device_start is None and op.bytes != 0 for op in queued):
+        yield f"The trace lacks the times of {counted(lost, 'GPU operation')}, counted as idle."
+    if run.delays:
+        yield "`sw.stress` held work back in this run, and those delays count as idle."
+    if run.provenance.origin in ("predicted", "simulated"):
+        yield f"These times are {run.provenance.origin}, and not measured."
+
+
+def _gpu_rows(spent: TimeSpent) -> Iterator[Row]:
+    """A reason leads to its longest stall."""
+    longest = {stall.kind: stall for stall in reversed(spent.stalls)}
+    for kind, ns in (*spent.busy.items(), *spent.idle.items()):
+        is_outside = kind == "other-work" and spent.occurrences
+        text, stall = _OUTSIDE_THE_LABEL if is_outside else _ON_THE_GPU[kind], longest.get(kind)
+        if ns:
+            yield Row(ns, text, kind, stall.op, stall[:2]) if stall else Row(ns, text, kind)
+
+
+def _path_rows(path: Sequence[Segment]) -> Iterator[Row]:
+    """Each kind names the operation that most of it went to, and leads to its longest segment."""
+    longest: dict[Kind, Segment] = {}
+    by_name: dict[Kind, collections.Counter[str]] = collections.defaultdict(collections.Counter)
+    for segment in path:
+        start, end, kind, op, _ = segment
+        if kind not in longest or end - start > longest[kind].duration:
+            longest[kind] = segment
+        if op and kind in _SPENT_IN_AN_OPERATION:
+            by_name[kind][op.name] += end - start
+    for kind, ns in totals(path).most_common():
+        text = _ON_THE_PATH[kind]
+        for name, part in by_name[kind].most_common(1):
+            much = "all" if part == ns else duration_text(part)
+            text += f", {much} in {_code(name)}"
+        yield Row(ns, text, kind, longest[kind].op, longest[kind][:2])
+
+
+def _stall_row(stall: Segment, spent: TimeSpent) -> Row:
+    def covers_most(op: Op) -> bool:
+        return 2 * (min(op.call_end, stall.end) - max(op.call_start, stall.start)) > stall.duration
+
+    text = f"At {duration_text(stall.start)}, {_stall_reason(stall)}"
+    labels = (op for op in spent.run.ops if op.kind == "label" and covers_most(op))
+    innermost = min(labels, key=lambda op: op.call_end - op.call_start, default=None)
+    if innermost and innermost.name != spent.scope.label and stall.kind.startswith("host"):
+        text += f", in {_code(innermost.name)}"
+    return Row(stall.duration, text, stall.kind, stall.op, stall[:2])
+
+
+def _stall_reason(stall: Segment) -> str:
+    if not (op := stall.op):
+        return "the host launched nothing more"
+    if stall.kind == "host-late":
+        if op.kind == "compile":
+            return f"the host was late: it was in {_named(op)}"
+        return f"the host was late with {_named(op)}"
+    if stall.kind == "host-waiting":
+        return f"the host waited in {_named(op)}"
+    if stall.kind == "other-work":
+        return f"the work {'seems to have ' * stall.inferred}waited for {_named(op)}"
+    if stall.kind == "launch-latency":
+        return f"{_named(op)} had just been launched"
+    return f"{_named(op)} was queued and did not start"
+
+
+def _named(op: Op) -> str:
+    """An imported trace often has no line to give."""
+    place = f" ({line(op)})" if op.source and op.source.file != op.name else ""
+    return f"{'kernel ' * (op.kind == 'kernel')}{_code(op.name)}{place}"
+
+
+def _kernel_row(kernel: KernelTime) -> Row:
+    op = kernel.longest
+    text = _code(op.name)
+    if kernel.launches > 1:
+        text += f", {kernel.launches} launches of up to {duration_text(op.end - op.start)}"
+    return Row(kernel.duration, text, busy_kind(op), op, (op.start, op.end))
+
+
+def _code(name: str) -> str:
+    return f"`{name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + '…'}`"
