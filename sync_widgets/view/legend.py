@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from sync_widgets.view.columns import View
+from sync_widgets.view.idle_lanes import folded
 from sync_widgets.view.palette import LIGHT, STYLE_NAMES
 
 # A bar of these is told by its pattern or its caption, so only once it has some width.
@@ -24,7 +25,7 @@ def legend_of(panels: Sequence[View]) -> dict[str, float | None]:
     """By style, its bars' total time, or None if it can be told apart at any size."""
     times: dict[str, float] = collections.defaultdict(float, running=0)
     for panel in panels:
-        for row in panel["rows"]:
+        for row in folded(panel)["rows"]:
             totals = np.bincount(row["style"], row["end"] - row["start"])
             for style in np.flatnonzero(np.bincount(row["style"])):
                 times[STYLE_NAMES[style]] += float(totals[style])

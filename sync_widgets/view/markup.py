@@ -5,7 +5,10 @@ import re
 
 from sync_widgets.common.formatting import printable
 
-BOX = "border: 1px solid #8888; border-radius: 6px; margin: 6px 0; padding: 8px 12px"
+BOX = (
+    "border: 1px solid #8888; border-radius: 6px; margin: 6px 0; padding: 8px 12px; "
+    "overflow-wrap: anywhere"
+)
 
 
 def prose(text: str) -> str:

@@ -7,7 +7,7 @@ from sync_widgets.view.markup import BOX, prose
 
 # Each is legible on a light page and on a dark one. No change is not green, as it is no proof.
 _COLOURS = {"differs": "#d55e00", "same": "#0072b2", "unclear": "#888888"}
-_CELL = "padding: 2px 24px 2px 0; text-align: left; background: none"
+_CELL = "padding: 2px min(24px, 1.5vw) 2px 0; text-align: left; background: none"
 
 
 class Example(NamedTuple):

@@ -2,7 +2,9 @@ import pytest
 
 pytest.importorskip("playwright.sync_api")
 
+from sync_widgets.export.exports import exported
 from tests.helpers.lab import PREAMBLE, Tab, chromium, jupyterlab
+from tests.helpers.saved_page import saved_page
 
 
 @pytest.fixture(scope="package")
@@ -64,3 +66,13 @@ def show(tab):
         return widget
 
     return fill_and_run
+
+
+@pytest.fixture
+def open_export(browser, tmp_path):
+    def export_and_open(trace, **options):
+        file = tmp_path / "run.html"
+        file.write_bytes(exported(trace, ".html", "untitled"))
+        return saved_page(browser, file.as_uri(), **options)
+
+    return export_and_open

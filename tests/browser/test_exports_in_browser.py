@@ -24,16 +24,6 @@ DEVTOOLS_ARROWS = """async (events) => {
 }"""
 
 
-@pytest.fixture
-def open_export(browser, tmp_path):
-    def export_and_open(trace, **options):
-        file = tmp_path / "run.html"
-        file.write_bytes(exported(trace, ".html", "untitled"))
-        return saved_page(browser, file.as_uri(), **options)
-
-    return export_and_open
-
-
 def click_a_kernel(page):
     rows, columns = painted(page, KERNEL).nonzero()
     page.locator(".sw-canvas").click(position={"x": int(columns[0]) + 3, "y": int(rows[0]) + 3})

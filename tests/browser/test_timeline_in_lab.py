@@ -144,3 +144,14 @@ def test_the_captures_overhead_is_drawn_before_its_call_and_told(tab, show):
     position = {"x": int(xs.max()) + 10, "y": int(np.median(ys))}
     widget.locator(".sw-canvas").click(position=position)
     expect(widget.locator(".sw-facts")).to_contain_text(f"Capturetook {took}")
+
+
+def test_the_keys_work_after_a_toolbar_button_is_clicked_or_pressed(tab, show):
+    widget, press = show(SHOW), tab.page.keyboard.press
+    readout, zoom_in = widget.locator(".sw-readout"), widget.get_by_label("Zoom in")
+    for use in (zoom_in.click, lambda: zoom_in.press("Enter")):
+        use()
+        press("+")
+        expect(readout).to_have_text(f"Showing {duration_text(TRACE._run.end / 4)}")
+        press("0")
+        expect(readout).to_have_text("")

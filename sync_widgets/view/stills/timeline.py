@@ -26,7 +26,7 @@ _HINT = "A still picture: run the cell to zoom and click."
 def draw_timeline(view: View, hint: str = _HINT) -> Sheet:
     panels = [(folded(panel), FindingList(panel, RIGHT)) for panel in view["panels"]]
     height = sum(_lanes_top(p) + p["height"] + _AXIS + findings.height for p, findings in panels)
-    legend = _legend(view)
+    legend = legend_in_still(view)
     places = list(_legend_places(legend, hint))
     sheet = Sheet(WIDTH, height + places[-1][1] + _LEGEND_LINE + 8)
     top = 0.0
@@ -76,7 +76,7 @@ def _header(sheet: Sheet, panel: View, top: float) -> None:
         sheet.text(4, top + _lines_top(panel) + _NOTE * index + 6, sheet.shortened(line, RIGHT))
 
 
-def _legend(view: View) -> list[str]:
+def legend_in_still(view: View) -> list[str]:
     scale = ROOM / view["end"]
     has_links = any(len(worth_drawing(panel["launches"], scale)) for panel in view["panels"])
     return [n for n in seen_at(view["legend"], CROWDED / scale) if n != "link" or has_links]

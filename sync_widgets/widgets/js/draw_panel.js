@@ -15,6 +15,7 @@ import { textWidth } from "./sprites.js";
 import { stepOf } from "./steps.js";
 
 const SIDE = 20;
+const MOST_SQUEEZE = 1.25; // of a lane's name, before it is cut short
 const LANE_FONTS = { wide: [font(13, 600), font(11.5)], narrow: [font(11, 600), font(9.5)] };
 
 /**
@@ -68,7 +69,8 @@ function drawLanes({ context, scale, theme }, panel) {
   const write = (text, inFont, y) => {
     context.font = inFont;
     const room = scale.gutter - SIDE - 10;
-    context.fillText(shortened(text, textWidth(context, inFont, text), room), SIDE + 8, y);
+    const fitting = shortened(text, textWidth(context, inFont, text), MOST_SQUEEZE * room);
+    context.fillText(fitting, SIDE + 8, y, room);
   };
   for (const lane of panel.lanes) {
     const middle = lane.top + lane.height / 2;

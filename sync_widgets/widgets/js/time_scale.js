@@ -129,7 +129,7 @@ export class TimeScale {
   ticks() {
     const digits = Math.max(3, Math.log10((this.from + this.span) / this.span) + 2);
     const room = DIGIT * digits + (this.isNarrow ? NARROW_LABEL_REST : LABEL_REST);
-    const least = room / this.pixelsPerNs;
+    const least = Math.min(room / this.pixelsPerNs, this.span / 5); // at least two ticks
     const power = 10 ** Math.floor(Math.log10(least));
     const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
     const [size, unit] = unitFor(this.from + this.span);

@@ -49,6 +49,7 @@ export class Toolbar {
     this.root = element("div", "sw-footer", this.problem, this.guide, row);
     const sizes = new ResizeObserver(() => {
       timeline.root.style.setProperty("--sw-footer", `${this.root.offsetHeight}px`);
+      timeline.scrollToSelection();
     });
     sizes.observe(this.root);
   }
