@@ -18,6 +18,7 @@ import sync_widgets as sw
 from benchmarks.measuring import interleaved, print_table, seconds, spread
 from sync_widgets.trace import file_format, storage
 from sync_widgets.trace.records import Access, Op, Run
+from tests.helpers.nsight import Export
 from tests.helpers.support import case_trace, real_trace
 
 _ROUNDS = 5
@@ -85,6 +86,15 @@ def _good_files(folder: Path) -> Iterator[list[object]]:
             yield [name, f"{size:,}", spread(saves, 2), spread(loads, 2), f"{megabytes:.2f}"]
 
 
+def _nsight_exports(folder: Path) -> Iterator[list[object]]:
+    for size in _SIZES:
+        export = Export()
+        for at in range(1, 10 * size, 10):
+            export.launch("step", 7, at, at + 3, at + 9)
+        load = functools.partial(sw.load, export.write(folder / "run.sqlite"))
+        yield [f"{size:,}", spread((seconds(load) for _ in range(_ROUNDS)), 2)]
+
+
 def _list_of(item: bytes, count: int) -> Iterator[bytes]:
     yield b"["
     yield from itertools.repeat((item + b",") * 1000, count // 1000 - 1)
@@ -129,6 +139,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         header = ["Trace", "Operations", "Save, s", "Load, s", "File, MB"]
         print_table("Trace files", header, _good_files(Path(scratch)))
+        print_table("Nsight exports", ["Launches", "Load, s"], _nsight_exports(Path(scratch)))
         header = ["File", "Refused in, s", "The process's peak, MB"]
         print_table("Bad files, each in a fresh process", header, _bad_files(Path(scratch)))
 

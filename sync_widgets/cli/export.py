@@ -12,7 +12,7 @@ from sync_widgets.common.formatting import printable, size_text
 
 _ENDINGS = (".html", ".png", ".svg", ".json")
 _LISTED = f"{', '.join(_ENDINGS[:-1])} or {_ENDINGS[-1]}"
-_TRACE_OPENINGS = (b"\x1f\x8b", b"{", b"[")  # gzip, or JSON
+_TRACE_OPENINGS = (b"\x1f\x8b", b"{", b"[", b"SQLite")  # the first is gzip's
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

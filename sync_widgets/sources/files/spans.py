@@ -64,11 +64,11 @@ def from_zero(spans: list[Span], untimed: int) -> Spans:
 
 def whole_number(value: Any) -> int | None:
     """Also from `7.0`, `"7"` and `"0x7"`. None for all else, so that an odd field costs itself."""
+    if type(value) is int:
+        return value if -(2**64) < value < 2**64 else None
     if isinstance(value, str) and _NUMBER.fullmatch(value):
-        value = int(value, 16 if "x" in value else 10)
-    elif isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return value if type(value) is int and abs(value) < 2**64 else None
+        return whole_number(int(value, 16 if "x" in value else 10))
+    return whole_number(int(value)) if isinstance(value, float) and value.is_integer() else None
 
 
 def count(value: Any) -> int | None:

@@ -258,6 +258,9 @@ def test_the_commands_open_it(tmp_path, capsys):
     assert main(["report", path, "--fail-on", "late-error"]) == 3
     assert main(["report", path, "--fail-on", "race"]) == 1
     assert main(["export", path, "-o", str(tmp_path / "out.json")]) == 0
+    other = two_streams().write(tmp_path / "other.html")
+    assert main(["export", path, "-o", str(other)]) == 1
+    assert sw.load(other).ops
     printed = " ".join("".join(capsys.readouterr()).split())
     assert "not looked for: split-barrier" in printed
     assert "could never fail" in printed
