@@ -8,6 +8,7 @@ from sync_widgets.analysis.findings.finding import Finding, is_between_operation
 from sync_widgets.analysis.findings.review import Review
 from sync_widgets.analysis.findings.wording import line, named, stream_name
 from sync_widgets.analysis.what_if import edits
+from sync_widgets.analysis.what_if.caveats import caveats
 from sync_widgets.analysis.what_if.costs import measured_program
 from sync_widgets.analysis.what_if.going_wrong import reversed_schedule
 from sync_widgets.analysis.what_if.program import Program
@@ -49,7 +50,7 @@ class WhatIf:
 
     @property
     def predicted(self) -> Trace:
-        """With no edit, this is the model's account of the trace itself."""
+        """With no edit, the model's account of the trace. Its `notes` say if that is poor."""
         return (self._history[-1] if self._history else self._unedited).trace
 
     @property
@@ -135,7 +136,10 @@ class WhatIf:
 
     @functools.cached_property
     def _unedited(self) -> _Version:
-        return self._predict("", self._as_measured.program)
+        program = self._as_measured.program
+        run, ids = predict(program)
+        notes = (*run.notes, *caveats(run_of(self._trace), program, run))
+        return _Version("", program, with_run(self._trace, replace(run, notes=notes)), ids)
 
     @property
     def _latest(self) -> _Version:
@@ -145,12 +149,10 @@ class WhatIf:
     def _program(self) -> Program:
         return self._latest.program
 
-    def _predict(self, edit: str, program: Program) -> _Version:
-        run, ids = predict(program)
-        return _Version(edit, program, with_run(self._trace, run), ids)
-
     def _push(self, edit: str, program: Program) -> None:
-        self._set_history([*self._history, self._predict(edit, program)])
+        run, ids = predict(program)
+        trace = with_run(self._trace, replace(run, notes=self._unedited.trace.notes))
+        self._set_history([*self._history, _Version(edit, program, trace, ids)])
 
     def _set_history(self, history: list[_Version]) -> None:
         self._history = history

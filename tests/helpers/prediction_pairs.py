@@ -5,7 +5,19 @@ from functools import partial
 from typing import NamedTuple
 
 import sync_widgets as sw
-from tests.helpers.support import ROOT, ops_of, raw_log, recorded, trace_from
+from sync_widgets.analysis.what_if.caveats import FAR
+from tests.helpers.support import (
+    CASE_LOGS,
+    RAW_LOGS,
+    ROOT,
+    ops_of,
+    raw_log,
+    recorded,
+    recorded_traces,
+    trace_from,
+)
+
+EDIT_LOGS = ROOT / "tests" / "data" / "edit_logs"
 
 
 class Pair(NamedTuple):
@@ -25,6 +37,21 @@ def wall_times(pair):
     return [trace._run.end for trace in (pair.before(), pair.predicted(), pair.after())]
 
 
+def unedited_rows():
+    """How near each real trace is to its own prediction, as the rows of a table."""
+    paths = [path for each in (RAW_LOGS, CASE_LOGS, EDIT_LOGS) for path in each.glob("*.json.gz")]
+    logged = (trace_from(raw_log(p.name.removesuffix(".json.gz"), p.parent)) for p in paths)
+    groups = {"The lessons' recordings": recorded_traces(), "The tests' logs": logged}
+    for name, traces in groups.items():
+        errors, noted = [], 0
+        for trace in traces:
+            predicted = sw.WhatIf(trace).predicted
+            errors.append(abs(predicted._run.end / trace._run.end - 1))
+            noted += predicted.notes != trace.notes
+        near = " | ".join(str(sum(error <= most for error in errors)) for most in (0.01, FAR))
+        yield f"| {name} | {len(errors)} | {near} | {max(errors):.1%} | {noted} |"
+
+
 def lesson(name, before, after, edit):
     def trace_of(words):
         return recorded(*words.split())[1]
@@ -34,7 +61,7 @@ def lesson(name, before, after, edit):
 
 def further(name, program, edit):
     def trace_of(version):
-        return trace_from(raw_log(f"{program}.{version}", ROOT / "tests" / "data" / "edit_logs"))
+        return trace_from(raw_log(f"{program}.{version}", EDIT_LOGS))
 
     return Pair(name, partial(trace_of, "before"), partial(trace_of, "after"), edit)
 

@@ -56,6 +56,15 @@ def recorded(*words, call=""):
     return document["printed"], results.decode(document["result"], "")
 
 
+def recorded_traces():
+    def within(value):
+        if isinstance(value, list | tuple):
+            return [trace for each in value for trace in within(each)]
+        return [value] if isinstance(value, sw.Trace) else []
+
+    return within([results.decode(document["result"], "") for document in _recordings()])
+
+
 def ops_of(trace, *kinds):
     return [op for op in trace.ops if op.kind in kinds]
 

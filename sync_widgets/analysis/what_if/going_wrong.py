@@ -8,6 +8,7 @@ from sync_widgets.analysis.findings.race_text import is_reuse
 from sync_widgets.analysis.findings.wording import kernel_name, line, named, sentence
 from sync_widgets.analysis.happens_before.conflicts import Conflict
 from sync_widgets.analysis.happens_before.steps import call_step, is_queued, main_step
+from sync_widgets.analysis.what_if.already_wrong import already_wrong
 from sync_widgets.analysis.what_if.program import Program
 from sync_widgets.analysis.what_if.schedule import Delay, Prediction, predict
 from sync_widgets.trace.records import Op, Run
@@ -34,6 +35,8 @@ def reversed_schedule(
     late, early = (_counterpart(prediction, ids[op.id]) for op in (first, second))
     conflicts = [c for c in evidence.conflicts.of(second) if c.first == first]
     story = _story(max(conflicts, key=_telling), evidence.run, early, prediction.run)
+    if already := already_wrong(evidence, race):
+        story = f"{already} {story}"
     if race.kind == "possible-race":
         story = f"If this race is real: {story[0].lower()}{story[1:]}"
     return prediction.run, (prediction.run.whole_of(late), early), story

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sync_widgets.analysis.happens_before.rules import OrderingRules
 from sync_widgets.analysis.happens_before.threads import GuaranteedCalls
 from sync_widgets.analysis.observed.blocking import as_promised_wait
-from sync_widgets.trace.records import Op, Run
+from sync_widgets.trace.records import DeviceSpan, Op, Run
 
 
 class Cost(NamedTuple):
@@ -18,6 +18,8 @@ class Cost(NamedTuple):
     wake: int = 0  # from the end of what it waits for to its return
     latency: int = 0  # from its start until an idle GPU begins the work
     work: int | None = None
+    handover: int = 0  # from the end of the work ahead of it until it begins
+    children: int = 0  # from its own end to that of the kernels it launched, which complete it
 
 
 class Call(NamedTuple):
@@ -35,6 +37,8 @@ class Program:
     calls: tuple[Call, ...]
     tail: int  # the host's own work after its last call
     call_overhead: int  # what Python typically takes to make one call
+    device_spans: tuple[DeviceSpan, ...]  # each timed from the start of its kernel
+    unexplained: int  # how long, as measured, something waited while the GPU seemed idle
 
 
 def numbered(ops: Sequence[Op]) -> tuple[Op, ...]:
@@ -53,3 +57,7 @@ def rules_for(header: Run, calls: Sequence[Call], threads: type[GuaranteedCalls]
     """The edges that decide the timing, by each call's place."""
     ops = numbered([as_promised_wait(call.op) if call.stalls else call.op for call in calls])
     return OrderingRules(replace(header, ops=ops), threads)
+
+
+def shifted(span: DeviceSpan, ns: int) -> DeviceSpan:
+    return span._replace(start=span.start + ns, end=span.end + ns)

@@ -12,7 +12,7 @@ from sync_widgets.analysis.happens_before.steps import (
     op_id_of,
 )
 from sync_widgets.analysis.happens_before.threads import GuaranteedCalls, QueuedCalls
-from sync_widgets.analysis.what_if.program import Call, Program, numbered, rules_for
+from sync_widgets.analysis.what_if.program import Call, Program, numbered, rules_for, shifted
 from sync_widgets.common.errors import EditError
 from sync_widgets.trace.records import Op, Run
 
@@ -53,8 +53,11 @@ def predict(program: Program, delay: Delay | None = None) -> Prediction:
     ops = [replace(op, call_end=ends[op.id]) if op.id in ends else op for op in ops]
     header, provenance = program.header, program.header.provenance
     is_simulated = provenance.origin == "simulated"  # and must never pass for a real card's
+    places = {op.id: place for place, op in enumerate(ops)}
+    spans = (span._replace(op=places[span.op]) for span in program.device_spans)
     run = replace(
         header,
+        device_spans=tuple(shifted(span, ops[span.op].start) for span in spans),
         ops=numbered(ops),
         host_end=max((op.call_end for op in ops), default=0) + program.tail,
         provenance=provenance if is_simulated else replace(provenance, origin="predicted"),
@@ -83,7 +86,7 @@ def _timed(
             if fills:
                 free_at[engine] = time + cost.work + _HANDOVER_NS
         starts[moment] = time
-        ends[moment] = time + (cost.work or 0) * (phase == _WORK)
+        ends[moment] = time + ((cost.work or 0) + cost.children) * (phase == _WORK)
         for later in followers[moment]:
             ready[later] = max(ready[later], ends[moment] + _lag(moment, later, calls))
             unmet[later] -= 1
@@ -98,7 +101,7 @@ def _timed(
         op = replace(call.op, call_start=ends[own + _BEGIN], call_end=ends[own + _RETURN])
         if call.cost.work is not None:
             work = 3 * place + _WORK
-            op = replace(op, device_start=starts[work], device_end=ends[work])
+            op = replace(op, device_start=starts[work], device_end=starts[work] + call.cost.work)
         return call._replace(op=op)
 
     return [with_times(place, call) for place, call in enumerate(calls)]
@@ -135,7 +138,8 @@ def _moment_of(step: int) -> int:
 def _lag(earlier: int, later: int, calls: list[Call]) -> int:
     cost, is_own_begin = calls[later // 3].cost, earlier == later - later % 3
     if later % 3 == _WORK:
-        return cost.latency if is_own_begin else _HANDOVER_NS * (cost.work is not None)
+        handover = 0 if cost.work is None else max(_HANDOVER_NS, cost.handover)
+        return cost.latency if is_own_begin else handover
     if later % 3 == _RETURN:
         # Only a pageable upload can return before the work that it stays for has ended.
         is_own_work = earlier == later - 1
