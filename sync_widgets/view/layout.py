@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from sync_widgets.analysis.findings.finding import is_race
 from sync_widgets.analysis.findings.review import Review
 from sync_widgets.analysis.happens_before.steps import (
     STEPS_PER_OP,
@@ -66,6 +67,7 @@ class Layout:
     def __init__(self, review: Review, end: int) -> None:
         ops = self.ops = OpTable(review)
         run = ops.run
+        self._has_race = any(map(is_race, review.findings))
         self.times = StreamTimes(ops)
         self.overhead = Overhead(ops, end)
         self.intervals = timers.intervals(
@@ -157,6 +159,7 @@ class Layout:
         style = "compile" if op.kind == "compile" else "call"
         if verdict:
             style = _WAIT_STYLES.get(verdict.label, "wait")
+            style = "calm-wait" if self._has_race and style != "avoidable-wait" else style
         return "calls", style, op_text.host_captions(op, verdict)
 
     def _add_gpu_lanes(self, review: Review) -> int:

@@ -11,11 +11,12 @@ from sync_widgets.view.palette import LIGHT, STYLE_NAMES
 
 # A bar of these is told by its pattern or its caption, so only once it has some width.
 _NEEDS_WIDTH = {
-    *("overhead", "wait", "needed-wait", "avoidable-wait", "compile", "label", "held", "delay")
+    *("overhead", "wait", "needed-wait", "avoidable-wait", "compile", "label", "held", "delay"),
+    "calm-wait",
 }
 _LEADING = (
     *("race", "delay", "kernel", "device-timed", "upload", "download"),
-    *("avoidable-wait", "wait", "needed-wait"),
+    *("avoidable-wait", "wait", "needed-wait", "calm-wait"),
 )
 _MOST_LEADING = 4
 _LEAST_SHARE = 0.01  # of the picture's width
@@ -33,6 +34,8 @@ def legend_of(panels: Sequence[View]) -> dict[str, float | None]:
             times["link"] = 0
         if any(finding["link"] for finding in panel["findings"]):
             times["race"] = 0
+    if times.get("wait"):
+        times.pop("calm-wait", None)  # one entry serves both
     return {
         name: times[name] if name in _NEEDS_WIDTH else None
         for name in LIGHT.styles

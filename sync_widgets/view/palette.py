@@ -28,6 +28,8 @@ _LIGHT = {
     "wait": _WAIT,
     "needed-wait": _WAIT._replace(legend="needed wait", glyph="✓", brief=""),
     "avoidable-wait": _WAIT._replace(legend="avoidable wait", glyph="!", brief=""),
+    # So that a race is the loudest thing in its picture.
+    "calm-wait": _WAIT._replace(fill="#f6f5f2", edge="#948a81", text="#59636e"),
     "compile": Style("compiling or loading", "#f7e6f0", "#a8508a", _INK, "dots"),
     "label": Style("your label", _PAPER, "#59636e", _INK),
     "kernel": Style("kernel", "#0072b2", "#004a75", _PAPER),
@@ -61,6 +63,7 @@ _DARK = _LIGHT | {
         name: _LIGHT[name]._replace(fill="#35200f", edge="#f58231", text=_DARK_INK)
         for name in ("wait", "needed-wait", "avoidable-wait")
     },
+    "calm-wait": _LIGHT["calm-wait"]._replace(fill="#232426", edge="#7d746b", text="#a5aeb9"),
     "overhead": _LIGHT["overhead"]._replace(fill="#54452a", edge="#c9ab74", text=_DARK_INK),
     "access": _LIGHT["access"]._replace(fill=_DARK_PAPER, edge=_DARK_INK, text=_DARK_INK),
     "clock": _LIGHT["clock"]._replace(fill=_DARK_PAPER, edge="#c3a6ff", text=_DARK_INK),

@@ -48,12 +48,13 @@ def summary_text(run: Run, items: list[tuple[str, str, str]], overhead: str) -> 
     return printable(". ".join(part.removesuffix(".") for part in parts if part))
 
 
-def coverage_text(review: "Review") -> str:
+def coverage_text(review: "Review", brief: bool = False) -> str:
+    coverage = review.brief_coverage if brief else review.coverage
     if review.findings:
-        return review.coverage
+        return coverage
     if review.leads_with_coverage:
-        return f"{review.coverage} {NONE_IN_THE_REST}"
-    return f"No findings. {review.coverage}"
+        return f"{coverage} {NONE_IN_THE_REST}"
+    return f"No findings. {coverage}"
 
 
 def more_findings_text(count: int) -> str:

@@ -59,9 +59,7 @@ def _panel(subject: Subject, gives_fixes: bool) -> View:
         "launches": links.launches(layout),
         "arrows": links.arrows(layout),
         "ops": _op_times(layout),
-        "findings": findings_view(review, layout, gives_fixes),
-        "coverage": "" if subject.role == "going-wrong" else summary_text.coverage_text(review),
-        "coverageLeads": review.leads_with_coverage,
+        **findings_view(review, layout, gives_fixes, is_story=subject.role == "going-wrong"),
     }
 
 

@@ -119,7 +119,7 @@ def test_a_wait_gives_its_verdict_and_leads_to_its_finding(show):
     label, reason = trace._review.verdicts[sync.id]
     expect(widget.locator(".sw-verdict")).to_have_text(f"Verdict: {label}. {reason}")
     expect(widget.locator(".sw-key")).to_contain_text("wait's end")
-    expect(widget.locator(".sw-coverage")).to_have_text(trace._review.coverage)
+    expect(widget.locator(".sw-coverage")).to_contain_text(trace._review.brief_coverage)
     widget.locator(".sw-involved button").click()
     expect(widget.locator(".sw-finding-name")).to_have_attribute("aria-pressed", "true")
 
@@ -165,7 +165,9 @@ def test_a_long_list_folds_and_opens_for_a_folded_findings_marker(show):
     ],
 )
 def test_a_fault_inside_a_kernel_has_a_picture_of_its_threads(show, name, words, arrows):
-    diagram = show(cell(f"{name}.broken")).locator(".sw-finding svg")
+    widget = show(cell(f"{name}.broken"))
+    widget.get_by_role("button", name="Why?").click()
+    diagram = widget.locator(".sw-finding svg")
     for each in words:
         expect(diagram).to_contain_text(each)
     expect(diagram.locator(".sw-diagram-thread")).to_have_count(2)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import re
 
 import numpy as np
 import pytest
@@ -82,15 +83,16 @@ def clock_reads(starts):
 def test_every_finding_is_marked_and_every_wait_shows_its_verdict(name):
     trace = case_trace(name)
     panel = panel_of(trace)
-    assert [each["message"] for each in panel["findings"]] == [f.message for f in trace.findings()]
     for shown, finding in zip(panel["findings"], trace.findings(), strict=True):
+        assert f"{shown['opening']} {shown['reasons']}".strip() == finding.message
+        assert ". " not in re.sub("`[^`]*`", "", shown["opening"])
         assert shown["spots"] or not finding.ops
         assert shown["link"] or finding.kind != "race"
     captions = captions_of(panel, "calls")
     for index, verdict in trace._review.verdicts.items():
         assert description(panel, trace.ops[index])["verdict"] == verdict
         assert trace.ops[index].error or all(verdict.label in each for each in captions[index])
-    assert trace._review.coverage in panel["coverage"]
+    assert trace._review.coverage in (panel["coverageInFull"] or panel["coverage"])
 
 
 def test_a_race_links_its_two_operations_and_quotes_their_lines():
@@ -256,7 +258,8 @@ def test_the_still_lists_a_finding_and_marks_it():
     trace = case_trace("TwoBlockingStreams.broken")
     (race,) = trace.findings()
     words, is_red = still_of(trace)
-    for text in (race.message, race.fix, race.ops[0].source.text, trace._review.coverage):
+    opening = race.message.partition(". ")[0]
+    for text in (opening, race.fix, race.ops[0].source.text, trace._review.brief_coverage):
         assert text.replace("`", "").replace(" ", "") in words
     assert is_red[: len(is_red) // 2, 300:].sum() > 200  # among the lanes
     assert not still_of(case_trace("TwoBlockingStreams.fixed"))[1].any()

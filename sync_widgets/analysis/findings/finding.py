@@ -31,6 +31,11 @@ class Finding:
         return printable(f"{self.kind}{times}: {self.message}{fix}")
 
 
+def is_race(finding: Finding) -> bool:
+    """Between operations, or between the threads of a kernel."""
+    return finding.kind in RACES or finding.inside is not None
+
+
 def is_between_operations(finding: Finding) -> bool:
     """Whether it is a race that another order of the operations would show."""
     return finding.kind in RACES and not finding.inside

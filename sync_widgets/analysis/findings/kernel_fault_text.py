@@ -68,11 +68,12 @@ class _Text:
             doubt = "" if self._fault.certain else ", if their data takes both there"
             return f"{threads} both update {self._element(first)}{place}{doubt}. {loss}", fix
         array = self._array(first)
-        opening = f"{self._agent}s update {array} through an index that depends on data{place}."
+        opening = f"{self._agent}s update {array} through an index that depends on data{place}"
         if self._fault.certain:
-            return f"{opening} Some of them, such as {threads}, must share an element. {loss}", fix
+            sharing = f"some of them, such as {threads}, must share an element"
+            return f"{opening}, and {sharing}. {loss}", fix
         return (
-            f"{opening} Two of them, such as {threads}, may pick the same element. {loss}",
+            f"{opening}, so two of them, such as {threads}, may pick the same element. {loss}",
             f"{fix} If no index can repeat, there is no race.",
         )
 

@@ -45,8 +45,9 @@ def message(conflicts: Sequence[Conflict], doubt: Doubt | None, evidence: Eviden
         old = f"an earlier {old}" if old == new else old
         fault = (
             f"{subject} {_verb(second, second_access)} {new}, whose memory was {old} until that "
-            f"was dropped. {sentence(other)} may still be {_GERUNDS[first_access.mode]} it: "
-            f"{_pool(second, run)} hands a block out again at once, without asking other streams."
+            f"was dropped, while {other} may still be {_GERUNDS[first_access.mode]} it. "
+            f"{sentence(_pool(second, run))} hands a block out again at once, without asking "
+            "other streams."
         )
     else:
         array = array_text(second_access if second_access.name else first_access)

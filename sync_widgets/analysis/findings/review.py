@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sync_widgets.analysis.findings import rules
+from sync_widgets.analysis.findings.coverage import coverage_of
 from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.rule import Finder, Rule
 from sync_widgets.analysis.findings.waits.verdicts import Verdict, verdicts
-from sync_widgets.analysis.findings.wording import kernel_name, named
-from sync_widgets.common.formatting import listed
 from sync_widgets.trace.records import Op, Run
 
 
@@ -31,38 +30,11 @@ class Review:
 
     @property
     def coverage(self) -> str:
-        """What the search for races could not look at. It never calls a program free of them."""
-        if not (gap := self.evidence.signals.first_gap):
-            return self._coverage_of_work
-        return f"{self._coverage_of_work} Waits were not judged, for {named(gap[0])}: {gap[1]}."
+        return coverage_of(self.evidence, self.looked_inside_kernels).full
 
     @property
-    def _coverage_of_work(self) -> str:
-        work = self.evidence.work
-        if self.evidence.run.is_imported:
-            given = rules.imported_kinds(self.evidence.run)
-            missing = (kind for kind in rules.KINDS if kind not in given)
-            errors = ", errors" * ("results" not in self.evidence.run.watched)
-            return (
-                f"This profiler's file holds no addresses, kernel code{errors} or clock reads, "
-                f"so these were not looked for: {', '.join(missing)}."
-            )
-        if "gpu-work" not in self.evidence.run.watched:
-            return "Records are missing from this trace, so races and waits were not judged."
-        if "accesses" not in self.evidence.run.watched:
-            return "This trace does not say which bytes were used, so races were not looked for."
-        if not self.evidence.run.is_complete:
-            return "The trace ends early: its waits were not judged, and later races are not seen."
-        if unchecked := self.unchecked:
-            names = listed(map(kernel_name, unchecked))
-            lead = f"{len(unchecked)} of {len(work)} GPU operations could not be checked: {names}."
-            return " ".join([lead, *rules.inside_kernel.gaps(self.evidence)])
-        if not work:
-            return "There was no GPU work to check."
-        count = f"All {len(work)} GPU operations were" if work[1:] else "The GPU operation was"
-        if self.looked_inside_kernels:
-            return f"{count} checked, thread by thread."
-        return f"{count} checked. {rules.inside_kernel.coverage(self.evidence)}"
+    def brief_coverage(self) -> str:
+        return coverage_of(self.evidence, self.looked_inside_kernels).brief
 
 
 def review(run: Run) -> Review:

@@ -51,7 +51,7 @@ class FindingList:
         self._markers.append((finding["tone"], self.height + _LINE / 2))
         times = f" ({finding['times']}) " if finding["times"] else "  "
         heading = (finding["kind"], _BOLD), (times, _MUTED)
-        self._add_paragraph(_INDENT, *heading, *_runs(finding["message"], {}))
+        self._add_paragraph(_INDENT, *heading, *_runs(finding["opening"], {}))
         if finding["fix"]:
             self._add_paragraph(_INDENT, ("Fix: ", _BOLD), *_runs(finding["fix"], {}))
         for place, code in finding["lines"]:

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from sync_widgets.common.formatting import TIME_UNITS, counted, duration_text
 from sync_widgets.view.columns import Column, Table, View
 from sync_widgets.view.palette import LIGHT, STYLE_NAMES, Style
+from sync_widgets.view.stills.culprits import Culprits
 from sync_widgets.view.stills.links import LINK_SPACING, thinned_out, worth_drawing
 from sync_widgets.view.stills.shapes import (
     CROWDED,
@@ -230,6 +231,7 @@ class Lanes:
                 sheet.text(right + 5, y, text, 11, color=style.text)
 
     def _findings(self) -> None:
+        Culprits(self._sheet, self._x, self._top, (_GUTTER, RIGHT)).draw(self._panel["findings"])
         taken: list[tuple[float, float]] = []
         for number, finding in enumerate(self._panel["findings"], 1):
             if finding["link"]:

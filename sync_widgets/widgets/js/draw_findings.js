@@ -2,6 +2,7 @@
 /** @import {Finding, Panel} from "./types.js" */
 /** @import {Painter} from "./draw_bars.js" */
 /** @import {TimeScale} from "./time_scale.js" */
+import { drawNames, drawRing } from "./draw_culprits.js";
 import { drawDisc, font, RACE_DASHES } from "./shapes.js";
 
 // As in view/stills/lanes.py.
@@ -77,9 +78,12 @@ export function findingAt(scale, panel, { x, y }) {
  */
 export function drawFindings(painter, panel, chosen) {
   const { context, scale, theme } = painter;
-  panel.findings.forEach(({ link }, finding) => {
-    if (link && (chosen ?? finding) === finding) drawRace(painter, curveOf(scale, link));
-  });
+  const shown = panel.findings.filter((_, finding) => (chosen ?? finding) === finding);
+  for (const { culprits, link } of shown) {
+    for (const culprit of culprits) drawRing(painter, culprit);
+    if (link) drawRace(painter, curveOf(scale, link));
+  }
+  drawNames(painter, shown);
   context.font = font(12, 700);
   context.textAlign = "center";
   for (const { finding, x, y } of markers(scale, panel)) {

@@ -15,6 +15,22 @@ export function findingName({ tone, kind }, index) {
 }
 
 /**
+ * A button that shows and hides `content`, which starts hidden.
+ * @param {string} text
+ * @param {HTMLElement} content
+ */
+function opener(text, content) {
+  const control = button(text, text, () => {
+    content.hidden = !content.hidden;
+    control.ariaExpanded = String(!content.hidden);
+  });
+  control.classList.add("sw-opener", "sw-once");
+  control.ariaExpanded = "false";
+  content.hidden = true;
+  return control;
+}
+
+/**
  * @param {Finding} finding
  * @param {number} index
  * @param {() => void} choose
@@ -30,21 +46,29 @@ function findingItem(finding, index, choose, goWrong) {
     line.title = code;
     return line;
   });
+  const reasons = element(
+    "div",
+    "sw-reasons",
+    ...prose(finding.reasons),
+    finding.diagram ? threadDiagram(finding.diagram) : "",
+    element("div", "sw-lines", ...lines),
+  );
+  const actions = element(
+    "div",
+    "sw-finding-actions",
+    finding.reasons || lines.length ? opener(finding.reasons ? "Why?" : "Code", reasons) : "",
+    goWrong ? button("Show it going wrong", "Show it going wrong", goWrong) : "",
+  );
   const item = element(
     "div",
     `sw-finding sw-${finding.tone}`,
-    element("div", "", name, " ", times, ...prose(finding.message)),
-    finding.diagram ? threadDiagram(finding.diagram) : "",
+    element("div", "", name, " ", times, ...prose(finding.opening)),
     finding.fix && element("div", "sw-fix", element("b", "", "Fix: "), ...prose(finding.fix)),
-    element("div", "sw-lines", ...lines),
+    actions,
+    reasons,
   );
-  if (goWrong) {
-    const show = button("Show it going wrong", "Show it going wrong", goWrong);
-    show.classList.add("sw-go-wrong");
-    show.addEventListener("click", (event) => event.stopPropagation());
-    item.append(show);
-  }
   item.addEventListener("click", (event) => {
+    if (/** @type {Element} */ (event.target).closest(".sw-button")) return;
     // Dragging over the fix to copy it ends in a click too.
     const selection = getSelection();
     const isCopying = selection?.type === "Range" && item.contains(selection.anchorNode);
@@ -69,9 +93,13 @@ export class FindingList {
     const items = this.entries.map(({ item }) => item);
     // A fold takes a line itself, so it is not worth it for one finding.
     const folded = items.length > UNFOLDED + 1 ? items.splice(UNFOLDED) : [];
-    const summary = element("summary", "", `${folded.length} more findings`);
+    const summary = element("summary", "sw-once", `${folded.length} more findings`);
     this.fold = element("details", "sw-fold", summary, ...folded);
-    const coverage = element("div", "sw-coverage", ...prose(panel.coverage));
+    const coverage = element("div", "sw-coverage", element("span", "", ...prose(panel.coverage)));
+    if (panel.coverageInFull) {
+      const inFull = element("span", "sw-in-full", ...prose(panel.coverageInFull));
+      coverage.append(inFull, " ", opener("More", inFull));
+    }
     this.root = element("div", "sw-findings", ...items, folded.length ? this.fold : "", coverage);
     if (panel.coverageLeads) {
       coverage.classList.add("sw-unchecked");

@@ -43,13 +43,17 @@
  * @property {string} tone The style of its marker.
  * @property {boolean} is_race
  * @property {string} times
- * @property {string} message
+ * @property {string} opening The first sentence of its message.
+ * @property {string} reasons The rest of it.
  * @property {string} fix
  * @property {[place: string, code: string][]} lines
  * @property {ThreadDiagram | null} diagram For a fault inside a kernel.
  * @property {Float64Array} steps The bars to highlight.
  * @property {[start: number, end: number] | null} focus The time to bring into view.
  * @property {[start: number, end: number, y: number, dx: number][]} spots Where its marker may stand.
+ * @property {[start: number, end: number, y: number, height: number][]} culprits The sides of a race.
+ * @property {{text: string, start: number, end: number, y: number, free: [number, number]}[]} names
+ *   Those of its work, for bars too short to hold them. The row is empty between the `free` times.
  * @property {[fromTime: number, fromY: number, toTime: number, toY: number] | null} link
  *
  * @typedef {object} Panel One trace.
@@ -75,6 +79,7 @@
  * @property {Record<"reading" | "start" | "end" | "is_estimate", Float64Array>} timers
  * @property {Finding[]} findings
  * @property {string} coverage
+ * @property {string} coverageInFull Empty if it would add nothing.
  * @property {boolean} coverageLeads some work is unchecked, which is said before any finding
  * @property {Details} [details] Absent until they have arrived.
  *
@@ -109,15 +114,16 @@
  *   shown: string, unit: string, within: number, explanation: string, themes: Themes}} QuestionView
  *
  * @typedef {{action: string, panel: number, revision: number, finding?: number}} Request
+ * @typedef {[name: string, labels: string[]][]} Sliders
  * @typedef {{state: Record<string, unknown>, leads_to: Record<string, number>}} Scene
- * @typedef {{kind: string, scenes: Scene[], sliders?: [name: string, labels: string[]][],
+ * @typedef {{kind: string, scenes: Scene[], sliders?: Sliders,
  *   openings?: number[]}} Saved What course/site/saved_widgets.py keeps of a widget.
  *
  * @typedef {object} Model The part of anywidget's model that we use.
  * @property {(name: string) => any} get
  * @property {(name: string, value: unknown) => void} set
  * @property {() => void} save_changes
- * @property {(message: Request) => void} send
+ * @property {(message: any, callbacks?: object) => void} send
  * @property {(message: Request) => boolean} [canAnswer] Only a saved page has it: a kernel answers all.
  * @property {(event: string, listener: (message: any) => void) => void} on
  * @property {(event: string, listener: (message: any) => void) => void} off

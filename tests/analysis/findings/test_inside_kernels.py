@@ -34,9 +34,10 @@ def test_cuda_c_is_quoted_from_its_string():
 def test_triton_is_told_of_programs_and_not_of_threads():
     trace = case_trace("ProgramsAddToOneTotal.broken")
     (finding,) = sw.Timeline(trace)._view["panels"][0]["findings"]
-    assert "program 0 and program 1 both update `total[0]`" in finding["message"]
+    assert "program 0 and program 1 both update `total[0]`" in finding["opening"]
     assert "program 1" in str(finding["diagram"]["texts"])
-    assert "thread" not in finding["message"] + finding["fix"] + str(finding["diagram"]["texts"])
+    assert "thread" not in str([finding[part] for part in ("opening", "reasons", "fix")])
+    assert "thread" not in str(finding["diagram"]["texts"])
 
 
 def test_no_order_of_operations_is_offered_to_show_a_possible_race_inside_one():

@@ -139,7 +139,7 @@ def _misplaced(code: str, place: Place, work: Op, evidence: Evidence) -> Op | No
         for index, ordering in needed.reasons.items()
         if ordering.purpose != "end"
         and (ordering.purpose, evidence.run.ops[op_id_of(ordering.later)].source)
-        != ("data", place.op.source)
+        not in (("data", place.op.source), ("unordered", place.op.source))
     }
     for wait in needed.waits:
         if wait.source and wait.source not in useful and wait.stream == work.stream:

@@ -108,9 +108,9 @@ def _finding(
     streams = [stream for one, _ in excesses for stream in _needed_streams(one, evidence, needed)]
     whose = f", from thread {unrelated.thread}" * (unrelated.thread != wait.thread)
     message = (
-        f"{sentence(named(wait))} is needed only for {listed(map(stream_name, streams))}. It "
-        f"also waited for unrelated work in {stream_name(unrelated.stream)}{whose}, such as "
-        f"{named(unrelated, wait)}.{cost}"
+        f"{sentence(named(wait))} also waited for unrelated work in "
+        f"{stream_name(unrelated.stream)}{whose}, such as {named(unrelated, wait)}. It has to "
+        f"cover only {listed(map(stream_name, streams))}.{cost}"
     )
     ops = distinct(op for excess in excesses for op in excess)
     fix = _fix(waits, evidence, needed)
@@ -192,5 +192,5 @@ RULE = Rule(
     kinds=("device-wide-sync",),
     find=find,
     find_from_order=find_from_order,
-    verdict=Verdict("too wide", "It is needed, but it also waited for unrelated work."),
+    verdict=Verdict("too wide", "It also waited for unrelated work."),
 )

@@ -30,13 +30,20 @@ def coverage(evidence: Evidence) -> str:
     return " ".join(sentences)
 
 
-def gaps(evidence: Evidence) -> Iterator[str]:
-    """A sentence for each reason why a kernel with no fault was not fully judged."""
+def not_fully_judged(evidence: Evidence) -> list[Op]:
+    """The launches in which no fault was found, though one may have been missed."""
     checks = ((op, op.inside) for op in evidence.work if op.inside and not evidence.order_only)
-    unjudged = ((op, check.gap) for op, check in checks if check.gap and not check.faults)
-    for group in grouped(unjudged, lambda each: each[1]):
-        names = listed(kernel_name(op) for op, _ in group)
-        yield f"Not fully judged inside: {names} ({group[0][1]})."
+    return [op for op, check in checks if check.gap and not check.faults]
+
+
+def gaps(evidence: Evidence) -> Iterator[str]:
+    """A sentence for each reason why a kernel was not fully judged."""
+    for group in grouped(not_fully_judged(evidence), _gap):
+        yield f"Not fully judged inside: {listed(map(kernel_name, group))} ({_gap(group[0])})."
+
+
+def _gap(kernel: Op) -> str | None:
+    return kernel.inside.gap if kernel.inside else None
 
 
 def _place_in_code(found: tuple[KernelFault, Op]) -> Hashable:

@@ -46,7 +46,7 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     wait = wording_of(*suspects, *failed, *run.ops).device_sync
     restart = "" if run.is_imported else "Restart Python, since CUDA cannot recover. "
     fix = (
-        f"{restart}Put `{wait}` after each of these launches to see which one fails, and check "
+        f"{restart}Put `{wait}` after each suspect launch to see which one fails, and check "
         "that kernel's indexes."
     )
     yield Finding("late-error", message, fix, (*([raised] if raised else []), *suspects))

@@ -130,7 +130,7 @@ def _of_events(start: Op, stop: Op, missed: list[Op], places: Places) -> tuple[s
     how = f": `{wording_of(stop).record_in.format(stream=stream)}`" if stream else ""
     return (
         f"The events on {line(start, stop)} and {line(stop)} seem to time {named(longest, stop)}, "
-        f"which ran for {duration_text(gpu_time(longest))} in {stream_name(longest.stream)}. But "
+        f"which ran for {duration_text(gpu_time(longest))} in {stream_name(longest.stream)}, but "
         f"the second is recorded in {stream_name(stop.stream)}, which does not wait for it.",
         f"Record both events in the stream that does the work{how}.",
     )

@@ -7,7 +7,8 @@ the stream that the ordering needs is put back, which also shows where a narrowe
 import bisect
 import collections
 import functools
-from collections.abc import Hashable
+import itertools
+from collections.abc import Container, Hashable, Iterator
 
 import numpy as np
 
@@ -48,6 +49,7 @@ class NeededWaits:
         self.needed_steps: dict[int, set[int]] = collections.defaultdict(set)
         self._awaited_in: dict[HappensBefore, dict[int, list[int]]] = collections.defaultdict(dict)
         self._adds_nothing: dict[int, bool] = {}
+        self.purposes: dict[int, RequiredOrdering] = {}  # the same, but "end" only if none other
         if not self.waits:
             return
         self._optional = sorted([*self.waits, *_lucky_queries(run.ops)], key=lambda op: op.id)
@@ -66,6 +68,8 @@ class NeededWaits:
             for unmet in required.unmet(later, self._without):
                 self._put_back(unmet)
         self._keep_waits_beside_clocks()
+        final = {i: r._replace(purpose="end") for i, r in self.reasons.items() if self._is_final(i)}
+        self.purposes = self.reasons | final | dict(self._other_purposes(set(final), required))
 
     def awaited(self, wait: Op, order: HappensBefore) -> list[int]:
         """The last step of each stream that the wait covers."""
@@ -85,12 +89,13 @@ class NeededWaits:
             self._adds_nothing[wait.id] = all(known)
         return self._adds_nothing[wait.id]
 
-    def _order_without_the_waits(self) -> IncrementalHappensBefore:
+    def _order_without_the_waits(self, dropped: Container[int] = ()) -> IncrementalHappensBefore:
+        """The steps that are needed so far stay, unless their wait is among the `dropped`."""
         order, changes = self._evidence.order, {}
         for call, awaited in zip(self._calls, self._awaited, strict=True):
             # The edges from other calls come first.
             edges = changes[call] = [*order.edges[call][: len(order.edges[call]) - len(awaited)]]
-            if kept := self.needed_steps.get(op_id_of(call)):
+            if op_id_of(call) not in dropped and (kept := self.needed_steps.get(op_id_of(call))):
                 edges += [Edge(step, "sync") for step in kept if order.reaches(step, call)]
         return IncrementalHappensBefore(order, changes)
 
@@ -134,6 +139,38 @@ class NeededWaits:
             self.adds_nothing(wait),
             -wait.id,
         )
+
+    def _is_final(self, wait: int) -> bool:
+        """Whether it was kept for a thread's end, or for a last download that is not read here."""
+        reason, evidence = self.reasons[wait], self._evidence
+        if reason.purpose != "unseen":
+            return reason.purpose == "end"
+        is_download = evidence.run.ops[op_id_of(reason.earlier)].direction == "device-to-host"
+        return is_download and evidence.work[-1].id < wait
+
+    def _other_purposes(
+        self, final: set[int], required: RequiredOrderings
+    ) -> Iterator[tuple[int, RequiredOrdering]]:
+        """A wait that was kept for the end may also be what a later read or clock relies on."""
+        if not final:
+            return
+        required.drop_ends()
+        laters = [step for step in required.later_steps() if op_id_of(step) > min(final)]
+        if not laters:
+            return
+        order, without = self._evidence.order, self._order_without_the_waits(dropped=final)
+        waits = [wait for wait in self.waits if wait.id in final]
+        for later in laters:
+            for unmet in required.unmet(later, without):
+                bridges = (
+                    (wait, step)
+                    for wait in waits
+                    for step in self.needed_steps[wait.id]
+                    if order.reaches(unmet.earlier, step) and order.reaches(call_step(wait), later)
+                )
+                for wait, step in itertools.islice(bridges, 1):
+                    without.join(step, call_step(wait))
+                    yield wait.id, unmet
 
     def _keep_waits_beside_clocks(self) -> None:
         """A wait just before a clock is good practice, even where it finds nothing to do."""

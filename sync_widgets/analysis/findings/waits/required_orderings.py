@@ -23,7 +23,7 @@ from sync_widgets.analysis.happens_before.vector_clocks import (
 )
 from sync_widgets.trace.records import QUERIES, Op
 
-Purpose = Literal["data", "unchecked", "clock", "query", "end", "unseen"]
+Purpose = Literal["data", "unordered", "unchecked", "clock", "query", "end", "unseen"]
 
 
 class RequiredOrdering(NamedTuple):
@@ -47,7 +47,14 @@ class RequiredOrderings:
         self._reasons: list[tuple[Purpose, str | None]] = []
         self._add_data()
         self._add_unchecked_work()
+        ends = list(evidence.last_calls.values())
+        self._before_ends = ends, self._earlier[ends], self._why[ends]
         self._add_clocks_and_ends(keeps_ends)
+
+    def drop_ends(self) -> None:
+        """Leaves only what the captured code itself relies on."""
+        ends, self._earlier[ends], self._why[ends] = self._before_ends
+        self._add_clocks_and_ends(keeps_ends=False)
 
     def later_steps(self) -> list[int]:
         steps: list[int] = np.flatnonzero((self._earlier >= 0).any(axis=1)).tolist()
@@ -66,6 +73,8 @@ class RequiredOrderings:
         conflicts, uses = self._evidence.conflicts, self._evidence.conflicts.uses
         names = [None, *(name or None for name in uses.field("name"))]
         self._reasons += [("data", name) for name in dict.fromkeys(names)]
+        unordered = len(self._reasons)  # the offset to the same name's other reason
+        self._reasons += [("unordered", name) for name in dict.fromkeys(names)]
         name_of = numbered(names)[1:]
         for pairs in conflicts.batches():
             known = self._order.last_known(uses.component[pairs.first], uses.step[pairs.second])
@@ -77,7 +86,8 @@ class RequiredOrderings:
             first, second = pairs.only(places)
             cells = uses.step[second] * self._earlier.shape[1] + uses.component[first]
             self._earlier.put(cells, earlier[places])
-            self._why.put(cells, np.where(name_of[second], name_of[second], name_of[first]))
+            why = np.where(name_of[second], name_of[second], name_of[first])
+            self._why.put(cells, why + unordered * (earlier[places] < uses.step[first]))
 
     def _add_unchecked_work(self) -> None:
         """What cannot be checked is taken to use everything."""

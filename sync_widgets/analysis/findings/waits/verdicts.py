@@ -6,14 +6,16 @@ from typing import Literal, NamedTuple
 from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.waits.needed_waits import NeededWaits, needed_waits
-from sync_widgets.analysis.findings.waits.required_orderings import RequiredOrdering
+from sync_widgets.analysis.findings.waits.required_orderings import Purpose, RequiredOrdering
 from sync_widgets.analysis.findings.wording import line, named
 from sync_widgets.analysis.happens_before.steps import (
     op_id_of,
 )
 from sync_widgets.trace.records import SYNCS, Op
 
-Label = Literal["needed", "needless", "too wide", "hidden", "not async", "built in", "not judged"]
+Label = Literal[
+    "needed", "final", "needless", "too wide", "hidden", "not async", "built in", "not judged"
+]
 
 
 class Verdict(NamedTuple):
@@ -21,11 +23,14 @@ class Verdict(NamedTuple):
     reason: str
 
 
+_LABELS: dict[Purpose, Label] = {"end": "final", "unordered": "not judged"}
 _PURPOSES = {
+    "unordered": "In spite of it, nothing orders {user} after an earlier use of {array}.",
     "data": "It lets {work} finish before {user} uses {array}.",
     "unchecked": "It lets {work} finish before {user}, and one of them cannot be checked.",
     "query": "The answer to {user} depends on it.",
-    "end": "Without it, {work} could outlive the captured code.",
+    "end": "Nothing in the capture is seen to rely on it, but the code that follows may: without "
+    "it, {work} could still be running there.",
     "unseen": "The result of {work} may be used in a way that the trace does not show.",
 }
 
@@ -59,15 +64,13 @@ def _plain(op: Op, evidence: Evidence, needed: NeededWaits | None) -> Verdict:
     if op.kind not in SYNCS or op.intent != "wait" or needed is None:
         what = "copy that was asked for" if op.intent == "copy" else "library's own call"
         return Verdict("built in", f"It is part of the {what}.")
-    if ordering := needed.reasons.get(op.id):
-        return Verdict("needed", _purpose(op, ordering, evidence))
+    if ordering := needed.purposes.get(op.id):
+        return Verdict(_LABELS.get(ordering.purpose, "needed"), _purpose(op, ordering, evidence))
     if not needed.awaited(op, evidence.order):
         return Verdict("not judged", "No work that this capture saw is certain to be ahead of it.")
     if needed.adds_nothing(op):
         return Verdict("needless", "The work had already been waited for, so it cost little.")
-    return Verdict(
-        "needless", "This call protects nothing, but its line is needed in other rounds."
-    )
+    return Verdict("needless", "This call protects nothing, but its line is kept for other rounds.")
 
 
 def _purpose(wait: Op, ordering: RequiredOrdering, evidence: Evidence) -> str:
