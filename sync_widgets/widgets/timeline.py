@@ -100,26 +100,34 @@ class Timeline(WidgetWithStill):
         return zip(reviews, self._view["panels"], strict=True)
 
     def _handle_message(self, _widget: Any, message: Any, _buffers: Any) -> None:
-        if message["revision"] != self._revision:
-            return  # the second of two quick clicks, on a picture that the first has replaced
-        what_if, subject = self._panels[message["panel"]]
+        """Every request gets an answer, which is how the front end knows that Python is there."""
+        problem = "Python failed at this. JupyterLab's log console has the error."
         try:
-            match message["action"]:
-                case "details":  # in a container, the widget is never told that it is displayed
-                    self._send_deferred()
-                case "edit":
-                    offers = Offers(what_if, subject.review.evidence.run.ops[message["op"]])
-                    offers.apply(message["offer"], message["wholeLine"])
-                case "go-wrong":
-                    what_if.show_going_wrong(subject.review.findings[message["finding"]])
-                case "undo":
-                    what_if.undo()
-                case "reset":
-                    what_if.reset()
-                case "close":
-                    what_if._hide_going_wrong()
+            # Of two quick clicks, the second may be on a picture that the first has replaced.
+            if message.get("revision") == self._revision:
+                self._carry_out(message)
+            problem = ""
         except EditError as error:
-            self.send({"problem": str(error)})
+            problem = str(error)
+        finally:
+            self.send({"ticket": message.get("ticket"), "problem": problem})
+
+    def _carry_out(self, message: Any) -> None:
+        what_if, subject = self._panels[message["panel"]]
+        match message["action"]:
+            case "details":  # in a container, the widget is never told that it is displayed
+                self._send_deferred()
+            case "edit":
+                offers = Offers(what_if, subject.review.evidence.run.ops[message["op"]])
+                offers.apply(message["offer"], message["wholeLine"])
+            case "go-wrong":
+                what_if.show_going_wrong(subject.review.findings[message["finding"]])
+            case "undo":
+                what_if.undo()
+            case "reset":
+                what_if.reset()
+            case "close":
+                what_if._hide_going_wrong()
 
     def _locate(self, op: Op | None) -> list[int]:
         if op is None:
@@ -162,23 +170,6 @@ class Timeline(WidgetWithStill):
             summary = summary_text(review.evidence.run, view["summary"], view["overhead"])
             forms.append(f"<Timeline: {with_findings(summary, review, self._gives_fixes)}>")
         return "\n".join(forms)
-
-
-class TimelineOfOne(Timeline):
-    """Shows one trace after another, on a time scale that stays put."""
-
-    def __init__(self, trace: Trace, title: str, end: int) -> None:
-        self._end = end
-        super().__init__(trace, titles=[title])
-
-    def show(self, trace: Trace, title: str) -> None:
-        self._what_ifs, self._titles = (WhatIf(trace),), [title]
-        self._what_ifs[0]._listeners.append(self._redraw)
-        self._redraw()
-
-    def _fresh_view(self) -> View:
-        view = super()._fresh_view()
-        return view | {"end": max(view["end"], self._end)}
 
 
 class TimelineWithoutFixes(Timeline):

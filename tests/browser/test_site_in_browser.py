@@ -142,10 +142,10 @@ def test_the_sliders_choose_among_the_recordings(open_page):
     _, trace = recorded("pipeline", call="chunks=8, streams=2")
     with open_page("04_async_copies.html") as page:
         page.evaluate(UNFOLD)
-        page.locator(".sliders").get_by_label("chunks").fill("3")
-        page.locator(".sliders").get_by_label("streams").fill("1")
-        expect(page.locator(".sliders b")).to_have_text(["8", "2"])
-        timeline = page.locator(".sliders + div")
+        page.locator(".sw-sliders").get_by_label("chunks").fill("3")
+        page.locator(".sw-sliders").get_by_label("streams").fill("1")
+        expect(page.locator(".sw-sliders b")).to_have_text(["8", "2"])
+        timeline = page.locator(".sw-sliders + div")
         expect(timeline.locator(".sw-title")).to_have_text(trace.title)
         expect(timeline.locator(".sw-summary b").first).to_have_text(duration_text(trace._run.end))
 

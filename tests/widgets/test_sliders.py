@@ -19,20 +19,24 @@ def test_each_combination_runs_once_and_all_share_one_time_scale():
     )
     assert list(sliders.traces) == [(8, 4), (8, 1), (1, 4), (1, 1)]
     timeline, ends = sliders._timeline, [trace._run.end for trace in sliders.traces.values()]
-    for slider, title in zip(sliders._sliders, ("1, streams: 4", "1, streams: 1"), strict=True):
+    for choice, title in {2: "1, streams: 4", 3: "1, streams: 1"}.items():
         assert timeline._view["end"] == max(ends) > min(ends)
         timeline.selection = timeline.what_ifs[0]._trace.ops[0]
-        slider.value = 1
+        timeline._choice = choice
         assert [panel["title"] for panel in timeline._view["panels"]] == [f"chunks: {title}"]
         assert timeline.selection is None
     assert len(calls) == 4
 
 
-def test_what_if_edits_apply_to_the_trace_on_show():
+def test_what_if_edits_stay_with_their_trace():
     sliders = sw.Sliders(pipeline, chunks=[1, 2], streams=[1])
-    sliders._sliders[0].value = 2
-    sliders._timeline.what_ifs[0].move(sliders.traces[2, 1].ops[3:6])
-    assert [panel["role"] for panel in sliders._timeline._view["panels"]] == ["given", "edited"]
+    timeline = sliders._timeline
+    timeline._choice = 1
+    timeline.what_ifs[0].move(sliders.traces[2, 1].ops[3:6])
+    for choice, roles in ((1, ["given", "edited"]), (0, ["given"]), (1, ["given", "edited"])):
+        timeline._choice = choice
+        assert [panel["role"] for panel in timeline._view["panels"]] == roles
+        assert ("(chunks=2, streams=1)" in timeline._kept_edits) == (choice == 0)
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,11 @@ from sync_widgets.view.view_model import Subject
 from sync_widgets.widgets import base
 from sync_widgets.widgets.field import Field
 from sync_widgets.widgets.question_widget import QuestionWidget
-from sync_widgets.widgets.sliders import Sliders
+from sync_widgets.widgets.sliders import TimelineWithSliders
 from sync_widgets.widgets.timeline import Timeline
 
 SAVED_WIDGET = "application/vnd.sync-widgets.saved+json"
-Widget = Timeline | Sliders | Field | QuestionWidget
+Widget = Timeline | Field | QuestionWidget
 
 
 def save_widgets() -> None:
@@ -22,11 +22,11 @@ def save_widgets() -> None:
 
 def _saved(widget: Widget) -> View:
     match widget:
+        case TimelineWithSliders():
+            return _saved_sliders(widget)
         case Timeline():
             shown = [(what_if._trace, subject) for what_if, subject in widget._panels]
             return {"kind": "timeline", "scenes": timeline_scenes(shown, widget._gives_fixes)}
-        case Sliders():
-            return _saved_sliders(widget)
         case Field():
             return _one_scene("field", _view=widget._view, sweep=widget.sweep)
     return _one_scene("question", _view=widget._view, _guess=None)
@@ -36,12 +36,12 @@ def _one_scene(kind: str, **state: object) -> View:
     return {"kind": kind, "scenes": [{"state": state, "leads_to": {}}]}
 
 
-def _saved_sliders(widget: Sliders) -> View:
+def _saved_sliders(widget: TimelineWithSliders) -> View:
     scenes: list[View] = []
     openings = []
-    for trace, title in map(widget._titled, widget.traces):
+    for what_if, title in widget._titled:
+        trace = what_if._trace
         openings.append(len(scenes))
         shown = [(trace, Subject(review_of(trace), title))]
-        scenes += timeline_scenes(shown, end=widget._timeline._end, first=len(scenes))
-    sliders = [(each.description, [label for label, _ in each.options]) for each in widget._sliders]
-    return {"kind": "timeline", "scenes": scenes, "sliders": sliders, "openings": openings}
+        scenes += timeline_scenes(shown, end=widget._end, first=len(scenes))
+    return {"kind": "timeline", "scenes": scenes, "sliders": widget._sliders, "openings": openings}

@@ -2,6 +2,7 @@
 
 /** @import {FieldView, Model, Scale} from "./types.js" */
 import { button, element, watchAppearance, widgetRoot } from "./dom.js";
+import { ignoreSecondClicks } from "./double_clicks.js";
 
 const PLAY_MS = 120;
 
@@ -71,6 +72,7 @@ export function renderField({ model, el }) {
       if (model.get("sweep") === last) pause();
     }, PLAY_MS);
   });
+  play.classList.add("sw-once");
   const stepTo = (/** @type {number} */ sweep) => {
     pause();
     goTo(sweep);
@@ -99,6 +101,7 @@ export function renderField({ model, el }) {
     element("div", "sw-maps", a, arrow, b, element("div", ""), solution, errors),
     element("div", "sw-toolbar", ...controls),
   );
+  ignoreSecondClicks(root);
   el.append(root);
   const stopWatching = watchAppearance(root, view.themes, draw);
   model.on("change:sweep", draw);

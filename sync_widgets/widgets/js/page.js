@@ -5,7 +5,7 @@ import { element } from "./dom.js";
 import { renderField } from "./field.js";
 import { renderQuestion } from "./question.js";
 import { SavedModel } from "./saved_model.js";
-import { sliderRow } from "./saved_sliders.js";
+import { sliderRow } from "./sliders.js";
 import { renderTimeline } from "./timeline_widget.js";
 
 /** @type {Record<string, typeof renderTimeline>} */
@@ -29,7 +29,7 @@ function mountSaved(script) {
   const { kind, scenes, sliders, openings = [] } = parseSaved(script.text);
   const model = new SavedModel(scenes);
   const el = element("div", "");
-  const controls = sliders ? sliderRow(sliders, (choice) => model.goTo(openings[choice])) : "";
+  const controls = sliders ? sliderRow(sliders, (choice) => model.goTo(openings[choice])).root : "";
   script.replaceWith(controls, el);
   RENDERERS[kind]({ model, el });
   return model;

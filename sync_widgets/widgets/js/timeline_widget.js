@@ -1,23 +1,26 @@
 // The anywidget entry point of sw.Timeline. It rebuilds the timeline after each what-if edit.
 
 /** @import {Model} from "./types.js" */
-import { watchAppearance } from "./dom.js";
+import { element, watchAppearance } from "./dom.js";
+import { ignoreSecondClicks } from "./double_clicks.js";
+import { changedPanels, keepZoom } from "./kept_zoom.js";
+import { PythonLink } from "./python_link.js";
+import { sliderRow } from "./sliders.js";
 import { Timeline } from "./timeline.js";
 
 /**
  * @param {Model} model
- * @param {HTMLElement} el
+ * @param {HTMLElement} place
  */
-function mount(model, el) {
+function mount(model, place) {
   const timeline = new Timeline(model);
-  const { revision } = timeline.view;
-  if (!timeline.takeDetails()) model.send({ action: "details", panel: 0, revision });
-  el.replaceChildren(timeline.root);
+  const hasDetails = timeline.takeDetails();
+  place.replaceWith(timeline.root);
   const stopWatching = watchAppearance(timeline.root, timeline.view.themes, (theme) => {
     timeline.setTheme(theme);
   });
   timeline.followModel();
-  return { timeline, stopWatching };
+  return { timeline, stopWatching, hasDetails };
 }
 
 /**
@@ -26,36 +29,92 @@ function mount(model, el) {
  * @param {Timeline} previous
  */
 function revealChange(timeline, previous) {
-  const describe = (/** @type {Timeline} */ { view }) =>
-    view.panels.map(({ title, edits, findings }) => `${[title, edits, findings[0]?.message]}`);
-  const known = describe(previous);
-  const changed = describe(timeline).findIndex((panel, index) => panel !== known[index]);
+  const changed = timeline.view.panels.indexOf(changedPanels(timeline, previous)[0]);
   timeline.plot.focus({ preventScroll: true });
   timeline.panels.at(changed)?.root.scrollIntoView({ block: "nearest" });
 }
 
+/**
+ * The model, but with all that needs an answer from Python going through the link.
+ * @param {Model} model
+ * @param {PythonLink} link
+ * @param {() => Timeline} current
+ * @returns {Model}
+ */
+function linked(model, link, current) {
+  return {
+    get: (name) => model.get(name),
+    set: (name, value) => model.set(name, value),
+    on: (event, listener) => model.on(event, listener),
+    off: (event, listener) => model.off(event, listener),
+    send: (request) => link.ask(request),
+    save_changes: () => {
+      model.save_changes();
+      // The offers for a selection come from Python.
+      const { selectedBar, panels } = current();
+      if (selectedBar && panels[selectedBar.panel].isEditable) link.ask();
+    },
+  };
+}
+
+/**
+ * @param {Model} model
+ * @param {PythonLink} link
+ */
+function liveSliders(model, link) {
+  const { root, show } = sliderRow(model.get("_sliders"), (choice) => {
+    model.set("_choice", choice);
+    model.save_changes();
+    link.ask();
+  });
+  const note = element("span", "sw-kept-edits");
+  note.role = "status";
+  root.append(note);
+  const follow = () => {
+    show(model.get("_choice"));
+    note.textContent = model.get("_kept_edits");
+  };
+  follow();
+  return { root, follow };
+}
+
 /** @param {{model: Model, el: HTMLElement}} widget */
 export function renderTimeline({ model, el }) {
-  let mounted = mount(model, el);
-  /** @type {Record<string, (message: {problem: string}) => void>} */
+  const link = new PythonLink(model, (problem) => mounted.timeline.showProblem(problem));
+  const sliders = model.get("_sliders") ? liveSliders(model, link) : null;
+  const place = element("div", "");
+  el.replaceChildren(sliders?.root ?? "", place);
+  ignoreSecondClicks(el);
+  /** @type {Model} */
+  const asked = model.canAnswer ? model : linked(model, link, () => mounted.timeline);
+  let mounted = mount(asked, place);
+  const askForDetails = () => {
+    const { revision } = mounted.timeline.view;
+    if (!mounted.hasDetails) asked.send({ action: "details", panel: 0, revision });
+  };
+  askForDetails();
+  /** @type {Record<string, (message: any) => void>} */
   const listeners = {
     "change:_selected": () => mounted.timeline.followModel(),
     "change:_details": () => mounted.timeline.takeDetails(),
     "change:_offered": () => mounted.timeline.showOffers(),
-    "msg:custom": ({ problem }) => mounted.timeline.showProblem(problem),
+    "change:_choice": () => sliders?.follow(),
+    "change:_kept_edits": () => sliders?.follow(),
+    "msg:custom": (answer) => link.hear(answer),
     "change:_view": () => {
       const { timeline: previous, stopWatching } = mounted;
       stopWatching();
-      mounted = mount(model, el);
+      mounted = mount(asked, previous.root);
+      askForDetails();
       const { timeline } = mounted;
-      const { from, span, end } = previous.scale;
-      if (span < end) timeline.scale.show(from, span);
+      keepZoom(timeline, previous);
       timeline.draw();
       if (previous.hasAsked) revealChange(timeline, previous);
     },
   };
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
   return () => {
+    link.forget();
     mounted.stopWatching();
     for (const [event, listener] of Object.entries(listeners)) model.off(event, listener);
   };

@@ -21,7 +21,8 @@ const CONTROLS = {
  * @param {Ask["send"]} send
  */
 export function offerRows({ offers, line, note }, send) {
-  if (!offers.length) return note ? [element("div", "sw-muted", note)] : [];
+  const told = note ? [element("span", "sw-muted", ...prose(note))] : [];
+  if (!offers.length) return told;
   const wholeLine = element("input", "");
   wholeLine.type = "checkbox";
   const scope = line ? element("label", "sw-scope", wholeLine, `Apply to ${line}`) : "";
@@ -34,7 +35,7 @@ export function offerRows({ offers, line, note }, send) {
     if (!rows.has(row)) rows.set(row, element("span", "sw-offer", row));
     rows.get(row)?.append(control);
   });
-  return [element("b", "", "What if?"), scope, ...rows.values()];
+  return [element("b", "", "What if?"), ...told, scope, ...rows.values()];
 }
 
 /**
