@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from sync_widgets.analysis.findings.finding import is_between_operations
 from sync_widgets.api.trace import Trace
 from sync_widgets.api.what_if import WhatIf
+from sync_widgets.view.breakdown.panel import PanelBreakdowns
 from sync_widgets.view.columns import View
 from sync_widgets.view.details import details_view
 from sync_widgets.view.view_model import Subject, timeline_view
@@ -30,7 +31,9 @@ def timeline_scenes(
         for number, (panel, finding, _) in enumerate(races, first + 1):
             place = panel + (added is not None and panel >= added)
             leads_to[f"go-wrong {place} {finding}"] = number
-        return {"state": _state(panels, gives_fixes, end), "leads_to": leads_to}
+        view = timeline_view(panels, gives_fixes)
+        breakdowns = dict(_breakdowns(panels, view))
+        return {"state": _state(panels, view, end), "leads_to": leads_to, "breakdowns": breakdowns}
 
     return [
         scene(subjects, None),
@@ -51,8 +54,18 @@ def _races_going_wrong(shown: Sequence[Shown]) -> Iterator[tuple[int, int, Subje
             yield panel, number, going_wrong
 
 
-def _state(subjects: list[Subject], gives_fixes: bool, end: int) -> View:
-    view = timeline_view(subjects, gives_fixes)
+def _breakdowns(subjects: list[Subject], view: View) -> Iterator[tuple[str, View]]:
+    """By the key that the page makes of a request."""
+    for index, (subject, panel) in enumerate(zip(subjects, view["panels"], strict=True)):
+        if subject.role != "going-wrong":
+            breakdowns = PanelBreakdowns(subject.review.evidence.run, panel)
+            for scope in breakdowns.saved_scopes():
+                limits = ",".join("" if limit is None else str(limit) for limit in scope)
+                answer = {"revision": 0, "panel": index, "breakdown": breakdowns.view(scope)}
+                yield f"{index} {limits}", _as_text(answer)
+
+
+def _state(subjects: list[Subject], view: View, end: int) -> View:
     drawn = zip(subjects, view["panels"], strict=True)
     details = [details_view(subject.review, panel) for subject, panel in drawn]
     return {

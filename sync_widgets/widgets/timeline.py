@@ -12,6 +12,7 @@ from sync_widgets.api.what_if_offers import Offers
 from sync_widgets.common.errors import EditError
 from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.trace.records import Op
+from sync_widgets.view.breakdown.panel import PanelBreakdowns
 from sync_widgets.view.columns import View
 from sync_widgets.view.details import details_view
 from sync_widgets.view.summary_text import summary_text, with_findings
@@ -40,6 +41,7 @@ class Timeline(WidgetWithStill):
     _esm = bundle("timeline_widget.js")
     _view = traitlets.Dict().tag(sync=True, to_json=packed)
     _details = traitlets.Dict().tag(sync=True, to_json=packed)
+    _breakdown = traitlets.Dict().tag(sync=True, to_json=packed)  # the last that was asked for
     _selected = traitlets.List(traitlets.Int()).tag(sync=True)  # [panel, op], or empty
     _offered = traitlets.Dict().tag(sync=True)  # the edits for the selection
     selection = traitlets.Instance(Op, allow_none=True)
@@ -81,6 +83,7 @@ class Timeline(WidgetWithStill):
             _Panel(w, each) for w, title in pairs for each in subjects_of(w, title)
         )
         self._revision += 1
+        self._breakdowns: dict[int, PanelBreakdowns] = {}
         view = timeline_view([panel.subject for panel in self._panels], self._gives_fixes)
         return view | {"revision": self._revision}
 
@@ -94,6 +97,15 @@ class Timeline(WidgetWithStill):
         if self._details.get("revision") != self._revision:
             panels = [details_view(review, view) for review, view in self._drawn()]
             self._details = {"revision": self._revision, "panels": panels}
+
+    @without_full_collections()
+    def _send_breakdown(self, panel: int, scope: Sequence[Any]) -> None:
+        if panel not in self._breakdowns:
+            run = self._panels[panel].subject.review.evidence.run
+            self._breakdowns[panel] = PanelBreakdowns(run, self._view["panels"][panel])
+        # The same answer again has to be a change too.
+        place = {"revision": self._revision, "panel": panel, "n": self._breakdown.get("n", 0) + 1}
+        self._breakdown = place | {"breakdown": self._breakdowns[panel].view(scope)}
 
     def _drawn(self) -> Iterator[tuple[Review, View]]:
         reviews = (panel.subject.review for panel in self._panels)
@@ -117,6 +129,8 @@ class Timeline(WidgetWithStill):
         match message["action"]:
             case "details":  # in a container, the widget is never told that it is displayed
                 self._send_deferred()
+            case "breakdown":
+                self._send_breakdown(message["panel"], message["scope"])
             case "edit":
                 offers = Offers(what_if, subject.review.evidence.run.ops[message["op"]])
                 offers.apply(message["offer"], message["wholeLine"])

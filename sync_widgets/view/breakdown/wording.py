@@ -12,7 +12,6 @@ from sync_widgets.analysis.observed.breakdown.segments import (
     Kind,
     Range,
     Segment,
-    busy_kind,
     totals,
 )
 from sync_widgets.common.formatting import counted, duration_text
@@ -59,7 +58,6 @@ _BECAUSE: dict[Kind, str] = {
 class Row(NamedTuple):
     duration: int
     text: str  # `backticks` mark code
-    kind: Kind
     op: Op | None = None  # the one to select for it
     focus: Range | None = None
 
@@ -143,6 +141,8 @@ def notes(spent: TimeSpent) -> Iterator[str]:
             "Queued work that does not start on an idle GPU may be behind work that the trace "
             "lacks, such as another process's."
         )
+    if (ns := _overhead_on_the_path(spent)) >= _NOTABLE_SHARE * spent.duration:
+        yield f"About {duration_text(ns)} of the host's own code was the capture's work."
     if spent.guessed_work:
         yield (
             f"The label includes {counted(spent.guessed_work, 'GPU operation')} that another "
@@ -159,14 +159,25 @@ def notes(spent: TimeSpent) -> Iterator[str]:
         yield f"These times are {run.provenance.origin}, and not measured."
 
 
+def _overhead_on_the_path(spent: TimeSpent) -> int:
+    """A call knows how much of the time before it was the capture's."""
+    if spent.run.provenance.origin not in ("live", "recorded"):
+        return 0
+    return sum(
+        min(end - start, op.overhead or 0)
+        for start, end, kind, op, _ in spent.path
+        if kind == "host-code" and op and end == op.call_start
+    )
+
+
 def _gpu_rows(spent: TimeSpent) -> Iterator[Row]:
-    """A reason leads to its longest stall."""
-    longest = {stall.kind: stall for stall in reversed(spent.stalls)}
+    """Each kind leads to its longest stretch."""
+    longest = {each.kind: each for each in (*spent.longest_busy, *reversed(spent.stalls))}
     for kind, ns in (*spent.busy.items(), *spent.idle.items()):
         is_outside = kind == "other-work" and spent.occurrences
-        text, stall = _OUTSIDE_THE_LABEL if is_outside else _ON_THE_GPU[kind], longest.get(kind)
+        text, most = _OUTSIDE_THE_LABEL if is_outside else _ON_THE_GPU[kind], longest.get(kind)
         if ns:
-            yield Row(ns, text, kind, stall.op, stall[:2]) if stall else Row(ns, text, kind)
+            yield Row(ns, text, most.op, most[:2]) if most else Row(ns, text)
 
 
 def _path_rows(path: Sequence[Segment]) -> Iterator[Row]:
@@ -184,7 +195,7 @@ def _path_rows(path: Sequence[Segment]) -> Iterator[Row]:
         for name, part in by_name[kind].most_common(1):
             much = "all" if part == ns else duration_text(part)
             text += f", {much} in {_code(name)}"
-        yield Row(ns, text, kind, longest[kind].op, longest[kind][:2])
+        yield Row(ns, text, longest[kind].op, longest[kind][:2])
 
 
 def _stall_row(stall: Segment, spent: TimeSpent) -> Row:
@@ -196,7 +207,7 @@ def _stall_row(stall: Segment, spent: TimeSpent) -> Row:
     innermost = min(labels, key=lambda op: op.call_end - op.call_start, default=None)
     if innermost and innermost.name != spent.scope.label and stall.kind.startswith("host"):
         text += f", in {_code(innermost.name)}"
-    return Row(stall.duration, text, stall.kind, stall.op, stall[:2])
+    return Row(stall.duration, text, stall.op, stall[:2])
 
 
 def _stall_reason(stall: Segment) -> str:
@@ -217,7 +228,8 @@ def _stall_reason(stall: Segment) -> str:
 
 def _named(op: Op) -> str:
     """An imported trace often has no line to give."""
-    place = f" ({line(op)})" if op.source and op.source.file != op.name else ""
+    adds_place = op.source and op.source.file not in (op.name, op.api)
+    place = f" ({line(op)})" if adds_place else ""
     return f"{'kernel ' * (op.kind == 'kernel')}{_code(op.name)}{place}"
 
 
@@ -226,7 +238,7 @@ def _kernel_row(kernel: KernelTime) -> Row:
     text = _code(op.name)
     if kernel.launches > 1:
         text += f", {kernel.launches} launches of up to {duration_text(op.end - op.start)}"
-    return Row(kernel.duration, text, busy_kind(op), op, (op.start, op.end))
+    return Row(kernel.duration, text, op, (op.start, op.end))
 
 
 def _code(name: str) -> str:

@@ -20,6 +20,7 @@ const ROW_MARGIN = 14;
  * @property {(finding: number) => void} choose
  * @property {() => void} redraw
  * @property {Ask} ask
+ * @property {import("./breakdown.js").BreakdownPart} breakdown
  * @property {string[]} leadingFigures
  * @property {boolean} isFirst
  */
@@ -29,8 +30,9 @@ export class PanelView {
    * @param {Panel} panel
    * @param {Setting} setting
    */
-  constructor(panel, { choose, redraw, ask, leadingFigures, isFirst }) {
+  constructor(panel, { choose, redraw, ask, breakdown, leadingFigures, isFirst }) {
     this.panel = panel;
+    this.breakdown = breakdown;
     /** The panel without its idle lanes, for as long as they are folded. */
     this.shown = panel;
     this.emphasis = NO_EMPHASIS;
@@ -60,6 +62,7 @@ export class PanelView {
       this.stage,
       isFirst && panel.rows.length ? invitation : "",
       this.findings.root,
+      breakdown.root,
     );
   }
 
@@ -115,6 +118,7 @@ export class PanelView {
     );
     this.chooser ??= styleChooser(theme, emphasis);
     drawPanel({ context, scale, theme, ...this.chooser }, { ...shown, rows }, emphasis, measured);
+    this.breakdown.draw({ context, scale, theme }, shown.height);
     const pen = { context: freshContext(this.axis, scale.width, AXIS_HEIGHT), scale, theme };
     if (shown.timed) drawAxis(pen, measured, shown.idle ? scale.gutter - 24 : 0);
     else drawUntimedAxis(pen);

@@ -7,6 +7,11 @@ function keyOf({ action, panel, finding }) {
   return `${action} ${panel} ${finding ?? ""}`.trim();
 }
 
+/** @param {Request} request */
+function breakdownKeyOf({ panel, scope }) {
+  return `${panel} ${scope}`;
+}
+
 /** @implements {Model} */
 export class SavedModel {
   /** @param {Scene[]} scenes */
@@ -39,12 +44,14 @@ export class SavedModel {
 
   /** @param {Request} request */
   canAnswer(request) {
+    if (request.scope) return breakdownKeyOf(request) in this.scene.breakdowns;
     return keyOf(request) in this.scene.leads_to;
   }
 
   /** @param {Request} request */
   send(request) {
-    this.goTo(this.scene.leads_to[keyOf(request)]);
+    if (request.scope) this.set("_breakdown", this.scene.breakdowns[breakdownKeyOf(request)]);
+    else this.goTo(this.scene.leads_to[keyOf(request)]);
   }
 
   /** @type {Model["on"]} */

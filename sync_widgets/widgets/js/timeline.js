@@ -2,6 +2,7 @@
 
 /** @import {BarRef, Model, Theme, TimelineDetails, TimelineView} from "./types.js" */
 import { barRefOf, descriptionOf } from "./bar_lookup.js";
+import { BreakdownPart } from "./breakdown.js";
 import { DetailsPane } from "./details_pane.js";
 import { element, widgetRoot } from "./dom.js";
 import { listenToKeys } from "./key_input.js";
@@ -41,6 +42,7 @@ export class Timeline {
         choose: (finding) => this.toggle(index, finding),
         redraw: () => this.followFold(),
         ask: this.asker(index),
+        breakdown: new BreakdownPart(this, index),
         leadingFigures: this.view.leadingFigures,
         isFirst: index === 0,
       });
@@ -97,6 +99,19 @@ export class Timeline {
     return true;
   }
 
+  /** @param {Timeline} [previous] Those that were open in it stay open. */
+  startBreakdowns(previous) {
+    this.panels.forEach(({ breakdown }, index) => {
+      if (previous?.panels[index]?.breakdown.root.open) breakdown.root.open = true;
+      breakdown.start();
+    });
+  }
+
+  takeBreakdown() {
+    const { revision, panel, breakdown } = unpacked(this.model.get("_breakdown"));
+    if (revision === this.view.revision) this.panels[panel].breakdown.take(breakdown);
+  }
+
   showOffers() {
     const offered = this.model.get("_offered");
     const ref = this.selectedBar;
@@ -130,6 +145,7 @@ export class Timeline {
         this.root.style.setProperty(`--sw-${tone}-${part}`, colour);
       }
     }
+    this.root.style.setProperty("--sw-critical", theme.styles.critical.edge);
     this.legend.setTheme(theme);
     this.details.setTheme(theme);
     for (const panel of this.panels) panel.chooser = null;

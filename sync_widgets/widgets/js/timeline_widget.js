@@ -97,6 +97,7 @@ export function renderTimeline({ model, el }) {
   const listeners = {
     "change:_selected": () => mounted.timeline.followModel(),
     "change:_details": () => mounted.timeline.takeDetails(),
+    "change:_breakdown": () => mounted.timeline.takeBreakdown(),
     "change:_offered": () => mounted.timeline.showOffers(),
     "change:_choice": () => sliders?.follow(),
     "change:_kept_edits": () => sliders?.follow(),
@@ -109,10 +110,12 @@ export function renderTimeline({ model, el }) {
       const { timeline } = mounted;
       keepZoom(timeline, previous);
       timeline.draw();
+      timeline.startBreakdowns(previous);
       if (previous.hasAsked) revealChange(timeline, previous);
     },
   };
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  mounted.timeline.startBreakdowns();
   return () => {
     link.forget();
     mounted.stopWatching();

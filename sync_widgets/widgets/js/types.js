@@ -113,9 +113,11 @@
  * @typedef {{question: string, options: [option: string, why: string][], answer: string | number,
  *   shown: string, unit: string, within: number, explanation: string, themes: Themes}} QuestionView
  *
- * @typedef {{action: string, panel: number, revision: number, finding?: number}} Request
+ * @typedef {{action: string, panel: number, revision: number, finding?: number,
+ *   scope?: import("./breakdown_types.js").Scope}} Request
  * @typedef {[name: string, labels: string[]][]} Sliders
- * @typedef {{state: Record<string, unknown>, leads_to: Record<string, number>}} Scene
+ * @typedef {{state: Record<string, unknown>, leads_to: Record<string, number>,
+ *   breakdowns: Record<string, unknown>}} Scene
  * @typedef {{kind: string, scenes: Scene[], sliders?: Sliders,
  *   openings?: number[]}} Saved What course/site/saved_widgets.py keeps of a widget.
  *

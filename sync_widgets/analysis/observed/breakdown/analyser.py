@@ -37,6 +37,7 @@ class TimeSpent:
     idle: dict[Idle, int] = field(default_factory=lambda: dict.fromkeys(IDLE, 0))
     path: list[Segment] = field(default_factory=list)
     stalls: list[Segment] = field(default_factory=list)
+    longest_busy: list[Segment] = field(default_factory=list)  # of each kind
     kernels: list[KernelTime] = field(default_factory=list)
     gpus: tuple[int, ...] = ()
     occurrences: int = 0
@@ -78,14 +79,25 @@ class Analyser:
         ranges = merged(segment[:2] for segment in path)
         spans_of_work = (Segment(op.start, op.end, busy_kind(op), op) for op in _on(scope, work))
         running = list(clipped(spans_of_work, ranges))
-        busy = gpu_time.busy_time(running)
+        exposed = gpu_time.exposed(running, window[1])
+        busy = {kind: length(merged(each[:2] for each in exposed[kind])) for kind in BUSY}
         stalls, idle = gpu_time.stalls_in(self._gaps_on(scope), ranges)
         # What is left is the time in which the GPU ran only work from outside the label.
         idle["other-work"] += length(ranges) - sum(busy.values()) - idle.total()
-        kernels = gpu_time.kernel_times(running)
-        reasons = {reason: idle[reason] for reason in IDLE}
-        parts = (ranges, busy, reasons, path, stalls, kernels)
-        return TimeSpent(run, scope, *parts, self._gpus, len(found), guessed)
+        return TimeSpent(
+            run,
+            scope,
+            ranges=ranges,
+            busy=busy,
+            idle={reason: idle[reason] for reason in IDLE},
+            path=path,
+            stalls=stalls,
+            longest_busy=[max(of, key=lambda each: each.duration) for of in exposed.values() if of],
+            kernels=gpu_time.kernel_times(running),
+            gpus=self._gpus,
+            occurrences=len(found),
+            guessed_work=guessed,
+        )
 
     def _path_through(self, spans: list[tuple[int, Moment]]) -> list[Segment]:
         """Occurrences that overlap share one path, to the end of the last."""

@@ -1,6 +1,7 @@
 """What the GPU ran at each time, and for the gaps between, why it had nothing to run."""
 
 import collections
+import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,7 +14,6 @@ from sync_widgets.analysis.observed.breakdown.segments import (
     Range,
     Segment,
     clipped,
-    length,
     merged,
 )
 from sync_widgets.trace.records import Op
@@ -52,13 +52,15 @@ def gaps_between(work: Iterable[Op], end: Moment, finder: PathFinder) -> Iterato
         yield Gap(finder.path_to(end, busy_until), None)
 
 
-def busy_time(running: Sequence[Segment]) -> dict[Busy, int]:
-    """Each kind counts only where none of the kinds before it runs."""
-    by_kind: dict[Busy, int] = {}
-    union: list[Range] = []
+def exposed(running: Sequence[Segment], end: int) -> dict[Busy, list[Segment]]:
+    """By kind, its work while none of the kinds before it runs."""
+    by_kind: dict[Busy, list[Segment]] = {}
+    hidden: list[Range] = []
     for kind in BUSY:
-        union = merged([*union, *(each[:2] for each in running if each.kind == kind)])
-        by_kind[kind] = length(union) - sum(by_kind.values())
+        edges = [0, *itertools.chain.from_iterable(hidden), end]
+        free = merged(zip(edges[::2], edges[1::2], strict=True))
+        by_kind[kind] = list(clipped((each for each in running if each.kind == kind), free))
+        hidden = merged([*hidden, *(each[:2] for each in by_kind[kind])])
     return by_kind
 
 

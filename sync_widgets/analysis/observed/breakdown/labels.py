@@ -2,6 +2,7 @@
 
 import collections
 import difflib
+import string
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from sync_widgets.common.formatting import counted, listed, shortened
 from sync_widgets.trace.records import Op, Run
 
 _MOST_NAMED = 6
+_BEFORE_A_NUMBER = " #:=_-"
 
 
 class Labelled(NamedTuple):
@@ -22,14 +24,15 @@ class Labelled(NamedTuple):
 
 
 def labels_by_name(run: Run) -> dict[str, list[Op]]:
-    """A profiler numbers its steps, so `Step` also stands for `Step#1` and `Step#2`."""
+    """Loops number their labels, so `Step` also stands for `Step#1` and for `Step 2`."""
     named, numbered = collections.defaultdict(list), collections.defaultdict(list)
     for op in run.ops:
         if op.kind == "label":
             named[op.name].append(op)
-            stem, _, number = op.name.rpartition("#")
-            if stem.strip() and number.isdecimal():
-                numbered[stem.strip()].append(op)
+            without_number = op.name.rstrip(string.digits)
+            stem = without_number.rstrip(_BEFORE_A_NUMBER)
+            if stem and stem != without_number != op.name:
+                numbered[stem].append(op)
     return numbered | named
 
 

@@ -140,6 +140,11 @@ def test_kernels_are_added_up_by_name_within_the_range():
     assert trace.breakdown(end=280 * US).kernels[1] == ("k", 2, 120 * US, trace.ops[0])
 
 
+def test_the_captures_own_time_is_not_left_as_the_hosts():
+    (note,) = sketch(work("k", 100, 110, 200, overhead=60 * US)).breakdown().notes
+    assert note == "About 60 µs of the host's own code was the capture's work."
+
+
 def test_traces_with_nothing_to_break_down_say_so():
     assert "It took no time" in repr(sketch().breakdown())
     assert spent(sketch(end=50).breakdown()) == {"host-late": 50}

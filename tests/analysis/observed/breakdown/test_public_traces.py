@@ -48,7 +48,25 @@ def test_a_host_that_is_far_ahead_is_not_blamed():
     assert breakdown.stalls[0].kind == "unexplained"
 
 
-@pytest.mark.parametrize("name", [*OURS, "hta_alexnet", "hta_sampled_rank0"])
+def test_a_long_call_is_the_longest_stall():
+    stall = imported("hta_alexnet").breakdown().stalls[0]
+    assert (stall.kind, stall.op.api) == ("host-waiting", "cudaDeviceGetStreamPriorityRange")
+
+
+def test_a_rocm_sync_leads_to_its_kernels_with_no_guess():
+    breakdown = imported("tracelens_rocm").breakdown()
+    on_the_path = {each.op for each in breakdown.critical_path if each.kind == "compute"}
+    assert (len(on_the_path), breakdown.notes) == (12, ())
+
+
+def test_an_nvtx_range_shows_who_kept_the_gpu_waiting():
+    trace = sw.load(path_of("nsightful_power_iteration", ".sqlite.gz"))
+    whole, io = trace.breakdown(), trace.breakdown("IO")
+    assert_adds_up(io)
+    assert io.idle["host-late"] > 0.75 * whole.idle["host-late"]
+
+
+@pytest.mark.parametrize("name", [*OURS, "hta_alexnet", "hta_sampled_rank0", "hta_torch_compile"])
 def test_every_label_adds_up(name):
     trace = imported(name)
     for label in {None, *(op.name for op in trace.ops if op.kind == "label")}:

@@ -49,6 +49,13 @@ def test_numbered_steps_are_occurrences_of_one_label():
     assert STEPS.breakdown("Step", start=1100 * US, end=2050 * US).duration == 150 * US
 
 
+def test_only_a_number_that_stands_apart_is_an_occurrences():
+    trace = sketch(
+        *(call("label", n, n + 1, name) for n, name in enumerate(["IO 9", "IO_10", "IO2"]))
+    )
+    assert trace.breakdown("IO").duration == 2 * US
+
+
 def test_a_label_inside_itself_counts_once():
     labels = call("label", 0, 100, "f"), call("label", 10, 30, "f")
     breakdown = sketch(*labels, work("k", 50, 60, 200)).breakdown("f")
