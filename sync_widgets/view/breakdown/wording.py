@@ -139,7 +139,7 @@ def notes(spent: TimeSpent) -> Iterator[str]:
     if spent.idle["unexplained"] >= _NOTABLE_SHARE * spent.duration:
         yield (
             "Queued work that does not start on an idle GPU may be behind work that the trace "
-            "lacks, such as another process's."
+            "lacks, such as another process's, or kernels that a kernel launched."
         )
     if (ns := _overhead_on_the_path(spent)) >= _NOTABLE_SHARE * spent.duration:
         yield f"About {duration_text(ns)} of the host's own code was the capture's work."

@@ -34,7 +34,9 @@ export function drawCriticalPath({ context, scale, theme }, { start, end, y, lin
     }
     if (link[at] < KNOWN_LINK) continue;
     const next = x(start[at + 1]);
-    if (next - lastLink < PATH_LINK_SPACING) continue;
+    // Between specks, a sample of the links would show a pattern that is not there.
+    const reach = x(end[at + 1]) - left;
+    if (reach < PATH_LINK_SPACING / 2 || next - lastLink < PATH_LINK_SPACING) continue;
     const links = link[at] === INFERRED_LINK ? inferred : known;
     links.moveTo(Math.max(right, -scale.width), y[at] + PATH_DROP);
     links.lineTo(Math.min(next, 2 * scale.width), y[at + 1] + PATH_DROP);

@@ -76,7 +76,7 @@ class Analyser:
         path = list(clipped(whole_path, [window]))
         if found and scope.has_range and not path:
             raise ValueError("The label does not occur in that range of time.")
-        ranges = merged(segment[:2] for segment in path)
+        ranges = merged(segment[:2] for segment in path) if found else merged([window])
         spans_of_work = (Segment(op.start, op.end, busy_kind(op), op) for op in _on(scope, work))
         running = list(clipped(spans_of_work, ranges))
         exposed = gpu_time.exposed(running, window[1])

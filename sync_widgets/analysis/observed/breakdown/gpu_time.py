@@ -54,13 +54,14 @@ def gaps_between(work: Iterable[Op], end: Moment, finder: PathFinder) -> Iterato
 
 def exposed(running: Sequence[Segment], end: int) -> dict[Busy, list[Segment]]:
     """By kind, its work while none of the kinds before it runs."""
-    by_kind: dict[Busy, list[Segment]] = {}
+    by_kind: dict[Busy, list[Segment]] = {kind: [] for kind in BUSY}
     hidden: list[Range] = []
     for kind in BUSY:
-        edges = [0, *itertools.chain.from_iterable(hidden), end]
-        free = merged(zip(edges[::2], edges[1::2], strict=True))
-        by_kind[kind] = list(clipped((each for each in running if each.kind == kind), free))
-        hidden = merged([*hidden, *(each[:2] for each in by_kind[kind])])
+        if own := [each for each in running if each.kind == kind]:
+            edges = [0, *itertools.chain.from_iterable(merged(hidden)), end]
+            free = merged(zip(edges[::2], edges[1::2], strict=True))
+            by_kind[kind] = list(clipped(own, free))
+            hidden += (each[:2] for each in own)
     return by_kind
 
 

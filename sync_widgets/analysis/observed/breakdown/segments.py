@@ -68,13 +68,16 @@ def length(ranges: Iterable[Range]) -> int:
 
 def clipped(segments: Iterable[Segment], ranges: Sequence[Range]) -> Iterator[Segment]:
     """The parts that lie in the ranges, which are merged."""
+    low, high = ranges[0] if ranges else (0, 0)
     for segment in segments:
-        start, end = segment[:2]
+        start, end = segment[0], segment[1]
+        if low <= start and end <= high:  # as most are, in the range of the one before
+            yield segment
+            continue
         place = bisect.bisect(ranges, start, key=_END)
         while place < len(ranges) and ranges[place][0] < end:
             low, high = ranges[place]
-            is_inside = low <= start and end <= high
-            yield segment if is_inside else Segment(max(start, low), min(end, high), *segment[2:])
+            yield Segment(max(start, low), min(end, high), *segment[2:])
             place += 1
 
 
