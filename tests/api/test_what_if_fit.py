@@ -144,7 +144,7 @@ def test_going_wrong_says_whether_the_run_already_did():
     trace = case_trace("TwoBlockingStreams.broken")
     slow, quick = ops_of(trace, "kernel")
     story = sw.WhatIf(trace).show_going_wrong()
-    assert story.startswith("The captured run already went wrong: kernel `add_one` (line 35) began")
+    assert story.startswith("The measured run already went wrong: kernel `add_one` (line 35) began")
     lucky = retimed(trace, quick, device_start=slow.end + 1, device_end=slow.end + 2)
     assert sw.WhatIf(lucky).show_going_wrong().startswith("Here kernel `relax`")
 

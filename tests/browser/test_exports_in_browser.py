@@ -40,7 +40,8 @@ def test_it_selects_and_zooms_and_offers_no_edit(open_export):
         page.get_by_label("Zoom in").click()
         expect(page.locator(".sw-readout")).to_contain_text("Showing")
         buttons = page.locator(".sw-button").all_text_contents()
-        assert buttons == ["✕", "Show it going wrong", "−", "+", "Fit", "Measure", "Legend"]
+        toolbar = ["−", "+", "Fit", "Measure", "Legend"]
+    assert buttons == ["✕", "Why?", "Show it going wrong", "More", *toolbar]
 
 
 def test_a_race_is_shown_going_wrong_as_the_kernel_would_show_it(open_export):

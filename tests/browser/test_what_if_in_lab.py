@@ -86,6 +86,27 @@ def test_a_busy_kernel_is_waited_for(tab, show):
     assert not [text for text in tab.page.evaluate("told") if GONE in text]
 
 
+def test_a_click_during_a_long_cell_is_carried_out(tab, show):
+    widget = show("recorded('no_event')[1]")
+    code = "import time; time.sleep(5)"
+    tab.page.evaluate(f"void {SESSION}.session.kernel.requestExecute({{code: '{code}'}})")
+    press(widget, "Show it going wrong")
+    expect(widget.locator(".sw-going-wrong")).to_be_visible()
+    expect(widget.locator(".sw-problem")).to_be_hidden()
+
+
+def test_a_restart_ends_the_wait_for_a_busy_kernel(new_tab):
+    new_tab.fill(
+        f"{PREAMBLE}import time\nwhat_if = sw.WhatIf(recorded('no_event')[1])\n"
+        "what_if._listeners.append(lambda: time.sleep(600))\nwhat_if"
+    )
+    output = new_tab.run_cell(0)
+    press(output, "Show it going wrong")
+    expect(output.locator(".sw-problem")).to_contain_text(BUSY)
+    new_tab.page.evaluate(f"{SESSION}.restartKernel()")
+    expect(output.locator(".sw-problem")).to_contain_text(GONE)
+
+
 @pytest.mark.parametrize("delay", [0, 200])
 def test_a_double_click_counts_once(tab, show, delay):
     """With a delay, the picture is redrawn between the two clicks."""

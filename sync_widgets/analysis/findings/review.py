@@ -1,10 +1,11 @@
 """Runs the rules on a Run, and says how much of it they could check."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sync_widgets.analysis.findings import rules
-from sync_widgets.analysis.findings.coverage import coverage_of
+from sync_widgets.analysis.findings.coverage import Coverage, coverage_of
 from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.rule import Finder, Rule
@@ -30,11 +31,15 @@ class Review:
 
     @property
     def coverage(self) -> str:
-        return coverage_of(self.evidence, self.looked_inside_kernels).full
+        return self._coverage.full
 
     @property
     def brief_coverage(self) -> str:
-        return coverage_of(self.evidence, self.looked_inside_kernels).brief
+        return self._coverage.brief
+
+    @functools.cached_property
+    def _coverage(self) -> Coverage:
+        return coverage_of(self.evidence, self.looked_inside_kernels)
 
 
 def review(run: Run) -> Review:

@@ -8,7 +8,7 @@ from sync_widgets.common.formatting import duration_text
 from sync_widgets.trace.records import Op
 
 _MOST_ROUNDS = 200
-_RUNS = {"live": "The captured run", "predicted": "The prediction"}
+_RUNS = {"simulated": "The simulated run", "predicted": "The prediction"}
 
 
 def already_wrong(evidence: Evidence, race: Finding) -> str:
@@ -25,7 +25,7 @@ def already_wrong(evidence: Evidence, race: Finding) -> str:
     if pair is None:
         return ""
     first, second = pair
-    which = _RUNS.get(run.provenance.origin, f"The {run.provenance.origin} run")
+    which = _RUNS.get(run.provenance.origin, "The measured run")
     when = "" if pair == race.ops[:2] else ", in another round"
     verb = "came" if second.device_start is None else "began"
     return (

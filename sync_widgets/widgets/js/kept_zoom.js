@@ -12,8 +12,8 @@ export function changedPanels({ view }, previous) {
   /** @type {(panel: Panel) => string} */
   const describe = ({ title, end, edits, findings }) =>
     `${[title, end, edits, findings[0]?.opening]}`;
-  const known = previous.view.panels.map(describe);
-  return view.panels.filter((panel) => !known.includes(describe(panel)));
+  const known = new Set(previous.view.panels.map(describe));
+  return view.panels.filter((panel) => !known.has(describe(panel)));
 }
 
 /**

@@ -36,6 +36,15 @@ export class PythonLink {
     this.send(request, ticket);
   }
 
+  /** @param {object} request One that the reader did not make, and so is not waiting for. */
+  post(request) {
+    try {
+      this.model.send(request);
+    } catch {
+      // The first click will say that Python is gone.
+    }
+  }
+
   /** @param {{ticket: string, problem: string}} answer */
   hear({ ticket, problem }) {
     if (ticket !== this.awaited) return;

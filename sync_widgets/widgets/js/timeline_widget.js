@@ -29,9 +29,12 @@ function mount(model, place) {
  * @param {Timeline} previous
  */
 function revealChange(timeline, previous) {
-  const changed = timeline.view.panels.indexOf(changedPanels(timeline, previous)[0]);
+  const { panels } = timeline.view;
+  const [[added], [gone]] = [changedPanels(timeline, previous), changedPanels(previous, timeline)];
+  // Where a panel has only gone, it is the one above that matters.
+  const changed = added ? panels.indexOf(added) : previous.view.panels.indexOf(gone) - 1;
   timeline.plot.focus({ preventScroll: true });
-  timeline.panels.at(changed)?.root.scrollIntoView({ block: "nearest" });
+  timeline.panels[changed]?.root.scrollIntoView({ block: "nearest" });
 }
 
 /**
@@ -90,7 +93,7 @@ export function renderTimeline({ model, el }) {
   let mounted = mount(asked, place);
   const askForDetails = () => {
     const { revision } = mounted.timeline.view;
-    if (!mounted.hasDetails) asked.send({ action: "details", panel: 0, revision });
+    if (!mounted.hasDetails) link.post({ action: "details", panel: 0, revision });
   };
   askForDetails();
   /** @type {Record<string, (message: any) => void>} */
