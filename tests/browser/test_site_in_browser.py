@@ -17,6 +17,7 @@ from tests.helpers.course_replay import shares_the_replay
 from tests.helpers.hostile import HOSTILE, SHOWN
 from tests.helpers.lab import painted
 from tests.helpers.saved_page import overflow, saved_page
+from tests.helpers.screens import SCREENS, assert_controls_stay_in_view
 from tests.helpers.small_course import IMPORTS, small_course
 from tests.helpers.support import recorded
 
@@ -176,3 +177,11 @@ def test_names_stay_text_in_every_part_of_a_lesson(browser, tmp_path):
         assert [piece for piece in pieces.split() if piece + shown not in seen] == []
         assert page.title() == f"0. lesson{shown}"
         assert page.locator("img").count() == 0
+
+
+def test_a_tall_timeline_in_a_lesson_keeps_its_controls_in_view(browser, tmp_path):
+    cells = f"{IMPORTS}from tests.helpers.screens import TALL", "TALL", "print('\\n' * 60)"
+    build_site(small_course(tmp_path / "course", *cells), tmp_path / "site")
+    for options in SCREENS.values():
+        with saved_page(browser, (tmp_path / "site/00_small.html").as_uri(), **options) as page:
+            assert_controls_stay_in_view(page.locator(".sw-widget"))
