@@ -1,11 +1,11 @@
 """Timeline layout: a lane for each thread and stream, and the rows of bars within it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from sync_widgets.analysis.findings.finding import is_race
 from sync_widgets.analysis.findings.review import Review
 from sync_widgets.analysis.happens_before.steps import (
     STEPS_PER_OP,
@@ -18,6 +18,7 @@ from sync_widgets.analysis.happens_before.steps import (
 from sync_widgets.common.formatting import duration_text
 from sync_widgets.trace.records import DEVICE_WORK, DeviceSpan, Op, Stream, Thread, context_name
 from sync_widgets.view import op_text, timers
+from sync_widgets.view.appearance import Appearance, Appearances
 from sync_widgets.view.bars import (
     bars_of,
     flattened,
@@ -26,7 +27,7 @@ from sync_widgets.view.bars import (
     without_slight_overlaps,
 )
 from sync_widgets.view.columns import Column, Interner, Table, View
-from sync_widgets.view.idle_lanes import idle_streams
+from sync_widgets.view.idle_lanes import idle_streams, idle_threads
 from sync_widgets.view.op_table import OpTable, StreamTimes
 from sync_widgets.view.overhead import Overhead
 from sync_widgets.view.palette import STYLE_NAMES
@@ -43,32 +44,21 @@ _STREAM_NOTES = {
     "non-blocking": "non-blocking stream",
     "unknown": "stream",
 }
-_COPY_STYLES = {
-    "host-to-device": "upload",
-    "device-to-host": "download",
-    "device-to-device": "copy",
-}
-_MARK_STYLES = {"host-access": "access", "clock-read": "clock"}
-_WAIT_STYLES = {
-    "needed": "needed-wait",
-    **dict.fromkeys(("needless", "too wide", "hidden", "not async"), "avoidable-wait"),
-}
 # Whether a bar in such a row stands for its operation's call step (1) or its work step (0).
 _STEP_OFFSETS = {"marks": 1, "calls": 1, "events": 0, "work": 0}
 _ROWS = (None, "labels", "marks", "calls", "events", "work")
 _STYLES = {name: index for index, name in enumerate(STYLE_NAMES)}
 _NO_IDS = np.empty(0, int)
 
-_Appearance = tuple[str | None, str, tuple[str, ...]]  # the kind of row, the style and the captions
-_UNDRAWN: _Appearance = (None, "call", ())
+_AddLanes = list[Callable[[], None]]
 
 
 class Layout:
     def __init__(self, review: Review, end: int) -> None:
         ops = self.ops = OpTable(review)
         run = ops.run
-        self._has_race = any(map(is_race, review.findings))
         self.times = StreamTimes(ops)
+        self._appearances = Appearances(review, self.times)
         self.overhead = Overhead(ops, end)
         self.intervals = timers.intervals(
             review.evidence.timers if run.is_timed else (), ops, self.times
@@ -79,9 +69,14 @@ class Layout:
         self._lanes: list[View] = []
         self._rows: list[View] = []
         self._height = 0
-        self._add_threads()
+        idle = self._add_threads(review)
         self._height += _SIDE_GAP
-        self._idle = self._add_gpu_lanes(review)
+        idle = self._add_streams(review) + idle
+        for span in run.device_spans:
+            self._add_device_span(span)
+        for add_lane in idle:  # they come last, so that they can fold away
+            add_lane()
+        self._idle = len(idle)
         is_work = ops.each(lambda op: op.kind in DEVICE_WORK or op.kind == "graph-launch", bool)
         # The step that represents each operation: 0 for its work step, 1 for its call step.
         main = ops.each(lambda op: is_call_step(main_step(op)))
@@ -106,7 +101,7 @@ class Layout:
         return int(times.start[op]), int(times.end[op])
 
     def _bars(
-        self, look_of: Callable[[Op], _Appearance], start: Column, end: Column
+        self, look_of: Callable[[Op], Appearance], start: Column, end: Column
     ) -> tuple[Table, Column]:
         """A bar for every operation, and its row's index in `_ROWS`."""
 
@@ -117,15 +112,24 @@ class Layout:
         rows, styles, captions = self.ops.each(numbered).reshape(-1, 3).T
         return bars_of(np.arange(len(rows)), start, end, styles, captions), rows
 
-    def _add_threads(self) -> None:
+    def _add_threads(self, review: Review) -> _AddLanes:
+        """Puts off the idle ones, and returns them."""
         ops, threads = self.ops, self.ops.run.threads
-        bars, rows = self._bars(self._host_look, ops.call_start, ops.call_end)
+        bars, rows = self._bars(self._appearances.on_host, ops.call_start, ops.call_end)
         by_thread, is_drawn = ops.ids_by(lambda op: op.thread), ops.each(op_text.is_drawn, bool)
         # A thread that only starts and joins the workers would be an empty lane.
         busy = [thread for thread in threads if is_drawn[by_thread.get(thread, _NO_IDS)].any()]
-        for thread in busy or threads[:1]:
-            ids = by_thread.get(thread, _NO_IDS)
+        lanes = {thread: by_thread.get(thread, _NO_IDS) for thread in busy or threads[:1]}
+
+        def add(thread: Thread) -> None:
+            ids = lanes[thread]
             self._add_thread(thread, ids, *_by_row(bars, rows, ids, "labels", "marks", "calls"))
+
+        idle = idle_threads(lanes, ops, review)
+        for thread in lanes:
+            if thread not in idle:
+                add(thread)
+        return [partial(add, thread) for thread in idle]
 
     def _add_thread(
         self, thread: Thread, ids: Column, labels: Table, marks: Table, calls: Table
@@ -146,48 +150,28 @@ class Layout:
             active = (int(ops.call_start[ids[0]]), int(ops.call_end[ids].max()))
         self._close_lane(top, name=thread.name, note="host thread", side="CPU", active=(*active, y))
 
-    def _host_look(self, op: Op) -> _Appearance:
-        if not op_text.is_drawn(op):
-            return _UNDRAWN
-        if op.kind == "label":
-            return "labels", "label", (op.name,)
-        if style := _MARK_STYLES.get(op.kind):
-            return "marks", style, (op_text.mark_caption(op),)
-        if op.parent is not None:
-            return _UNDRAWN
-        verdict = self.ops.verdicts.get(op.id)
-        style = "compile" if op.kind == "compile" else "call"
-        if verdict:
-            style = _WAIT_STYLES.get(verdict.label, "wait")
-            style = "calm-wait" if self._has_race and style != "avoidable-wait" else style
-        return "calls", style, op_text.host_captions(op, verdict)
-
-    def _add_gpu_lanes(self, review: Review) -> int:
-        """Idle streams come last, so that they can fold away. Returns how many they are."""
+    def _add_streams(self, review: Review) -> _AddLanes:
+        """Puts off the idle ones, and returns them."""
         ops, times = self.ops, self.times
         start = np.where(times.on_gpu, times.start, times.reached)
         end = np.where(times.on_gpu, times.end, np.fmax(times.reached, times.released))
-        bars, rows = self._bars(self._stream_look, start, end)
+        bars, rows = self._bars(self._appearances.in_stream, start, end)
         by_stream = ops.ids_by(lambda op: op.stream)
         is_queued = times.on_gpu | ops.each(
             lambda op: op.kind not in ("other", "graph-build"), bool
         )
         streams = sorted(ops.run.streams, key=lambda stream: stream.kind != "legacy")
         lanes = {s: by_stream[s] for s in streams if is_queued[by_stream.get(s, _NO_IDS)].any()}
-        idle = idle_streams(lanes, times, self.intervals, review)
 
         def add(stream: Stream) -> None:
             ids = lanes[stream]
             self._add_stream(stream, ids, *_by_row(bars, rows, ids, "events", "work"))
 
+        idle = idle_streams(lanes, times, self.intervals, review)
         for stream in lanes:
             if stream not in idle:
                 add(stream)
-        for span in ops.run.device_spans:
-            self._add_device_span(span)
-        for stream in idle:
-            add(stream)
-        return len(idle)
+        return [partial(add, stream) for stream in idle]
 
     def _add_stream(self, stream: Stream, ids: Column, events: Table, work: Table) -> None:
         top = self._height
@@ -207,15 +191,6 @@ class Layout:
             look = _STYLES["delay"], self._captions.index(("held back by sw.stress", "held back"))
             bars = bars_of(op[own].astype(int), start[own], end[own], *look)
             self._place_row("spans", in_time_order(bars), self._height, BAR)
-
-    def _stream_look(self, op: Op) -> _Appearance:
-        if op.device_start is not None:
-            return "work", _work_style(op), op_text.device_captions(op)
-        if np.isnan(self.times.reached[op.id]):
-            return _UNDRAWN
-        if op.kind == "event-wait":
-            return "work", "held", (f"waits for {op.event}",)
-        return "events", "event", (str(op.event),)
 
     def _add_device_span(self, span: DeviceSpan) -> None:
         captions = (f"{span.name}: {duration_text(span.end - span.start)}", span.name)
@@ -268,9 +243,3 @@ class Layout:
 
 def _by_row(bars: Table, rows: Column, ids: Column, *kinds: _RowKind) -> list[Table]:
     return [np.take(bars, ids[rows[ids] == _ROWS.index(kind)]) for kind in kinds]
-
-
-def _work_style(op: Op) -> str:
-    if op.kind == "copy":
-        return _COPY_STYLES.get(op.direction or "", "other-copy")
-    return "memset" if op.kind == "memset" else "kernel"

@@ -1,9 +1,12 @@
 """What a timeline leaves out at first: idle lanes, legend entries, figures and crowded lines."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import sync_widgets as sw
+from sync_widgets.trace.records import Op, Thread
 from sync_widgets.view.columns import table
 from sync_widgets.view.idle_lanes import folded
 from sync_widgets.view.stills.links import thinned_out
@@ -23,6 +26,20 @@ def test_a_stream_that_only_passes_an_event_on_folds_away_with_its_arrows():
     assert panel["lanes"][-1]["name"] == "relay"
     assert (len(panel["arrows"]), len(shown["arrows"])) == (2, 0)
     assert max(row["top"] for row in shown["rows"]) < shown["height"] < panel["height"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "share", "is_idle"),
+    [("event-query", 0.001, True), ("event-query", 0.5, False), ("alloc", 0.001, False)],
+)
+def test_a_thread_folds_away_if_it_only_polls_briefly(kind, share, is_idle):
+    run, watchdog = real_trace("copies")._run, Thread(99, "watchdog")
+    times = {"call_start": run.host_end, "call_end": int(run.host_end * (1 + share))}
+    call = Op(id=len(run.ops), kind=kind, name=kind, thread=watchdog, **times)
+    run = replace(run, ops=(*run.ops, call), threads=(*run.threads, watchdog))
+    (panel,) = view_of(sw.Trace(run))["panels"]
+    assert "watchdog" in [lane["name"] for lane in panel["lanes"]]
+    assert ("watchdog" not in [lane["name"] for lane in folded(panel)["lanes"]]) == is_idle
 
 
 def test_a_stream_with_no_work_stays_if_a_finding_is_about_it():

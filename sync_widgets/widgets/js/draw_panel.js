@@ -81,9 +81,11 @@ function drawLanes({ context, scale, theme }, panel) {
     context.fillStyle = theme.muted;
     write(lane.note, noteFont, middle + 9);
   }
-  for (const side of new Set(panel.lanes.map((lane) => lane.side))) {
-    const lanes = panel.lanes.filter((lane) => lane.side === side);
-    const [top, last] = [lanes[0].top, lanes[lanes.length - 1]];
+  const { lanes } = panel;
+  for (const [index, { side, top }] of lanes.entries()) {
+    if (side === lanes[index - 1]?.side) continue;
+    const next = lanes.findIndex((lane, later) => later > index && lane.side !== side);
+    const last = lanes[(next < 0 ? lanes.length : next) - 1];
     const height = last.top + last.height - top;
     context.save();
     context.fillStyle = theme.grid;

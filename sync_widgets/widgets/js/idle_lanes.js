@@ -1,4 +1,4 @@
-// Folds away the lanes of streams with no work, which view/layout.py puts last.
+// Folds away the lanes with no work, which view/layout.py puts last.
 /** @import {Links, Panel} from "./types.js" */
 
 /**
