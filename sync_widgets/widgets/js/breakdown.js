@@ -130,9 +130,7 @@ export class BreakdownPart {
    * @param {number} room
    */
   zoomTo([start, end], room) {
-    const { scale } = this.timeline;
-    const span = scale.allowed(room * (end - start));
-    scale.show((start + end - span) / 2, span);
+    this.timeline.scale.centre(start, end, room * (end - start));
   }
 
   /**

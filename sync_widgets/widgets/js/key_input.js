@@ -23,8 +23,7 @@ export function listenToKeys(timeline) {
   /** @type {(bars: number, rows: number) => () => void} */
   const move = (bars, rows) => () => {
     const { shown, selectedBar: from } = timeline;
-    timeline.select(from ? neighbour(shown, from, bars, rows) : firstInView(shown, scale));
-    timeline.panToSelection();
+    timeline.goTo(from ? neighbour(shown, from, bars, rows) : firstInView(shown, scale));
   };
   /** @type {Record<string, () => void>} */
   const actions = {

@@ -3,6 +3,7 @@
 
 import { barRefAt } from "./bar_lookup.js";
 import { findingAt } from "./draw_findings.js";
+import { tooltipContent } from "./op_details.js";
 
 // In pixels: how far a click may move, and how far from a bar it may land.
 const MOUSE_AIM = { slop: 4, reach: 6 };
@@ -87,7 +88,10 @@ class Gestures {
     const { finding, ref } = this.targetOf(event);
     const cursor = ref || finding !== null ? "pointer" : "grab";
     this.canvas.style.cursor = this.timeline.measuring ? "col-resize" : cursor;
-    this.timeline.hover(ref, event);
+    const { timeline } = this;
+    if (!ref) return timeline.tooltip.hide();
+    const content = tooltipContent(timeline.shown[ref.panel], timeline.barAt(ref).op);
+    timeline.tooltip.show(content, event, timeline.toolbar.root);
   }
 
   /** @param {MouseEvent} event */

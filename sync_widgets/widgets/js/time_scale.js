@@ -95,6 +95,15 @@ export class TimeScale {
     this.from = Math.min(Math.max(from, 0), this.end - this.span);
   }
 
+  /**
+   * @param {number} start
+   * @param {number} end
+   * @param {number} span to show around them
+   */
+  centre(start, end, span) {
+    this.show((start + end - this.allowed(span)) / 2, span);
+  }
+
   /** @param {number} span */
   allowed(span) {
     return Math.min(Math.max(span, SHORTEST_SPAN), this.end);

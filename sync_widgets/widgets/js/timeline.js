@@ -1,13 +1,12 @@
 // The timeline's controller: its panels, selection and zoom.
 
 /** @import {BarRef, Model, Theme, TimelineDetails, TimelineView} from "./types.js" */
-import { barRefOf, descriptionOf } from "./bar_lookup.js";
+import { barRefOf } from "./bar_lookup.js";
 import { BreakdownPart } from "./breakdown.js";
 import { DetailsPane } from "./details_pane.js";
 import { element, widgetRoot } from "./dom.js";
 import { listenToKeys } from "./key_input.js";
 import { Legend } from "./legend.js";
-import { detailsContent, tooltipContent } from "./op_details.js";
 import { PanelView } from "./panel.js";
 import { listenToPointer } from "./pointer_input.js";
 import { holdingStill } from "./scrolling.js";
@@ -15,7 +14,6 @@ import { TimeScale } from "./time_scale.js";
 import { KEYS, Toolbar } from "./toolbar.js";
 import { Tooltip } from "./tooltip.js";
 import { unpacked } from "./unpacking.js";
-import { offerRows } from "./what_if.js";
 
 const REST_MS = 120;
 
@@ -54,8 +52,7 @@ export class Timeline {
     this.legend = new Legend(this.view);
     this.toolbar = new Toolbar(this);
     this.tooltip = new Tooltip();
-    this.details = new DetailsPane(() => this.select(null));
-    this.offers = element("div", "sw-offers");
+    this.details = new DetailsPane(this);
     const below = [this.legend.brief, this.toolbar.root, this.tooltip.root];
     this.root = widgetRoot("sw-timeline", this.plot, ...below);
     listenToPointer(this);
@@ -110,30 +107,6 @@ export class Timeline {
   takeBreakdown() {
     const { revision, panel, breakdown } = unpacked(this.model.get("_breakdown"));
     if (revision === this.view.revision) this.panels[panel].breakdown.take(breakdown);
-  }
-
-  showOffers() {
-    const offered = this.model.get("_offered");
-    const ref = this.selectedBar;
-    const op = ref && this.barAt(ref).op;
-    if (ref && this.panels[ref.panel].isEditable && !this.asker(ref.panel).can("edit")) {
-      this.offers.replaceChildren(element("div", "sw-muted", "What-if edits need a notebook."));
-      return;
-    }
-    // Python's answer to an earlier click may arrive after a later click.
-    if (!ref || offered.place?.[0] !== ref.panel || offered.place[1] !== op) {
-      this.offers.replaceChildren();
-      return;
-    }
-    const ask = this.asker(ref.panel);
-    const rows = offerRows(offered, (action, details) => ask.send(action, { op, ...details }));
-    this.offers.replaceChildren(...rows);
-    this.scrollToSelection();
-  }
-
-  /** @param {string} problem */
-  showProblem(problem) {
-    this.toolbar.showProblem(problem);
   }
 
   /** @param {Theme} theme */
@@ -192,13 +165,13 @@ export class Timeline {
   zoomToSelection() {
     if (!this.selectedBar) return;
     const { start, end } = this.barAt(this.selectedBar);
-    const span = this.scale.allowed(end > start ? 3 * (end - start) : this.scale.span / 4);
-    this.scale.show((start + end - span) / 2, span);
+    this.scale.centre(start, end, end > start ? 3 * (end - start) : this.scale.span / 4);
   }
 
-  panToSelection() {
-    if (!this.selectedBar) return;
-    const { start, end } = this.barAt(this.selectedBar);
+  /** @param {BarRef | null} ref */
+  panTo(ref) {
+    if (!ref) return;
+    const { start, end } = this.barAt(ref);
     this.scale.include(start, end);
   }
 
@@ -209,9 +182,13 @@ export class Timeline {
     this.panels[ref.panel].reveal(this.view.panels[ref.panel].rows[ref.row], this.toolbar.root);
   }
 
+  /** @param {BarRef} ref */
+  isFolded({ panel, row }) {
+    return row >= this.shown[panel].rows.length;
+  }
+
   followFold() {
-    const ref = this.selectedBar;
-    if (ref && ref.row >= this.shown[ref.panel].rows.length) this.select(null);
+    if (this.selectedBar && this.isFolded(this.selectedBar)) this.select(null);
     this.draw();
   }
 
@@ -223,6 +200,12 @@ export class Timeline {
     this.show(ref, chosen);
     this.model.set("_selected", ref ? [ref.panel, this.barAt(ref).op] : []);
     this.model.save_changes();
+  }
+
+  /** @param {BarRef | null} ref */
+  goTo(ref) {
+    this.panTo(ref);
+    this.select(ref);
   }
 
   /**
@@ -237,7 +220,7 @@ export class Timeline {
       const [start, end] = focus;
       const isInView = start >= scale.from && end <= scale.from + scale.span;
       const span = scale.allowed(end > start ? 1.4 * (end - start) : scale.span);
-      if (!isInView || span < scale.span / 2) scale.show((start + end - span) / 2, span);
+      if (!isInView || span < scale.span / 2) scale.centre(start, end, span);
     }
     this.select(null, { panel, finding });
     this.panels[panel].reveal({ top: (spots[0]?.[2] ?? 0) - 20, height: 60 }, this.toolbar.root);
@@ -264,31 +247,11 @@ export class Timeline {
       const op = ref?.panel === index ? this.barAt(ref).op : null;
       panel.emphasise(op, chosen?.panel === index ? chosen.finding : null);
     });
-    // The button that was pressed is about to go, and the keys would go to the notebook.
-    if (this.details.root.contains(document.activeElement))
-      this.plot.focus({ preventScroll: true });
+    if (ref && this.isFolded(ref)) this.panels[ref.panel].showIdleLanes(true);
     this.toolbar.showProblem("");
-    holdingStill(canvas, () => (ref ? this.openDetails(ref) : this.details.clear()));
-    this.showOffers();
-    this.scrollToSelection();
+    holdingStill(canvas, () => this.details.show(ref));
+    this.details.showOffers();
     this.draw();
-  }
-
-  /** @param {BarRef} ref */
-  openDetails(ref) {
-    const [view, { op }] = [this.panels[ref.panel], this.barAt(ref)];
-    if (ref.row >= view.shown.rows.length) view.showIdleLanes(true);
-    /** @type {import("./op_details.js").Actions} */
-    const actions = {
-      choose: (finding) => this.choose(ref.panel, finding),
-      select: (other) => {
-        this.select(barRefOf(this.view.panels, [ref.panel, other]));
-        this.panToSelection();
-        this.draw();
-      },
-    };
-    const content = detailsContent(view.panel, op, actions, this.offers);
-    this.details.open(view.dock, descriptionOf(view.panel, op), content);
   }
 
   followModel() {
@@ -298,17 +261,7 @@ export class Timeline {
     if (ref && ref.panel === selected[0] && this.barAt(ref).op === selected[1]) return;
     if (!ref && !selected.length) return; // nor does a chosen finding give way to no selection
     this.selectedBar = barRefOf(this.view.panels, selected);
-    this.panToSelection();
+    this.panTo(this.selectedBar);
     this.show(this.selectedBar);
-  }
-
-  /**
-   * @param {BarRef | null} ref
-   * @param {MouseEvent} event
-   */
-  hover(ref, event) {
-    if (!ref) return this.tooltip.hide();
-    const content = tooltipContent(this.view.panels[ref.panel], this.barAt(ref).op);
-    this.tooltip.show(content, event, this.toolbar.root);
   }
 }

@@ -83,7 +83,7 @@ function liveSliders(model, link) {
 
 /** @param {{model: Model, el: HTMLElement}} widget */
 export function renderTimeline({ model, el }) {
-  const link = new PythonLink(model, (problem) => mounted.timeline.showProblem(problem));
+  const link = new PythonLink(model, (problem) => mounted.timeline.toolbar.showProblem(problem));
   const sliders = model.get("_sliders") ? liveSliders(model, link) : null;
   const place = element("div", "");
   el.replaceChildren(sliders?.root ?? "", place);
@@ -101,7 +101,7 @@ export function renderTimeline({ model, el }) {
     "change:_selected": () => mounted.timeline.followModel(),
     "change:_details": () => mounted.timeline.takeDetails(),
     "change:_breakdown": () => mounted.timeline.takeBreakdown(),
-    "change:_offered": () => mounted.timeline.showOffers(),
+    "change:_offered": () => mounted.timeline.details.showOffers(),
     "change:_choice": () => sliders?.follow(),
     "change:_kept_edits": () => sliders?.follow(),
     "msg:custom": (answer) => link.hear(answer),
