@@ -11,6 +11,7 @@ from sync_widgets.sources.cupti import availability
 
 ON_A_GPU = (
     "capture_cost",
+    "pictures",
     "lasting_cost",
     "kernel_times",
     "jacobi",

@@ -1,6 +1,8 @@
 """What a capture costs the host, beside torch.profiler if PyTorch is installed.
 
 Each tool has a process of its own, since torch.profiler stays attached to CUPTI once it has run.
+
+python -m benchmarks.capture_cost [launches | programs | results ...]
 """
 
 import contextlib
@@ -8,16 +10,18 @@ import functools
 import importlib.util
 import itertools
 import multiprocessing
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, wait
 from pathlib import Path
 from typing import NamedTuple
 
 import sync_widgets as sw
 from benchmarks.launch_loops import LOOPS, Loop
 from benchmarks.measuring import interleaved, print_table, seconds, spread
+from benchmarks.whole_programs import PROGRAMS
 from sync_widgets.sources.cupti import driver
 from sync_widgets.sources.rawlog.log import empty_log
 
@@ -32,8 +36,8 @@ class Round(NamedTuple):
     megabytes: float
 
 
-def with_capture(loop: Loop, file: Path) -> tuple[float, float]:
-    with sw.capture() as trace:
+def with_capture(loop: Loop, file: Path, check: bool) -> tuple[float, float]:
+    with sw.capture(check=check) as trace:
         watched = seconds(loop)
         ended = time.perf_counter()
     trace.findings()
@@ -69,18 +73,24 @@ def with_torch(loop: Loop, file: Path, stacks: bool) -> tuple[float, float]:
 
 TOOLS: dict[str, Callable[[Loop, Path], tuple[float, float]]] = {
     "CUPTI's records alone": with_records_alone,
-    "sw.capture": with_capture,
+    "With checks": functools.partial(with_capture, check=True),
+    "`check=False`": functools.partial(with_capture, check=False),
 }
 if importlib.util.find_spec("torch"):
     TOOLS["torch.profiler"] = functools.partial(with_torch, stacks=False)
-    TOOLS["torch.profiler with stacks"] = functools.partial(with_torch, stacks=True)
+    TOOLS["With stacks"] = functools.partial(with_torch, stacks=True)
 
 
 @functools.cache
 def warm_loop(name: str, launches: int) -> Loop:
-    loop = LOOPS[name](launches)
+    loop = LOOPS[name](launches) if name in LOOPS else PROGRAMS[name]()
+    loop()
     loop()
     return loop
+
+
+def warm_up(name: str) -> None:
+    warm_loop(name, SHORT)
 
 
 def one_round(tool: str, name: str, launches: int) -> Round:
@@ -92,41 +102,77 @@ def one_round(tool: str, name: str, launches: int) -> Round:
         return Round(plain, *TOOLS[tool](loop, file), file.stat().st_size / 1e6)
 
 
+Worker = Callable[[str, str, int], Round]
+
+
 @contextlib.contextmanager
-def workers() -> Iterator[Callable[[str, str, int], Round]]:
+def workers() -> Iterator[Worker]:
     context = multiprocessing.get_context("spawn")
     with contextlib.ExitStack() as stack:
         pools = {tool: stack.enter_context(ProcessPoolExecutor(1, context)) for tool in TOOLS}
+        for name in (*LOOPS, *PROGRAMS):  # they start up and compile side by side
+            wait([pool.submit(warm_up, name) for pool in pools.values()])
         yield lambda tool, *task: pools[tool].submit(one_round, tool, *task).result()
 
 
-def main() -> None:
+def ratios(rounds: list[Round]) -> str:
+    return spread((one.watched / one.plain for one in rounds), 2)
+
+
+def launches(run: Worker) -> None:
+    cases = {(n, t): functools.partial(run, t, n, SHORT) for n in LOOPS for t in TOOLS}
+    found = interleaved(cases, rounds=9)
+    print_table(
+        f"Host time of {SHORT:,} launches, against no tool",
+        ["Loop", "Plain, µs", *TOOLS],
+        (
+            [
+                name,
+                spread(one.plain / SHORT * 1e6 for one in found[name, "With checks"]),
+                *(ratios(found[name, tool]) for tool in TOOLS),
+            ]
+            for name in LOOPS
+        ),
+    )
+
+
+def programs(run: Worker) -> None:
+    cases = {(n, t): functools.partial(run, t, n, SHORT) for n in PROGRAMS for t in TOOLS}
+    found = interleaved(cases, rounds=5, warm_ups=0)
+    print_table(
+        "Whole programs, against no tool",
+        ["Program", "Plain, ms", "First capture", *TOOLS],
+        (
+            [
+                name,
+                spread(one.plain * 1e3 for one in found[name, "With checks"]),
+                ratios(found[name, "With checks"][:1]).partition(" ")[0],
+                *(ratios(found[name, tool]) for tool in TOOLS),
+            ]
+            for name in PROGRAMS
+        ),
+    )
+
+
+def results(run: Worker) -> None:
+    pairs = itertools.product(LONG_LOOPS, list(TOOLS)[1:4])
+    cases = {(n, t): functools.partial(run, t, n, LONG) for n, t in pairs}
+    print_table(
+        f"From the end of {LONG:,} launches to findings, or to an exported file",
+        ["Loop", "Tool", "Seconds", "File, MB"],
+        (
+            [*case, spread((one.to_result for one in rounds), 2), f"{rounds[0].megabytes:.2f}"]
+            for case, rounds in interleaved(cases, rounds=3, warm_ups=0).items()
+        ),
+    )
+
+
+def main(*names: str) -> None:
+    tables = {table.__name__: table for table in (launches, programs, results)}
     with workers() as run:
-        cases = {(n, t): functools.partial(run, t, n, SHORT) for n in LOOPS for t in TOOLS}
-        print_table(
-            f"Host time per launch, {SHORT:,} launches",
-            ["Loop", "Tool", "Plain, µs", "Watched, µs", "Ratio"],
-            (
-                [
-                    *case,
-                    spread(one.plain / SHORT * 1e6 for one in rounds),
-                    spread(one.watched / SHORT * 1e6 for one in rounds),
-                    spread((one.watched / one.plain for one in rounds), 2),
-                ]
-                for case, rounds in interleaved(cases, rounds=9).items()
-            ),
-        )
-        pairs = itertools.product(LONG_LOOPS, list(TOOLS)[1:])
-        cases = {(n, t): functools.partial(run, t, n, LONG) for n, t in pairs}
-        print_table(
-            f"From the end of {LONG:,} launches to findings, or to an exported file",
-            ["Loop", "Tool", "Seconds", "File, MB"],
-            (
-                [*case, spread((one.to_result for one in rounds), 2), f"{rounds[0].megabytes:.2f}"]
-                for case, rounds in interleaved(cases, rounds=3, warm_ups=0).items()
-            ),
-        )
+        for name in names or tables:
+            tables[name](run)
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

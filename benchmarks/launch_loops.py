@@ -6,7 +6,7 @@ import cupy as cp
 import numpy as np
 from numba import cuda
 
-Loop = Callable[[], None]
+Loop = Callable[[], object]
 
 
 @cuda.jit
@@ -43,6 +43,16 @@ def numba_new_number(launches: int) -> Loop:
     return loop
 
 
+def numba_new_view(launches: int) -> Loop:
+    rows = cuda.to_device(np.zeros((launches, 8192), np.float32))
+
+    def loop() -> None:
+        for step in range(launches):
+            fill[128, 64](rows[step], 1)
+
+    return loop
+
+
 def cupy_in_place(launches: int) -> Loop:
     a, b = cp.zeros(8192, np.float32), cp.ones(8192, np.float32)
 
@@ -62,6 +72,17 @@ def cupy_new_result(launches: int) -> Loop:
     return loop
 
 
+def cupy_raw_kernel(launches: int) -> Loop:
+    source = 'extern "C" __global__ void put(int *x, int value) { x[threadIdx.x] = value; }'
+    put, target = cp.RawKernel(source, "put"), cp.zeros(256, np.int32)
+
+    def loop() -> None:
+        for step in range(launches):
+            put((1,), (256,), (target, np.int32(step)))
+
+    return loop
+
+
 def cupy_new_view(launches: int) -> Loop:
     rows = cp.zeros((launches, 256), np.float32)
 
@@ -75,7 +96,9 @@ def cupy_new_view(launches: int) -> Loop:
 LOOPS = {
     "Numba, two arrays": numba_swap,
     "Numba, a new number each time": numba_new_number,
+    "Numba, a new view each time": numba_new_view,
     "CuPy, `add` in place": cupy_in_place,
     "CuPy, `a = a + 1`": cupy_new_result,
+    "CuPy, a raw kernel with a new number": cupy_raw_kernel,
     "CuPy, a new view each time": cupy_new_view,
 }

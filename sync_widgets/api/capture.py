@@ -15,18 +15,21 @@ from sync_widgets.sources.virtual import switch
 on_captured: list[Callable[[Trace], None]] = []
 
 
-def capture(title: str = "") -> AbstractContextManager[Trace]:
+def capture(title: str = "", check: bool = True) -> AbstractContextManager[Trace]:
     """Traces the CUDA work of all threads during a `with` block.
 
     It waits for the GPU before and after the block; those waits are not part of the trace.
+    With `check=False` it takes only times and lines, at the least cost, and looks for no races.
     """
     if not isinstance(title, str):
-        raise TypeError("Write `with sw.capture() as trace:`; its only argument is a title.")
-    return _capture(title, sys._getframe(1))
+        raise TypeError("Write `with sw.capture() as trace:`; its first argument is a title.")
+    if check not in (True, False):
+        raise TypeError(f"`check` is True or False, not {check!r}.")
+    return _capture(title, bool(check), sys._getframe(1))
 
 
 @contextlib.contextmanager
-def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
+def _capture(title: str, check: bool, owner: FrameType) -> Iterator[Trace]:
     trace, is_virtual = Trace(), switch.is_on()
     if is_virtual:
         from sync_widgets.sources.virtual.session import capturing
@@ -44,5 +47,5 @@ def _capture(title: str, owner: FrameType) -> Iterator[Trace]:
         for listener in on_captured:
             listener(trace)
 
-    with without_full_collections(), capturing(owner, convert):
+    with without_full_collections(), capturing(owner, convert, check):
         yield trace

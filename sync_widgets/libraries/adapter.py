@@ -30,6 +30,7 @@ class Adapter:
 
     launch_ns = 8_000  # the least host time that a launch takes, with no capture
     runs_library_kernels = False  # its hooks give `operands` for those that it does not describe
+    declares_operators = False  # its hooks report each operator's operands
     uses_every_operand = False  # a kernel that may use part of an array does use some of it
     passes_shapes = False  # no kernel gets an array as a bare pointer beside its size
     streams_make_copies_async = False  # naming a stream turns a synchronous copy into an async one

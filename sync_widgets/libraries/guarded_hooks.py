@@ -45,7 +45,7 @@ class GuardedHooks:
     def patched(
         self,
         open_compile_span: OpenSpan,
-        untraced: Callable[[type, str], AbstractContextManager[None]],
+        untraced: Callable[[type, str], AbstractContextManager[None]] | None,
     ) -> Iterator[None]:
         def patch(adapter: Adapter, hooks: Hooks) -> None:
             patches = contextlib.ExitStack()
@@ -55,12 +55,14 @@ class GuardedHooks:
                 patches.enter_context(hooks.patched(open_compile_span))
             with self._guard(adapter, Loss.SPEED):
                 for cls, name in hooks.hot_methods:
-                    patches.enter_context(untraced(cls, name))
+                    if untraced:
+                        patches.enter_context(untraced(cls, name))
 
         def adopt(adapter: Adapter) -> None:
             with self._guard(adapter, Loss.KERNELS):
                 patch(adapter, hooks := self._load(adapter))
-                hooks.watch_thread(self._listener)
+                if self._listener:
+                    hooks.watch_thread(self._listener)
 
         with contextlib.ExitStack() as stack:
             for adapter, hooks in self._loaded:
@@ -71,6 +73,11 @@ class GuardedHooks:
                     when_imported(adapter.packages[0], functools.partial(adopt, adapter))
                 )
             yield
+
+    def warm_up(self) -> None:
+        for adapter, hooks in self._loaded:
+            with self._guard(adapter, Loss.SPEED):
+                hooks.warm_up()
 
     def watch_thread(self, listener: Listener | None) -> None:
         self._listener = listener

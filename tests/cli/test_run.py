@@ -19,7 +19,7 @@ from sync_widgets.sources.cupti import control, interrupts
 from sync_widgets.cli.main import main
 
 @contextlib.contextmanager
-def capturing(owner, on_finish):
+def capturing(owner, on_finish, checks):
     try:
         with interrupts.deferred_inside():
             yield

@@ -210,8 +210,8 @@ def test_repeated_launches_give_the_trace_that_reading_each_one_gives(launch, mo
 
     import cupy as cp
     from numba import cuda
-
     from sync_widgets.sources.cupti.launch_cache import LaunchCache
+
     from tests.gpu.programs import slow_fill, warm_array
 
     body = "if (threadIdx.x < n) x[threadIdx.x]++;"

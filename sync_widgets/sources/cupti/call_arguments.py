@@ -30,6 +30,7 @@ _FIELDS = {
     "created": ("ph_stream", "ph_event", "ph_graph", "ph_graph_exec"),
 }
 _CONTEXT_FIELDS = ("ctx", "h_ctx", "src_context", "dst_context")
+_POINTS_TO_MORE = ("dsts", "op_list", "op", "attr", "p_copy")
 _EXTRA_BUFFER, _EXTRA_BUFFER_SIZE = 1, 2
 _HOST_MEMORY = cuda.CUmemorytype.CU_MEMORYTYPE_HOST
 # Slicing this is several times as quick as ctypes.string_at, and a Numba array is nine parameters.
@@ -54,13 +55,19 @@ class ArgumentReader:
             for field in fields
             if hasattr(self._layout, field)
         ]
+        contexts = [("contexts", name) for name in _CONTEXT_FIELDS if hasattr(self._layout, name)]
+        self.fields = self._fields + contexts  # what each means, and its name
+        self.is_flat = not any(hasattr(self._layout, field) for field in _POINTS_TO_MORE)
         allocates = self.role == "alloc" and "Register" not in api
         self._output = "address" if allocates else "created"
         self.needs_exit = self.role in ("alloc", "free", "code-load") or any(
             name == "created" for name, _ in self._fields
         )
 
-    def at_entry(self, address: int, parameter_sizes: dict[int, list[int]]) -> dict[str, Any]:
+    def at_entry(
+        self, address: int, parameter_sizes: dict[int, list[int]] | None = None
+    ) -> dict[str, Any]:
+        """A kernel's parameters are read only if there is a cache for their sizes."""
         if self._layout is None or not address:
             return {}
         params = self._layout.from_ptr(address)
@@ -69,9 +76,10 @@ class ArgumentReader:
             if "stream" not in args:
                 args |= structures.launch_configuration(params.config)
             args["function"] = params.f
-            args["parameters"] = kernel_parameters(
-                params.f, params.kernel_params, getattr(params, "extra", 0), parameter_sizes
-            )
+            if parameter_sizes is not None:
+                args["parameters"] = kernel_parameters(
+                    params.f, params.kernel_params, getattr(params, "extra", 0), parameter_sizes
+                )
         elif self.role == "copy":
             args.update(self._copy_shape(params))
         elif self.role == "memset":

@@ -1,73 +1,76 @@
-"""The Python side of the CUPTI callback. It runs on the user's threads, inside each call."""
+"""The Python side of the CUPTI callback. It runs on the user's threads, inside each new call."""
 
+import abc
 import ctypes
-import itertools
 import sys
 from collections.abc import Callable
 from types import FrameType
+from typing import Any
 
-from sync_widgets.libraries import adapter_for
 from sync_widgets.sources.cupti import callback, driver
 from sync_widgets.sources.cupti.call_arguments import ArgumentReader, watched_calls
+from sync_widgets.sources.cupti.callback import DROP, KEEP, SEE_EXIT, Row
 from sync_widgets.sources.cupti.contexts import Contexts
-from sync_widgets.sources.cupti.launch_cache import CachedLaunch, CacheHit, LaunchCache
-from sync_widgets.sources.cupti.memory.observer import MemoryObserver
+from sync_widgets.sources.cupti.forms import forms
+from sync_widgets.sources.cupti.templates import Templates
 from sync_widgets.sources.logwriter.writer import LogWriter
 from sync_widgets.sources.rawlog.log import MOST_CALLS, RawCall
 
-_CREATES = {"stream-create": "stream", "event-create": "event"}
-# After these, the same addresses and handles can stand for something else.
-_REASSIGNING = ("alloc", "free", "code-load", "stream-create")
+# After these, the same handles can stand for something else.
+_REASSIGNING = ("code-load", "stream-create", "graph-build", "graph-update", "context-destroy")
 
 
-class CallRecorder:
-    def __init__(
-        self, writer: LogWriter, memory: MemoryObserver, on_full: Callable[[], None]
-    ) -> None:
+class CallRecorder(abc.ABC):
+    """It reads a call once, and makes a template of it. Its repeats are filled in afterwards."""
+
+    def __init__(self, writer: LogWriter, on_full: Callable[[], None], checks: bool) -> None:
         self._writer = writer
         self._log, self._sites, self._handles = writer.log, writer.sites, writer.handles
-        self._memory = memory
         self._contexts = Contexts(writer.log)
         self._on_full = on_full
-        self._readers = watched_calls()
-        self._parameter_sizes: dict[int, list[int]] = {}
-        self._launches = LaunchCache(writer.host)
-        self._rows = itertools.count()
-        self._calls: dict[int, RawCall | CacheHit] = {}  # by row
-        self._awaited: dict[int, tuple[ArgumentReader, RawCall]] = {}
+        self._readers, self._forms = watched_calls(), forms(checks)
+        callback.start_afresh(self._forms, checks)
+        self._templates = Templates(writer.host.watched_ranges)
+        self._calls: dict[int, RawCall] = {}  # those that Python has read, by ticket
+        self._unread: set[int] = set()
+        self._is_open = False
+
+    def open(self) -> None:
+        """Until now, calls are the capture's own."""
         self._is_open = True
 
-    def on_entry(
-        self, key: bytes | None, entry_point: int, arguments: int, symbol: int, context: int
-    ) -> int:
-        """See `callback.OnEntry`."""
+    def on_entry(self, ticket: int, template: int, *raw: int) -> int:
+        """See `callback.Handlers`."""
         try:
-            if key and (repeated := self._launches.find(key)):
-                return self._ticket_for(repeated)
-            if not self._is_open:
-                return callback.NO_TICKET
-            reader = self._readers[entry_point]
-            frame = self._sites.innermost(sys._getframe().f_back)
-            call = self._read(reader, arguments, symbol, context, frame)
-            if key and frame and self._is_fully_known(call):
-                library = self._log["invocations"][call["invocation"]]["library"]
-                self._launches.add(key, call, frame, adapter_for(library).passes_shapes)
-            ticket = self._ticket_for(call)
-            if reader.needs_exit and ticket != callback.NO_TICKET:
-                self._awaited[ticket + 1] = (reader, call)
-                return ticket + 1
-            return ticket
+            if ticket >= MOST_CALLS or not self._is_open:
+                return self._close()
+            reader = self._readers[raw[0]]
+            frame = self._sites.innermost(sys._getframe())
+            if template and self._is_only_a_repeat(reader, frame):
+                return KEEP
+            if self._can_wait(reader, frame):  # the GPU can start on it meanwhile
+                self._unread.add(ticket)
+                return KEEP | SEE_EXIT
+            return KEEP | SEE_EXIT * reader.needs_exit | self._read(ticket, frame, *raw)
         except Exception as error:  # CUPTI would discard it; the trace has to own up to it
             self._lose(error)
-            return callback.NO_TICKET
+            return DROP
 
-    def on_exit(self, ticket: int, result: int) -> int:
+    def on_exit(self, ticket: int, result: int, *raw: int) -> int:
         try:
-            if awaited := self._awaited.pop(ticket, None):
-                self._returned(*awaited, succeeded=not result)
+            if ticket in self._unread:
+                self._unread.remove(ticket)
+                return self._read(ticket, self._sites.innermost(sys._getframe()), *raw)
+            if (reader := self._readers[raw[0]]).needs_exit and (call := self._calls.get(ticket)):
+                reader.at_exit(call["args"], not result)
+                if reader.role == "stream-create" and not result:
+                    self._handles.forget("stream", call["args"]["created"])
+                self._returned(reader, call, not result)
+                if reader.role in _REASSIGNING:
+                    self._templates.forget_all()
         except Exception as error:
             self._lose(error)
-        return 0
+        return DROP
 
     def wait_for_contexts(self) -> None:
         if self._is_open:  # or else one may have been destroyed unseen
@@ -76,83 +79,68 @@ class CallRecorder:
     def finish(self) -> None:
         """Moves the calls into the log, with the times and results from the native callback."""
         self._is_open = False
-        self._launches.clear()
-        for index, row in enumerate(callback.take_rows(next(self._rows))):
-            correlation, entered, start, end, result = row
-            if start and (found := self._calls.pop(index, None)):
-                call = self._call_from_cache(*found) if isinstance(found, tuple) else found
-                call["correlation"], call["start"] = correlation, start
-                call["overhead"] = start - entered
-                if end:
-                    call["end"] = end
-                if result:
-                    call["result"] = driver.result_name(result)
+        owed: dict[int, int] = {}  # by thread, the time in the callback after its last call
+        for ticket, row in enumerate(callback.rows()):
+            if row.start and (ticket in self._calls or row.template):
+                call = self._complete(self._calls.pop(ticket, None), row)
+                call["correlation"], call["start"] = row.correlation, row.start
+                call["overhead"] = row.start - row.entered + owed.get(call["thread"], 0)
+                owed[call["thread"]] = row.left - row.end
+                if row.end:
+                    call["end"] = row.end
+                if row.result:
+                    call["result"] = driver.result_name(row.result)
                 self._log["calls"].append(call)
+        for _ in self._unread:
+            self._lose(RuntimeError("a launch had not returned when the capture ended"))
+
+    @abc.abstractmethod
+    def _is_only_a_repeat(self, reader: ArgumentReader, frame: FrameType | None) -> bool:
+        """For a repeat that has reached Python. False has it read like a new call."""
+
+    @abc.abstractmethod
+    def _can_wait(self, reader: ArgumentReader, frame: FrameType | None) -> bool:
+        """Whether it is as good to read the call when it returns."""
+
+    @abc.abstractmethod
+    def _new_call(
+        self, reader: ArgumentReader, args: dict[str, Any], frame: FrameType | None, context: int
+    ) -> RawCall: ...
+
+    @abc.abstractmethod
+    def _arguments(self, reader: ArgumentReader, address: int) -> dict[str, Any]: ...
+
+    @abc.abstractmethod
+    def _template_of(self, reader: ArgumentReader, call: RawCall, frame: FrameType | None) -> int:
+        """Its number, or 0 if the next such call has to be read too."""
+
+    @abc.abstractmethod
+    def _returned(self, reader: ArgumentReader, call: RawCall, succeeded: bool) -> None: ...
+
+    @abc.abstractmethod
+    def _complete(self, call: RawCall | None, row: Row) -> RawCall:
+        """Takes the calls in order, after the capture. None stands for a repeat."""
+
+    def _read(self, ticket: int, frame: FrameType | None, *raw: int) -> int:
+        entry_point, arguments, symbol, context = raw
+        reader = self._readers[entry_point]
+        args = self._arguments(reader, arguments)
+        if reader.role == "kernel":
+            args["symbol"] = ctypes.string_at(symbol).decode() if symbol else ""
+        call = self._calls[ticket] = self._new_call(reader, args, frame, context)
+        if reader.role in _REASSIGNING:
+            self._templates.forget_all()
+        has_own_event = reader.role == "kernel" and "event" in call["args"]
+        if entry_point not in self._forms or has_own_event or self._log["failures"]:
+            return 0
+        return callback.remembering(self._template_of(reader, call, frame))
+
+    def _close(self) -> int:
+        if self._is_open:
+            self._is_open = False
+            self._on_full()
+        return DROP
 
     def _lose(self, error: Exception) -> None:
         self._log["failures"].append(repr(error))
         self._log["lost"] += 1
-
-    def _ticket_for(self, call: RawCall | CacheHit) -> int:
-        row = next(self._rows)
-        if row < MOST_CALLS and self._is_open:
-            self._calls[row] = call
-            return callback.ticket_of(row)
-        self._launches.clear()
-        if self._is_open:
-            self._is_open = False
-            self._on_full()
-        return callback.NO_TICKET
-
-    def _call_from_cache(self, known: CachedLaunch, step: int, key: bytes) -> RawCall:
-        first = known.call
-        return RawCall(
-            api=first["api"],
-            correlation=0,
-            thread=first["thread"],
-            source=first["source"],
-            args=known.args_for(key),
-            start=0,
-            invocation=self._writer.invocations.repeat(
-                first["invocation"], known.place, first["thread"], step
-            ),
-        )
-
-    def _read(
-        self,
-        reader: ArgumentReader,
-        arguments: int,
-        symbol: int,
-        context: int,
-        frame: FrameType | None,
-    ) -> RawCall:
-        args = reader.at_entry(arguments, self._parameter_sizes)
-        if reader.role == "kernel":
-            args["symbol"] = ctypes.string_at(symbol).decode() if symbol else ""
-            if (sizes := self._parameter_sizes.get(args["function"])) is not None:
-                callback.describe_kernel(args["function"], sizes)
-        call = self._writer.new_call(reader.api, args, frame, context)
-        try:
-            self._contexts.identify(call)
-            callers = self._sites.user_frames(frame and frame.f_back)
-            self._memory.entering(call, reader.role, frame, callers)
-        except Exception as error:  # the call still belongs in the trace, as unchecked
-            self._log["failures"].append(repr(error))
-        return call
-
-    def _is_fully_known(self, call: RawCall) -> bool:
-        """Otherwise the next round may find out more."""
-        nameless = self._handles.nameless(call["args"], call["source"])
-        return not nameless and not self._log["failures"]
-
-    def _returned(self, reader: ArgumentReader, call: RawCall, succeeded: bool) -> None:
-        reader.at_exit(call["args"], succeeded)
-        if reader.role in _REASSIGNING:
-            self._launches.clear()
-        if reader.role == "code-load":
-            callback.forget_kernels()  # new code may take over an old function's handle
-            self._parameter_sizes.clear()
-        elif (kind := _CREATES.get(reader.role or "")) and succeeded:
-            self._handles.forget(kind, call["args"]["created"])
-        elif succeeded:
-            self._memory.returned(call, reader.role)

@@ -1,86 +1,148 @@
-"""The native CUPTI callback, compiled from LLVM IR. It runs before and after each driver call.
+"""Python's side of the native CUPTI callback: its tables, its handlers and its rows."""
 
-It keeps the times and the result itself, so that most calls need Python once and not twice. For a
-launch it also builds the key of the launch cache.
-"""
-
+import ctypes
 import functools
-import struct
-from collections.abc import Callable, Mapping, Sequence
+import mmap
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-from sync_widgets.sources.cupti.llvm_jit import compiled, variable
+from sync_widgets.sources.cupti.native import entry_point, layouts
+from sync_widgets.sources.cupti.native.frame_layout import frame_layout
 from sync_widgets.sources.rawlog.log import MOST_CALLS
 
-NO_TICKET = -1
-KEY_HEAD_BYTES = 48  # the kernel's parameters follow
-_CODE = "callback"
-
-# Takes a launch's key, the callback id, and the addresses of the arguments, the kernel's name and
-# the context. Returns a ticket, or NO_TICKET.
-OnEntry = Callable[[bytes | None, int, int, int, int], int]
-OnExit = Callable[[int, int], int]  # takes the ticket and the result
+DROP, KEEP, SEE_EXIT = 0, layouts.KEEP, layouts.SEE_EXIT
+_ENTRY_POINTS = 1 << 12
+_RESIDENT_PAYLOAD = 1 << 22  # the first use of a page would hold a launch up
+_Thunk = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 6)
 
 
-def ticket_of(row: int) -> int:
-    """Adding one to it asks to see the call's exit too."""
-    return 2 * row
+class Handlers(Protocol):
+    """Both end with the callback id, and the addresses of the arguments, kernel name and context.
 
-
-def _ignore(*_: object) -> int:
-    return NO_TICKET
-
-
-# Never freed, like the rows: a thread can still be inside the callback when a capture ends.
-_handlers: list[Callable[..., int]] = [_ignore, _ignore]
-_parameter_sizes: dict[int, bytes] = {}
-_launch_forms = np.zeros(1 << 16, np.uint8)  # by callback id
-
-
-@functools.cache
-def _rows() -> NDArray[np.int64]:
-    rows = np.zeros((MOST_CALLS, 5), np.int64)
-    variable(_CODE, "rows").value = rows.ctypes.data
-    variable(_CODE, "tickets").value = ticket_of(len(rows))
-    variable(_CODE, "handlers").value = id(_handlers)
-    variable(_CODE, "parameter_sizes").value = id(_parameter_sizes)
-    variable(_CODE, "launch_forms").value = _launch_forms.ctypes.data
-    return rows
-
-
-def connect(on_entry: OnEntry, on_exit: OnExit, clock: int, launches: Mapping[int, str]) -> int:
-    """Returns the address that cuptiSubscribe takes.
-
-    `clock` is that of cuptiGetTimestamp. `launches` names the entry points for kernels, by id.
+    They reply with flags, and may add `remembering(...)`.
     """
-    _rows()
-    forget_kernels()
-    for callback_id, api in launches.items():
-        _launch_forms[callback_id] = 2 if "KernelEx" in api else 1
-    variable(_CODE, "clock").value = clock
-    _handlers[:] = on_entry, on_exit
-    return int(compiled(_CODE).get_function_address("callback"))
+
+    def on_entry(self, ticket: int, template: int, *call: int) -> int:
+        """A `template` other than 0 is that of an earlier call which this one repeats."""
+
+    def on_exit(self, ticket: int, result: int, *call: int) -> int:
+        """Only for a call whose entry replied with SEE_EXIT."""
+
+
+class Form(NamedTuple):
+    """How an entry point's calls are compared. `masks` cover its arguments, if they are FLAT."""
+
+    kind: int
+    masks: bytes = b""
+    uses_events: bool = False
+
+
+class Row(NamedTuple):
+    """See `layouts.ROW`."""
+
+    correlation: int
+    entered: int
+    start: int
+    end: int
+    left: int
+    result: int
+    template: int
+    step: int
+    payload: int
+
+
+class Tables:
+    """Never freed: a thread can still be inside the callback when a capture ends."""
+
+    def __init__(self) -> None:
+        self._memory = np.zeros(1, layouts.SHARED)
+        self.shared: Any = self._memory[0]
+        self.address = self._memory.ctypes.data
+        self.rows = self._table("rows", MOST_CALLS + 1, layouts.ROW)
+        self.forms = self._table("forms", _ENTRY_POINTS, layouts.FORM)
+        self.templates = self._table("templates", layouts.MOST_TEMPLATES, layouts.TEMPLATE)
+        self.ranges = self._table("ranges", layouts.MOST_RANGES, layouts.RANGE)
+        self.slots = self._table("slots", layouts.SLOTS, np.dtype(np.int64))
+        self.masks = np.zeros((_ENTRY_POINTS, layouts.MOST_ARGUMENT_WORDS), np.int64)
+        self.forms["masks"] = self.masks.ctypes.data + self.masks.strides[0] * np.arange(
+            _ENTRY_POINTS
+        )
+        self.payloads = mmap.mmap(-1, layouts.PAYLOAD_BYTES, mmap.MAP_PRIVATE)
+        self.payloads[:_RESIDENT_PAYLOAD] = bytes(_RESIDENT_PAYLOAD)
+        self.shared["payloads"] = ctypes.addressof(ctypes.c_char.from_buffer(self.payloads))
+        self.shared["row_count"] = MOST_CALLS
+        self.in_use: list[object] = []  # what templates point to, until the next capture
+
+        key = ctypes.c_uint()
+        layout = frame_layout()
+        self.finds_repeats = bool(layout) and not _libc.pthread_key_create(ctypes.byref(key), None)
+        self.shared["thread_key"] = key.value
+        for name, offset in layout._asdict().items() if layout else ():
+            self.shared[name] = offset
+        self._thunks = {"on_entry": _Thunk(on_entry), "on_exit": _Thunk(on_exit)}
+        for name, thunk in self._thunks.items():
+            self.shared[name] = ctypes.cast(thunk, ctypes.c_void_p).value
+
+    def _table(self, name: str, count: int, layout: np.dtype[Any]) -> Any:
+        table = np.empty(count, layout)
+        table.view(np.int64).fill(0)  # which makes its pages resident
+        self.shared[name] = table.ctypes.data
+        return table
+
+
+_libc = ctypes.CDLL(None)
+_handlers: Handlers | None = None
+tables = functools.cache(Tables)
+
+
+def on_entry(*call: int) -> int:
+    return handlers.on_entry(*call) if (handlers := _handlers) else DROP
+
+
+def on_exit(*call: int) -> int:
+    return handlers.on_exit(*call) if (handlers := _handlers) else DROP
+
+
+def connect(handlers: Handlers, clock: int, always_asks: bool = False) -> tuple[int, int]:
+    """Returns the callback and its user data, for cuptiSubscribe. `clock` is cuptiGetTimestamp."""
+    global _handlers
+    shared = tables().shared
+    shared["clock"], shared["always_asks"] = clock, always_asks
+    _handlers = handlers
+    return entry_point.address(), tables().address
 
 
 def disconnect() -> None:
-    _handlers[:] = _ignore, _ignore
+    global _handlers
+    _handlers = None
+    tables().shared["epoch"] += 1
 
 
-def take_rows(count: int) -> list[list[int]]:
-    """For each call: its correlation id, the callback's start, its own start, end and result."""
-    rows = _rows()[:count]
-    taken: list[list[int]] = rows.tolist()
-    rows[:] = 0
-    return taken
+def start_afresh(forms: Mapping[int, Form], checks: bool) -> None:
+    """Forgets all calls, ranges and templates. With `checks`, pointers tell two calls apart."""
+    own = tables()
+    own.shared["epoch"] += 1
+    own.rows[: int(own.shared["tickets"]) + 1].view(np.int64).fill(0)
+    if own.shared["payload_used"] > _RESIDENT_PAYLOAD:
+        own.payloads.madvise(mmap.MADV_DONTNEED, _RESIDENT_PAYLOAD)
+    for name in ("tickets", "payload_used", "range_count"):
+        own.shared[name] = 0
+    own.shared["checks"] = checks
+    own.slots.fill(0)
+    own.forms["kind"] = layouts.NEVER_REPEATED
+    for callback_id, (kind, masks, uses_events) in forms.items() if own.finds_repeats else ():
+        own.masks[callback_id, : len(masks) // 8] = np.frombuffer(masks, np.int64)
+        own.forms[callback_id] = (kind, len(masks), own.forms["masks"][callback_id], uses_events)
+    own.in_use.clear()
 
 
-def describe_kernel(function: int, sizes: Sequence[int]) -> None:
-    """A kernel's launches get a key once the sizes of its parameters are known."""
-    if function not in _parameter_sizes:
-        _parameter_sizes[function] = struct.pack(f"{len(sizes) + 2}q", sum(sizes), *sizes, 0)
+def remembering(template: int) -> int:
+    return template << layouts.TEMPLATE_SHIFT
 
 
-def forget_kernels() -> None:
-    _parameter_sizes.clear()
+def rows() -> list[Row]:
+    """By ticket. Their payloads are valid until `start_afresh`."""
+    own = tables()
+    return list(map(Row._make, own.rows[: min(int(own.shared["tickets"]), MOST_CALLS)].tolist()))

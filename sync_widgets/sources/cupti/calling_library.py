@@ -17,7 +17,7 @@ class _DlInfo(ctypes.Structure):
     _fields_ = (("filename", ctypes.c_char_p), ("rest", ctypes.c_void_p * 3))
 
 
-def calling_library(user: FrameType) -> str | None:
+def calling_library(user: FrameType | None) -> str | None:
     """The one that the user's frame called. CuPy and PyTorch are compiled, and leave no frames."""
     outermost = None
     frame: FrameType | None = sys._getframe()

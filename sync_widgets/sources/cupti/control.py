@@ -14,13 +14,15 @@ from sync_widgets.sources.rawlog.log import RawLog, empty_log
 
 
 @contextlib.contextmanager
-def capturing(owner: FrameType, on_finish: Callable[[RawLog], None]) -> Iterator[None]:
+def capturing(
+    owner: FrameType, on_finish: Callable[[RawLog], None], checks: bool = True
+) -> Iterator[None]:
     """Gives the log away to `on_finish`, however the block ends."""
     with only_capture():
         availability.require_capture()
         from sync_widgets.sources.cupti import driver, session
 
-        log = empty_log(driver.describe_machine())
+        log = empty_log(driver.describe_machine(), checks)
         try:
             with session.recording(log, owner):
                 yield

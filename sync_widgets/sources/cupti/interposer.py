@@ -1,41 +1,25 @@
 """Lets a forced schedule act inside the CUPTI callback, alone or ahead of a capture's recorder."""
 
 import ctypes
-import itertools
 import threading
-from typing import Any, Protocol
+from typing import Any
 
 from cuda.bindings import driver as cuda
 from cupti import cupti
 
-from sync_widgets.sources.cupti import callback
 from sync_widgets.sources.cupti.call_arguments import ArgumentReader, watched_calls
+from sync_widgets.sources.cupti.callback import DROP, SEE_EXIT, Handlers
 from sync_widgets.sources.cupti.delay_kernel import is_delay
 from sync_widgets.sources.cupti.driver import checked
 from sync_widgets.sources.forcing.schedule import Call, Schedule
 from sync_widgets.sources.rawlog.driver_calls import base_name
-from sync_widgets.sources.rawlog.log import MOST_CALLS, RawLog
+from sync_widgets.sources.rawlog.log import RawLog
 
 _PINNED_ALLOCATORS = ("cuMemHostAlloc", "cuMemAllocHost")
 _HIGHEST_PRIORITY = -100  # the driver clamps it
 
 # For the capture that is about to start.
 waiting: list["Interposer"] = []
-
-
-class Handlers(Protocol):
-    def on_entry(
-        self, key: bytes | None, entry_point: int, arguments: int, symbol: int, context: int
-    ) -> int: ...
-
-    def on_exit(self, ticket: int, result: int) -> int: ...
-
-
-class _NoParameters(dict[int, list[int]]):
-    """As the sizes of kernels' parameters, it spares decoding any."""
-
-    def get(self, *_: Any) -> Any:
-        return []
 
 
 class _Thread(threading.local):
@@ -48,39 +32,36 @@ class Interposer:
         self._schedule = schedule
         self._readers = watched_calls()
         self._thread = _Thread()
-        self._rows = itertools.count()
         self._calls: dict[int, tuple[Call, ArgumentReader, dict[str, Any], int]] = {}  # by ticket
         self._filling_streams: dict[int, int] = {}  # by context
         self._filling_ids: set[int] = set()
 
-    def on_entry(
-        self, key: bytes | None, entry_point: int, arguments: int, symbol: int, context: int
-    ) -> int:
-        """See `callback.OnEntry`."""
+    def on_entry(self, ticket: int, template: int, *raw: int) -> int:
+        """See `callback.Handlers`."""
         if self._thread.is_inside:
-            return callback.NO_TICKET
+            return DROP
         self._thread.is_inside = True
         try:
+            entry_point, arguments, _, context = raw
             reader = self._readers[entry_point]
-            args = reader.at_entry(arguments, _NoParameters())
+            args = reader.at_entry(arguments)
             call = self._schedule.prepare(reader.api, args.get("stream"), context)
-            if self.recorder:
-                ticket = self.recorder.on_entry(key, entry_point, arguments, symbol, context)
-            else:
-                ticket = callback.ticket_of(next(self._rows) % MOST_CALLS)
-            if ticket == callback.NO_TICKET:
+            reply = self.recorder.on_entry(ticket, template, *raw) if self.recorder else SEE_EXIT
+            if reply == DROP:
                 self._schedule.gpu.delays.end_all()  # the host's waits are no longer seen
-                return ticket
-            self._calls[ticket | 1] = (call, reader, args, context)
+                return DROP
+            self._calls[ticket] = (call, reader, args, context)
             self._schedule.begin(call)
-            return ticket | 1
+            return reply | SEE_EXIT
         except Exception as error:  # CUPTI would discard it
             self._schedule.failure = error
-            return callback.NO_TICKET
+            return DROP
         finally:
             self._thread.is_inside = False
 
-    def on_exit(self, ticket: int, result: int) -> int:
+    def on_exit(self, ticket: int, result: int, *raw: int) -> int:
+        if ticket not in self._calls:
+            return DROP  # it began before the run
         self._thread.is_inside = True
         try:
             call, reader, args, context = self._calls.pop(ticket)
@@ -88,13 +69,12 @@ class Interposer:
                 reader.at_exit(args, True)
                 self._fill(base_name(reader.api), args, context)
             self._schedule.end(call, not result)
-            if self.recorder:
-                self.recorder.on_exit(ticket, result)
+            return self.recorder.on_exit(ticket, result, *raw) if self.recorder else DROP
         except Exception as error:
             self._schedule.failure = error
+            return DROP
         finally:
             self._thread.is_inside = False
-        return 0
 
     def set_own_work_apart(self, log: RawLog) -> None:
         """So that a trace does not take the delays and fills for the user's work."""
@@ -111,8 +91,6 @@ class Interposer:
         ]
 
     def close(self) -> None:
-        if not self.recorder:
-            callback.take_rows(next(self._rows))
         for stream in self._filling_streams.values():
             cuda.cuStreamDestroy(stream)
 

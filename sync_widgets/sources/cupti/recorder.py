@@ -13,7 +13,9 @@ from sync_widgets.libraries.hooks import ArrayReaders, HandleReaders
 from sync_widgets.sources.cupti import driver
 from sync_widgets.sources.cupti.call_recorder import CallRecorder
 from sync_widgets.sources.cupti.calling_library import calling_library, native_stack
+from sync_widgets.sources.cupti.checked_calls import CheckedCalls
 from sync_widgets.sources.cupti.memory.observer import MemoryObserver
+from sync_widgets.sources.cupti.timed_calls import TimedCalls
 from sync_widgets.sources.host.cache_warming import warm_caches
 from sync_widgets.sources.host.tracing import Tracer
 from sync_widgets.sources.logwriter.writer import LogWriter
@@ -23,8 +25,10 @@ from sync_widgets.sources.rawlog.log import PER_THREAD_HANDLE, RawLog
 class Recorder:
     """Also the LogWriter's backend."""
 
-    def __init__(self, log: RawLog, owner: FrameType) -> None:
+    def __init__(self, log: RawLog, owner: FrameType, is_forced: bool = False) -> None:
+        """A forced schedule would take any work of our own for the user's."""
         self._log = log
+        self._is_forced = is_forced
         self._owner = owner
         self._hooks = GuardedHooks(log["adapter_notes"])
         self._follows_libraries = False
@@ -33,21 +37,29 @@ class Recorder:
         self.array_readers: ArrayReaders = self._hooks.array_readers
         self._writer = LogWriter(log, owner, self)
         self._memory = MemoryObserver(self._writer, self._hooks)
-        self.calls = CallRecorder(self._writer, self._memory, on_full=self._cut_short)
+        self.calls: CallRecorder = (
+            CheckedCalls(self._writer, self._cut_short, self._memory)
+            if self._writer.checks
+            else TimedCalls(self._writer, self._cut_short)
+        )
         native_stack()  # before the clock starts
 
     @contextlib.contextmanager
     def watching_python(self) -> Iterator[None]:
         writer = self._writer
-        with self._hooks.patched(functools.partial(writer.span, "compile"), Tracer.skipping):
-            with writer.noting_failure():
-                self._memory.read_graphs(writer.sites.user_frames(self._owner))
-            self._follows_libraries = True
-            self._hooks.watch_thread(self._memory.operators)
+        untraced = Tracer.skipping if writer.checks else None
+        with self._hooks.patched(functools.partial(writer.span, "compile"), untraced):
+            if writer.checks:
+                with writer.noting_failure():
+                    self._memory.read_graphs(writer.sites.user_frames(self._owner))
+                self._follows_libraries = True
+                self._hooks.watch_thread(self._memory.operators)
             with writer.noting_failure():
                 warm_caches(self._owner)
             try:
                 with writer.watching_host():
+                    if writer.checks and not self._is_forced:
+                        self._hooks.warm_up()
                     yield
             finally:
                 self._leave_libraries()

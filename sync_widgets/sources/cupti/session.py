@@ -20,16 +20,16 @@ _FORCED_FLUSH = 1
 @contextlib.contextmanager
 def recording(log: RawLog, owner: FrameType) -> Iterator[None]:
     """Fills `log`. Each step of the teardown runs even when an interrupt breaks the one before."""
-    recorder = Recorder(log, owner)
+    recorder = Recorder(log, owner, is_forced=bool(interposer.waiting))
     with contextlib.ExitStack() as stack:
         stack.callback(recorder.finish)
-        handlers: interposer.Handlers = recorder.calls
+        handlers: callback.Handlers = recorder.calls
         if interposer.waiting:
             handlers = forcing = interposer.waiting.pop()
             forcing.recorder = recorder.calls
             stack.callback(forcing.set_own_work_apart, log)
         try:
-            subscriber = stack.enter_context(_subscribed(handlers))
+            subscriber = stack.enter_context(_subscribed(handlers, handlers is not recorder.calls))
             # Our own waits and launch lie outside the callbacks, to stay out of the log.
             driver.wait_for_gpus()
             stack.enter_context(timing_the_gpu(log))
@@ -41,6 +41,7 @@ def recording(log: RawLog, owner: FrameType) -> Iterator[None]:
         except cupti.cuptiError as error:
             raise _explained(error) from error
         stack.enter_context(recorder.watching_python())
+        recorder.calls.open()
         log["start"] = cupti.get_timestamp()
         try:
             yield
@@ -49,11 +50,12 @@ def recording(log: RawLog, owner: FrameType) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def intercepting(handlers: interposer.Handlers) -> Iterator[None]:
+def intercepting(handlers: callback.Handlers) -> Iterator[None]:
     """Only the callbacks, with no log."""
+    callback.start_afresh({}, checks=False)
     with contextlib.ExitStack() as stack:
         try:
-            subscriber = stack.enter_context(_subscribed(handlers))
+            subscriber = stack.enter_context(_subscribed(handlers, always_asks=True))
             stack.callback(cupti.enable_domain, 0, subscriber, _DRIVER_CALLS)
             _watch_calls(subscriber)
         except cupti.cuptiError as error:
@@ -69,17 +71,14 @@ def check_attachable() -> None:
 
 
 @contextlib.contextmanager
-def _subscribed(calls: interposer.Handlers) -> Iterator[int]:
+def _subscribed(handlers: callback.Handlers, always_asks: bool) -> Iterator[int]:
     library, subscriber = activities.library(), ctypes.c_void_p()
     clock = ctypes.cast(library.cuptiGetTimestamp, ctypes.c_void_p).value or 0
-    launches = {key: one.api for key, one in watched_calls().items() if one.role == "kernel"}
     with contextlib.ExitStack() as stack:
-        stack.enter_context(interrupts.deferred_inside(type(calls).on_entry, type(calls).on_exit))
+        stack.enter_context(interrupts.deferred_inside(callback.on_entry, callback.on_exit))
         stack.callback(callback.disconnect)
-        address = callback.connect(calls.on_entry, calls.on_exit, clock, launches)
-        if status := library.cuptiSubscribe(
-            ctypes.byref(subscriber), ctypes.c_void_p(address), None
-        ):
+        addresses = map(ctypes.c_void_p, callback.connect(handlers, clock, always_asks))
+        if status := library.cuptiSubscribe(ctypes.byref(subscriber), *addresses):
             raise cupti.cuptiError(status)
         stack.callback(library.cuptiUnsubscribe, subscriber)
         yield subscriber.value or 0

@@ -29,7 +29,6 @@ class FrameWatch:
         self.journal = journal
         self.state = state
         self.listing = listing_of(frame)
-        self.has_new_callers = False  # its function was last called from another line
         self._infos = self.listing.infos
         self._watched = journal.watched.ranges
         self._offset = -1
@@ -52,9 +51,7 @@ class FrameWatch:
             elif state.suspensions:
                 return
             elif event == "line":
-                state.step += 1
-                if self.has_new_callers:  # even a cached launch then has its stack noted
-                    state.runs_in_epoch[FrameWatch] = 0
+                state.steps[0] += 1
                 offset = frame.f_lasti
                 info = self._infos.get(offset) or info_at(self.listing, offset)
                 if info.is_plain and not self._statement and not self._watched:

@@ -1,5 +1,6 @@
 """Appends host events to the raw log, and holds the tracing state of each thread."""
 
+import array
 import itertools
 import threading
 import weakref
@@ -26,7 +27,7 @@ class ThreadState:
 
     def __init__(self, id: int) -> None:
         self.id = id
-        self.step = 0
+        self.steps = array.array("q", [0])  # of lines; the native callback reads it too
         self.suspensions = 0
         self.attached = False
         self.last_reading: Reading | None = None
@@ -34,6 +35,10 @@ class ThreadState:
         self.runs_in_epoch: dict[object, int] = {}
         self.events_in_epoch: dict[tuple[int | None, str], Event] = {}
         self.accesses_in_epoch: set[tuple[int | None, HostAccess]] = set()
+
+    @property
+    def step(self) -> int:
+        return self.steps[0]
 
     def end_epoch(self) -> None:
         self.runs_in_epoch.clear()

@@ -38,7 +38,7 @@ def trace_timer(
 
     def trace(_frame: FrameType, event: str, _arg: Any) -> None:
         try:
-            state.step += 1
+            state.steps[0] += 1
             if event == "return" or marker not in state.runs_in_epoch:
                 state.runs_in_epoch[marker] = 1
                 if timed:

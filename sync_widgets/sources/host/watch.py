@@ -43,7 +43,6 @@ class HostWatch:
         self.watched_ranges = self._journal.watched.ranges
         self._handoffs = Handoffs(self._journal, self._before_handoff)
         self._library_files: set[str] = set()
-        self._call_sites: dict[int, tuple[int, int]] = {}  # by code, of its latest call
         self._tracing = False
         self._tracer = Tracer(self._enter, self._library_files)
 
@@ -66,17 +65,18 @@ class HostWatch:
                 self._journal.note_gap(_OTHER_TRACER)
             yield
 
-    def note_call(self, frame: FrameType | None) -> ThreadState:
+    def note_call(self, frame: FrameType | None, with_stack: bool = True) -> ThreadState:
         """To be called as each CUDA call begins, with the user's innermost frame or one inside."""
         state = self._journal.state()
         try:
             if not self._tracer.covers_thread(state.attached) and not state.suspensions:
                 self._attach(state)
-                state.step += 1  # no line events have told this call from the one before
+                state.steps[0] += 1  # no line events have told this call from the one before
             while frame is not None:
                 if watch := watch_of(frame):
                     watch.flush(frame)
-                    self._journal.line_of(frame)
+                    if with_stack:
+                        self._journal.line_of(frame)
                     if watch.listing.tree is None:
                         self._journal.note_gap(_NO_SOURCE)
                     break
@@ -162,10 +162,6 @@ class HostWatch:
             watch = watch_of(frame) or FrameWatch(frame, journal, state)
             for caller, callers_watch in watched_frames(frame.f_back):
                 callers_watch.flush(caller)
-                site = (id(caller.f_code), caller.f_lasti)
-                has_moved = self._call_sites.get(id(frame.f_code), site) != site
-                watch.has_new_callers = has_moved or callers_watch.has_new_callers
-                self._call_sites[id(frame.f_code)] = site
                 break
             watch.state = state  # a generator may be resumed on another thread
             return watch.trace

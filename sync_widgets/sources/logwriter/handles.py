@@ -14,6 +14,7 @@ from sync_widgets.sources.rawlog.stacks import RawStreamVariable
 
 # Libraries make nameless events all the time; a line stops searching when it never finds a name.
 _MOST_FAILED_SEARCHES = 8
+_DESTROYS = {"stream-destroy": "stream", "event-destroy": "event"}
 
 
 class Handles:
@@ -33,6 +34,8 @@ class Handles:
 
     def identify(self, args: dict[str, Any], api: str, context: int, thread: int) -> None:
         """Replaces the handles in `args` with indexes into the log."""
+        if (kind := _DESTROYS.get(driver_calls.role_of(api) or "")) and kind in args:
+            self.forget(kind, args.pop(kind))
         if "stream" in args:
             args["stream"] = self._stream(args["stream"], api, context, thread)
         for field in ("event", "start_event"):

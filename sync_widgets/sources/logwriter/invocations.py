@@ -46,14 +46,22 @@ class Invocations:
                 self._log["invocations"].append(entry)
         return index
 
-    def repeat(self, earlier: int, place: tuple[int, int], thread: int, step: int) -> int:
-        """Like `current`, after the capture, for a call with the arrays of an earlier one."""
+    def repeat(
+        self, earlier: int, place: tuple[int, int], thread: int, step: int, moved: dict[int, int]
+    ) -> int:
+        """Like `current`, after the capture, for a call with the arrays of an earlier one.
+
+        Those at the addresses in `moved` now lie elsewhere.
+        """
         entries = self._log["invocations"]
         index = self._indexes.setdefault((place, thread, step), len(entries))
+        first = entries[earlier]
         if index == len(entries):
-            entries.append({**entries[earlier], "step": step})
-        else:
-            entries[index].setdefault("arrays", entries[earlier]["arrays"])
+            entries.append(
+                RawInvocation(callee=first["callee"], library=first["library"], step=step)
+            )
+        if "arrays" in first and "arrays" not in entries[index]:
+            entries[index]["arrays"] = [self._moved(array, moved) for array in first["arrays"]]
         return index
 
     def name_arrays(
@@ -105,6 +113,12 @@ class Invocations:
             if issubclass(type(value), cls):
                 return read(value)
         return None
+
+    def _moved(self, index: int, moved: dict[int, int]) -> int:
+        array = self._log["arrays"][index]
+        return (
+            self._interned((array[0], moved[array[1]], *array[2:])) if array[1] in moved else index
+        )
 
     def _interned(self, array: RawArray) -> int:
         with self._lock:

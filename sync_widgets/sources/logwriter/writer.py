@@ -20,8 +20,6 @@ from sync_widgets.sources.rawlog.driver_calls import role_of
 from sync_widgets.sources.rawlog.log import RawCall, RawLog, RawSpan, RawThread
 from sync_widgets.trace.regions import Region
 
-_DESTROYS = {"stream-destroy": "stream", "event-destroy": "event"}
-
 
 class Backend(Protocol):
     """What differs between a real GPU and the virtual GPU."""
@@ -44,6 +42,7 @@ class LogWriter:
     def __init__(self, log: RawLog, owner: FrameType, backend: Backend) -> None:
         """`owner` is the frame that opened the capture."""
         self.log = log
+        self.checks = not log.get("times_only")
         self.now = backend.now
         self.sites = CallSites(owner)
         self.handles = Handles(log, backend.handle_readers, backend.describe_stream)
@@ -59,6 +58,7 @@ class LogWriter:
         self._owner = owner
         self._backend = backend
         self._observer = current_observer()
+        self.is_observed = type(self._observer) is not Observer
         self._lines: dict[tuple[str, int], int] = {}
         self._threads: set[int] = set()
         self._this_thread = threading.local()
@@ -67,8 +67,9 @@ class LogWriter:
 
     @contextlib.contextmanager
     def watching_host(self) -> Iterator[None]:
+        watching = self.host.watching() if self.checks else contextlib.nullcontext()
         try:
-            with labels_going_to(functools.partial(self.span, "label")), self.host.watching():
+            with labels_going_to(functools.partial(self.span, "label")), watching:
                 yield
         finally:
             self.log["host_blind_spot"] = self.host.blind_spot
@@ -77,9 +78,8 @@ class LogWriter:
         self, api: str, args: dict[str, Any], frame: FrameType | None, context: int = 0
     ) -> RawCall:
         """`frame` is the user's innermost. The caller adds the times, and appends the call."""
-        state, source = self.host.note_call(frame), self.line_of(frame)
-        if kind := _DESTROYS.get(role_of(api) or ""):
-            self.handles.forget(kind, args.pop(kind))
+        state = self.host.note_call(frame) if self.checks else self.host.state()
+        source = self.line_of(frame)
         self.handles.identify(args, api, context, state.id)
         call = RawCall(api=api, correlation=0, thread=state.id, source=source, args=args, start=0)
         if frame:

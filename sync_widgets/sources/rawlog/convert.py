@@ -4,6 +4,7 @@ import collections
 import itertools
 import operator
 from collections.abc import Iterator
+from typing import cast
 
 from sync_widgets.sources.rawlog import identities
 from sync_widgets.sources.rawlog.accesses.finder import UNREAD, AccessFinder
@@ -82,6 +83,9 @@ class _Conversion:
         in_order = list(itertools.chain.from_iterable(groups))
         add_likely_arrays(in_order, self._unread_graphs)
         self._accesses.fill_in_names(in_order)
+        if log.get("times_only"):  # the trace says once that nothing was checked
+            for fields in in_order:
+                fields["accesses"] = fields["unchecked"] = fields["inside"] = None
         ops = numbered(in_order)
         used = {op.thread for op in ops} | {next(iter(self._threads.values()))}
         untimed = sum(
@@ -198,10 +202,11 @@ class _Conversion:
     def _host_side(self, raw: RawCall | RawSpan | Fields) -> Fields:
         # Other threads can make calls in the moments around the block.
         start = max(raw["start"] - self._origin, 0)
+        stack_time = cast(int, raw.get("stack_time", raw["start"]))
         return {
             "thread": self._threads[raw["thread"]],
             "source": None if raw["source"] is None else self._sources[raw["source"]],
-            "stack": self._stacks.at(raw["thread"], raw["source"], raw["start"]),
+            "stack": self._stacks.at(raw["thread"], raw["source"], stack_time),
             "call_start": start,
             "call_end": max(raw.get("end", self._log["end"]) - self._origin, start),
         }
@@ -233,7 +238,7 @@ class _Conversion:
         for records in () if self._log["cut_short"] else self._work.values():
             for record in records:
                 start = record["start"] - self._origin
-                if start >= 0 and record.get("symbol") != OWN_KERNEL:
+                if start >= 0 and OWN_KERNEL not in record.get("symbol", ""):
                     times = {"call_start": start, "call_end": start}
                     place = {"stream": self._stream_of(record), "unchecked": UNREAD}
                     yield self._device_side(record) | times | place

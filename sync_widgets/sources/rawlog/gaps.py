@@ -63,8 +63,8 @@ def watched_in(log: RawLog, missing: str | None) -> tuple[str, ...]:
         "cuda-calls": not log["cut_short"] and not log["lost"],
         "gpu-work": not missing and not log["lost"],
         "compiling": True,
-        "accesses": True,
-        "host-code": not log["host_blind_spot"],
+        "accesses": not log.get("times_only"),
+        "host-code": not log["host_blind_spot"] and not log.get("times_only"),
     }
     return tuple(name for name, is_held in held.items() if is_held)
 

@@ -16,7 +16,8 @@ class RawCall(TypedDict):
     source: int | None
     start: int
     end: NotRequired[int]  # absent while the call has not returned
-    overhead: NotRequired[int]  # what our callback took, just before the start
+    overhead: NotRequired[int]  # what our callback took since its thread's call before
+    stack_time: NotRequired[int]  # when its stack was logged, if not just before the start
     result: NotRequired[str]  # absent on success
     invocation: NotRequired[int]
     # Stream and event are indexes into the log's lists; kernel arguments are hex strings.
@@ -123,6 +124,7 @@ RawBlock = tuple[int, int, int, int, int]
 
 class RawLog(TypedDict):
     machine: RawMachine
+    times_only: NotRequired[bool]  # neither memory nor the user's Python was watched
     start: int
     end: int
     threads: list[RawThread]  # the thread that opened the capture comes first
@@ -159,9 +161,10 @@ PER_THREAD_HANDLE = 2
 OWN_KERNEL = "sync_widgets_warm_up"
 
 
-def empty_log(machine: RawMachine) -> RawLog:
+def empty_log(machine: RawMachine, checks: bool = True) -> RawLog:
     return RawLog(
         machine=machine,
+        times_only=not checks,
         start=0,
         end=0,
         threads=[],

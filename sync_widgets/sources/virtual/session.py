@@ -15,10 +15,13 @@ from sync_widgets.sources.virtual.gpu.recording import Recording
 
 
 @contextlib.contextmanager
-def capturing(owner: FrameType, on_finish: Callable[[RawLog], None]) -> Iterator[None]:
+def capturing(
+    owner: FrameType, on_finish: Callable[[RawLog], None], checks: bool = True
+) -> Iterator[None]:
     """Gives the log away to `on_finish`, however the block ends."""
     today, libraries = datetime.date.today().isoformat(), {"numba": numba.__version__}
-    log = empty_log(RawMachine(card=card.NAME, driver="none", date=today, libraries=libraries))
+    machine = RawMachine(card=card.NAME, driver="none", date=today, libraries=libraries)
+    log = empty_log(machine, checks)
     with only_capture():
         try:
             with _recording(log, owner):

@@ -88,6 +88,10 @@ class MemoryObserver:
         elif role == "graph-build":
             self._graphs.read(args["graph"], args["created"])
 
+    def allocation_of(self, args: dict[str, Any]) -> int | None:
+        """The one that a call has just made."""
+        return self._allocations.at(args["address"]) if args.get("address") else None
+
     def read_graphs(self, frames: Iterable[FrameType]) -> None:
         """Graphs that were prepared before the capture are found through their variables."""
         for frame in frames:

@@ -1,0 +1,135 @@
+"""Hashes a driver call, to find the earlier one that it repeats. None of this takes the GIL."""
+
+from sync_widgets.sources.cupti.native import layouts
+from sync_widgets.sources.cupti.native.intrinsics import (
+    WORD,
+    byte_at,
+    c_function,
+    compiled,
+    fetch_add,
+    int_at,
+    store_word,
+    structure,
+    word_at,
+)
+from sync_widgets.sources.cupti.native.layouts import Call, Form, Shared, Template
+from sync_widgets.sources.rawlog.log import ADDRESSES
+
+_LEAST_ADDRESS, _ADDRESS_LIMIT = ADDRESSES.start, ADDRESSES.stop
+_RANGE_BYTES = layouts.RANGE.itemsize
+_ATTRIBUTE_BYTES = 72  # CUlaunchAttribute: an id, padding, and a value
+_PROGRAMMATIC_SERIALIZATION = 6
+
+shared_at = structure(layouts.SHARED)
+_range_at = structure(layouts.RANGE)
+_thread_state = c_function("PyGILState_GetThisThreadState", 0)
+_get_local = c_function("pthread_getspecific", 1)
+_set_local = c_function("pthread_setspecific", 2)
+_copy = c_function("memcpy", 3)
+
+
+@compiled
+def mixed(key: int, value: int) -> int:
+    product = (key ^ value) * 0x2545F4914F6CDD1D
+    return (product ^ ((product >> 32) & 0xFFFFFFFF)) * 0x5851F42D4C957F2D ^ 1
+
+
+@compiled
+def _range_of(shared: Shared, value: int) -> int:
+    """The address of the entry for the allocation that holds it, or 0."""
+    if _LEAST_ADDRESS <= value < _ADDRESS_LIMIT:
+        at = shared.ranges + shared.range_count * _RANGE_BYTES
+        while at > shared.ranges:
+            at -= _RANGE_BYTES
+            if _range_at(at).start <= value < _range_at(at).end:
+                return int(at)
+    return 0
+
+
+@compiled
+def head_of(shared_address: int, call: Call, form: Form, entry_point: int) -> int:
+    shared, words = shared_at(shared_address), call.arguments
+    thread = _get_local(shared.thread_key)  # the system's ids are used again
+    if not thread:
+        thread = fetch_add(shared_address + layouts.THREADS, 1) + 1
+        _set_local(shared.thread_key, thread)
+    key = mixed(mixed(mixed(thread, shared.epoch), entry_point), call.context)
+
+    # A thread's own frames stand still while it is in this call.
+    frame = _thread_state()
+    if frame:
+        frame = word_at(frame + shared.frame_offset)
+    if frame and shared.inner_frame_offset >= 0:
+        frame = word_at(frame + shared.inner_frame_offset)
+    while frame:
+        key = mixed(key, word_at(frame + shared.instruction_offset))
+        frame = word_at(frame + shared.caller_offset)
+
+    if form.kind == layouts.LAUNCH:  # function, seven 32-bit sizes, stream, parameters
+        key = mixed(mixed(mixed(key, call.symbol), word_at(words)), word_at(words + 5 * WORD))
+    elif form.kind == layouts.CONFIGURED_LAUNCH:  # configuration, function, parameters
+        configuration = word_at(words)  # seven 32-bit sizes, stream, attributes, their number
+        key = mixed(mixed(key, call.symbol), word_at(words + WORD))
+        key = mixed(key, word_at(configuration + 4 * WORD))
+        at = word_at(configuration + 5 * WORD)
+        left = int_at(configuration + 6 * WORD) if at else 0
+        while left:
+            is_on = int_at(at) == _PROGRAMMATIC_SERIALIZATION and int_at(at + WORD) != 0
+            key = mixed(key, 2 * int_at(at) + is_on)
+            at, left = at + _ATTRIBUTE_BYTES, left - 1
+    else:
+        key = mixed(key, form.uses_events * shared.event_epoch)
+        offset = 0
+        while offset < form.size:
+            mask = word_at(form.masks + offset)
+            if mask:
+                value = word_at(words + offset) & mask
+                key = mixed(key, value)
+                known = _range_of(shared, value)
+                if known:
+                    key = mixed(key, _range_at(known).allocation)
+            offset += WORD
+    return int(key)
+
+
+@compiled
+def keys_of_launch(
+    shared: Shared, call: Call, form: Form, template: Template, payload: int
+) -> tuple[int, int, int]:
+    """Its key with its own pointers and with any into device memory, and how many it has.
+
+    A `payload` gets their allocations and then the parameters. The count is -1 if it has no key.
+    """
+    is_configured = form.kind == layouts.CONFIGURED_LAUNCH
+    pieces = word_at(call.arguments + (2 if is_configured else 6) * WORD)
+    if not pieces and template.parameter_bytes:
+        return 0, 0, -1
+    key, addresses, count, position = template.head, 0, 0, 0
+    if not template.grid_may_differ:
+        grid = word_at(call.arguments) if is_configured else call.arguments + WORD
+        key = mixed(mixed(mixed(key, word_at(grid)), word_at(grid + 8)), word_at(grid + 16))
+    sizes = template.parameters
+    while word_at(sizes):
+        piece, offset = word_at(pieces), 0
+        size, is_kept = abs(word_at(sizes)), word_at(sizes) > 0
+        while offset + WORD <= size:
+            value = word_at(piece + offset)
+            known = _range_of(shared, value)
+            if known:
+                found = _range_at(known)
+                if payload and count < template.pointers:
+                    store_word(payload + count * WORD, found.allocation)
+                address = mixed(mixed(count, value), found.allocation)
+                addresses, count = mixed(addresses, address), count + 1
+                key = mixed(key, -1 - position - offset)
+                if not found.is_device:
+                    key = mixed(key, address)
+            elif is_kept or _LEAST_ADDRESS <= value < _ADDRESS_LIMIT:  # perhaps a new allocation
+                key = mixed(mixed(key, position + offset), value)
+            offset += WORD
+        while is_kept and offset < size:
+            key, offset = mixed(key, byte_at(piece + offset)), offset + 1
+        if payload:
+            _copy(payload + template.pointers * WORD + position, piece, size)
+        pieces, sizes, position = pieces + WORD, sizes + WORD, position + size
+    return mixed(mixed(key, 1), addresses), mixed(key, 2), count
