@@ -55,9 +55,10 @@ class Cupti:
         self.sizes, self.library, self.generation = {}, "cupy", 0
         self._correlations = itertools.count(1)
 
-    def connect(self, handlers, **options):
+    def connect(self, handlers):
         clock = ctypes.cast(_clock, ctypes.c_void_p).value
-        address, self._data = callback.connect(handlers, clock, **options)
+        address, self._data = callback.addresses(clock)
+        callback.connect(handlers)
         self._callback = _Callback(address)
 
     def call(self, api, *words, sites=(0, 1), domain=DRIVER_CALLS, kept=0, result=0, **fields):
@@ -106,9 +107,10 @@ class Cupti:
             (driver, "parameter_sizes", self.sizes.__getitem__),
             (driver, "module_of", lambda _: 1),
             (driver, "result_name", str),
-            (Contexts, "identify", lambda _, call: call["args"].pop("contexts", None)),
+            (Contexts, "identify", lambda _, _api, args: args.pop("contexts", None)),
+            (Contexts, "of_stream", lambda *_: None),
             (KernelCatalog, "describe_all", lambda *_: None),
-            (Recorder, "describe_stream", lambda *_: (0, None)),
+            (driver, "describe_stream", lambda *_: (self.generation, None)),
             (Recorder, "calling_library", lambda *_: self.library),
         ):
             monkeypatch.setattr(owner, name, stand_in)
@@ -122,7 +124,6 @@ class Cupti:
         self.connect(recorder.calls)
         try:
             with recorder.watching_python():
-                recorder.calls.open()
                 log["start"] = time.time_ns()
                 yield log
                 log["end"] = time.time_ns()

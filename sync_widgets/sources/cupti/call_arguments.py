@@ -57,6 +57,7 @@ class ArgumentReader:
         ]
         contexts = [("contexts", name) for name in _CONTEXT_FIELDS if hasattr(self._layout, name)]
         self.fields = self._fields + contexts  # what each means, and its name
+        self.is_context_wide = driver_calls.is_context_wide(api)
         self.is_flat = not any(hasattr(self._layout, field) for field in _POINTS_TO_MORE)
         allocates = self.role == "alloc" and "Register" not in api
         self._output = "address" if allocates else "created"
@@ -93,7 +94,7 @@ class ArgumentReader:
             args["parts"] = structures.decompressions(params.params_array, params.count)
         elif self.role == "context-destroy":
             args["destroyed"] = params.ctx
-        if driver_calls.is_context_wide(self.api):
+        if self.is_context_wide:
             args["contexts"] = self._contexts(params)
         if self.role in ("copy", "memset"):
             args.setdefault("stream", 0)  # the forms without a stream use the default one

@@ -1,11 +1,9 @@
 """The Python side of the CUPTI callback. It runs on the user's threads, inside each new call."""
 
 import abc
-import ctypes
 import sys
 from collections.abc import Callable
 from types import FrameType
-from typing import Any
 
 from sync_widgets.sources.cupti import callback, driver
 from sync_widgets.sources.cupti.call_arguments import ArgumentReader, watched_calls
@@ -15,9 +13,6 @@ from sync_widgets.sources.cupti.forms import forms
 from sync_widgets.sources.cupti.templates import Templates
 from sync_widgets.sources.logwriter.writer import LogWriter
 from sync_widgets.sources.rawlog.log import MOST_CALLS, RawCall
-
-# After these, the same handles can stand for something else.
-_REASSIGNING = ("code-load", "stream-create", "graph-build", "graph-update", "context-destroy")
 
 
 class CallRecorder(abc.ABC):
@@ -31,12 +26,7 @@ class CallRecorder(abc.ABC):
         self._readers, self._forms = watched_calls(), forms(checks)
         callback.start_afresh(self._forms, checks)
         self._templates = Templates(writer.host.watched_ranges)
-        self._calls: dict[int, RawCall] = {}  # those that Python has read, by ticket
         self._unread: set[int] = set()
-        self._is_open = False
-
-    def open(self) -> None:
-        """Until now, calls are the capture's own."""
         self._is_open = True
 
     def on_entry(self, ticket: int, template: int, *raw: int) -> int:
@@ -51,7 +41,10 @@ class CallRecorder(abc.ABC):
             if self._can_wait(reader, frame):  # the GPU can start on it meanwhile
                 self._unread.add(ticket)
                 return KEEP | SEE_EXIT
-            return KEEP | SEE_EXIT * reader.needs_exit | self._read(ticket, frame, *raw)
+            reply = KEEP | callback.remembering(self._read(ticket, frame, *raw))
+            if reader.role in ("code-load", "context-destroy"):
+                self._templates.forget_all()  # a handle may be used again
+            return reply | SEE_EXIT if self._needs_exit(reader) else reply
         except Exception as error:  # CUPTI would discard it; the trace has to own up to it
             self._lose(error)
             return DROP
@@ -60,14 +53,9 @@ class CallRecorder(abc.ABC):
         try:
             if ticket in self._unread:
                 self._unread.remove(ticket)
-                return self._read(ticket, self._sites.innermost(sys._getframe()), *raw)
-            if (reader := self._readers[raw[0]]).needs_exit and (call := self._calls.get(ticket)):
-                reader.at_exit(call["args"], not result)
-                if reader.role == "stream-create" and not result:
-                    self._handles.forget("stream", call["args"]["created"])
-                self._returned(reader, call, not result)
-                if reader.role in _REASSIGNING:
-                    self._templates.forget_all()
+                frame = self._sites.innermost(sys._getframe())
+                return callback.remembering(self._read(ticket, frame, *raw))
+            self._returned(ticket, self._readers[raw[0]], not result)
         except Exception as error:
             self._lose(error)
         return DROP
@@ -81,8 +69,7 @@ class CallRecorder(abc.ABC):
         self._is_open = False
         owed: dict[int, int] = {}  # by thread, the time in the callback after its last call
         for ticket, row in enumerate(callback.rows()):
-            if row.start and (ticket in self._calls or row.template):
-                call = self._complete(self._calls.pop(ticket, None), row)
+            if row.start and (call := self._call_of(ticket, row)):
                 call["correlation"], call["start"] = row.correlation, row.start
                 call["overhead"] = row.start - row.entered + owed.get(call["thread"], 0)
                 owed[call["thread"]] = row.left - row.end
@@ -95,45 +82,26 @@ class CallRecorder(abc.ABC):
             self._lose(RuntimeError("a launch had not returned when the capture ended"))
 
     @abc.abstractmethod
-    def _is_only_a_repeat(self, reader: ArgumentReader, frame: FrameType | None) -> bool:
-        """For a repeat that has reached Python. False has it read like a new call."""
-
-    @abc.abstractmethod
     def _can_wait(self, reader: ArgumentReader, frame: FrameType | None) -> bool:
         """Whether it is as good to read the call when it returns."""
 
     @abc.abstractmethod
-    def _new_call(
-        self, reader: ArgumentReader, args: dict[str, Any], frame: FrameType | None, context: int
-    ) -> RawCall: ...
-
-    @abc.abstractmethod
-    def _arguments(self, reader: ArgumentReader, address: int) -> dict[str, Any]: ...
-
-    @abc.abstractmethod
-    def _template_of(self, reader: ArgumentReader, call: RawCall, frame: FrameType | None) -> int:
-        """Its number, or 0 if the next such call has to be read too."""
-
-    @abc.abstractmethod
-    def _returned(self, reader: ArgumentReader, call: RawCall, succeeded: bool) -> None: ...
-
-    @abc.abstractmethod
-    def _complete(self, call: RawCall | None, row: Row) -> RawCall:
-        """Takes the calls in order, after the capture. None stands for a repeat."""
-
     def _read(self, ticket: int, frame: FrameType | None, *raw: int) -> int:
-        entry_point, arguments, symbol, context = raw
-        reader = self._readers[entry_point]
-        args = self._arguments(reader, arguments)
-        if reader.role == "kernel":
-            args["symbol"] = ctypes.string_at(symbol).decode() if symbol else ""
-        call = self._calls[ticket] = self._new_call(reader, args, frame, context)
-        if reader.role in _REASSIGNING:
-            self._templates.forget_all()
-        has_own_event = reader.role == "kernel" and "event" in call["args"]
-        if entry_point not in self._forms or has_own_event or self._log["failures"]:
-            return 0
-        return callback.remembering(self._template_of(reader, call, frame))
+        """Returns the number of its template, or 0 if the next such call has to be read too."""
+
+    @abc.abstractmethod
+    def _call_of(self, ticket: int, row: Row) -> RawCall | None:
+        """Takes the rows in order, after the capture."""
+
+    def _is_only_a_repeat(self, reader: ArgumentReader, frame: FrameType | None) -> bool:
+        """For a repeat that has reached Python. False has it read like a new call."""
+        return True
+
+    def _needs_exit(self, reader: ArgumentReader) -> bool:
+        return False
+
+    def _returned(self, ticket: int, reader: ArgumentReader, succeeded: bool) -> None:
+        return
 
     def _close(self) -> int:
         if self._is_open:

@@ -37,6 +37,7 @@ class Form(NamedTuple):
     kind: int
     masks: bytes = b""
     uses_events: bool = False
+    stream_offset: int = -1
 
 
 class Row(NamedTuple):
@@ -65,6 +66,8 @@ class Tables:
         self.templates = self._table("templates", layouts.MOST_TEMPLATES, layouts.TEMPLATE)
         self.ranges = self._table("ranges", layouts.MOST_RANGES, layouts.RANGE)
         self.slots = self._table("slots", layouts.SLOTS, np.dtype(np.int64))
+        self.plain_lines = self._table("plain_lines", layouts.LINE_SLOTS, np.dtype(np.int64))
+        self.known_streams = self._table("known_streams", layouts.STREAM_SLOTS, np.dtype(np.int64))
         self.masks = np.zeros((_ENTRY_POINTS, layouts.MOST_ARGUMENT_WORDS), np.int64)
         self.forms["masks"] = self.masks.ctypes.data + self.masks.strides[0] * np.arange(
             _ENTRY_POINTS
@@ -105,13 +108,16 @@ def on_exit(*call: int) -> int:
     return handlers.on_exit(*call) if (handlers := _handlers) else DROP
 
 
-def connect(handlers: Handlers, clock: int, always_asks: bool = False) -> tuple[int, int]:
-    """Returns the callback and its user data, for cuptiSubscribe. `clock` is cuptiGetTimestamp."""
-    global _handlers
-    shared = tables().shared
-    shared["clock"], shared["always_asks"] = clock, always_asks
-    _handlers = handlers
+def addresses(clock: int) -> tuple[int, int]:
+    """The callback and its user data, for cuptiSubscribe. `clock` is that of cuptiGetTimestamp."""
+    tables().shared["clock"] = clock
     return entry_point.address(), tables().address
+
+
+def connect(handlers: Handlers, always_asks: bool = False) -> None:
+    """Until then, all calls are dropped."""
+    global _handlers
+    tables().shared["always_asks"], _handlers = always_asks, handlers
 
 
 def disconnect() -> None:
@@ -129,12 +135,13 @@ def start_afresh(forms: Mapping[int, Form], checks: bool) -> None:
         own.payloads.madvise(mmap.MADV_DONTNEED, _RESIDENT_PAYLOAD)
     for name in ("tickets", "payload_used", "range_count"):
         own.shared[name] = 0
-    own.shared["checks"] = checks
+    own.shared["checks"], own.shared["finds_repeats"] = checks, own.finds_repeats
     own.slots.fill(0)
+    own.known_streams.fill(0)
     own.forms["kind"] = layouts.NEVER_REPEATED
-    for callback_id, (kind, masks, uses_events) in forms.items() if own.finds_repeats else ():
+    for callback_id, (kind, masks, *rest) in forms.items():
         own.masks[callback_id, : len(masks) // 8] = np.frombuffer(masks, np.int64)
-        own.forms[callback_id] = (kind, len(masks), own.forms["masks"][callback_id], uses_events)
+        own.forms[callback_id] = (kind, len(masks), own.forms["masks"][callback_id], *rest)
     own.in_use.clear()
 
 

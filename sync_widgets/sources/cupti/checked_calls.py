@@ -19,6 +19,7 @@ from sync_widgets.sources.logwriter.writer import LogWriter
 from sync_widgets.sources.rawlog.log import RawCall
 
 _ADDRESS = struct.Struct("<Q")
+_CHANGE_GRAPHS = ("graph-build", "graph-update")
 
 
 class _Template(NamedTuple):
@@ -35,11 +36,12 @@ class CheckedCalls(CallRecorder):
         super().__init__(writer, on_full, checks=True)
         self._host, self._memory = writer.host, memory
         self._parameter_sizes: dict[int, list[int]] = {}
+        self._calls: dict[int, RawCall] = {}  # those that Python has read, by ticket
         self._known: dict[int, _Template] = {}
 
     def _is_only_a_repeat(self, reader: ArgumentReader, frame: FrameType | None) -> bool:
-        if self._host.watched_ranges and reader.role in ("copy", "stream-sync"):
-            return False  # they begin and end the watch on pageable memory
+        if self._host.watched_ranges and reader.role == "stream-sync":
+            return False  # it may end the watch on pageable memory
         self._host.note_call(frame, with_stack=False)
         return True
 
@@ -49,8 +51,19 @@ class CheckedCalls(CallRecorder):
             return False
         return self._host.is_plain(frame)
 
-    def _arguments(self, reader: ArgumentReader, address: int) -> dict[str, Any]:
-        return reader.at_entry(address, self._parameter_sizes)
+    def _read(self, ticket: int, frame: FrameType | None, *raw: int) -> int:
+        entry_point, arguments, symbol, context = raw
+        reader = self._readers[entry_point]
+        args = reader.at_entry(arguments, self._parameter_sizes)
+        if reader.role == "kernel":
+            args["symbol"] = ctypes.string_at(symbol).decode() if symbol else ""
+        if reader.role == "stream-destroy" or reader.role in _CHANGE_GRAPHS:
+            self._templates.forget_all()
+        call = self._calls[ticket] = self._new_call(reader, args, frame, context)
+        has_own_event = reader.role == "kernel" and "event" in args
+        if entry_point not in self._forms or has_own_event or self._log["failures"]:
+            return 0
+        return self._template_of(reader, call, frame)
 
     def _new_call(
         self, reader: ArgumentReader, args: dict[str, Any], frame: FrameType | None, context: int
@@ -59,7 +72,9 @@ class CheckedCalls(CallRecorder):
         if frame:
             call["stack_time"] = self._writer.now()
         try:
-            self._contexts.identify(call)
+            self._contexts.identify(reader.api, args)
+            if "stream" in args and "context" not in (own := self._log["streams"][args["stream"]]):
+                own["context"] = self._contexts.of_stream(own["handle"])
             callers = self._sites.user_frames(frame and frame.f_back)
             self._memory.entering(call, reader.role, frame, callers)
         except Exception as error:  # the call still belongs in the trace, as unchecked
@@ -89,9 +104,7 @@ class CheckedCalls(CallRecorder):
             )
         for *_, index in args.get("pointers", ()):
             self._templates.add_allocation(index, self._log["allocations"][index])
-        number = self._templates.add(
-            likeness, frame and self._host.state(), bool(frame and not self._host.is_plain(frame))
-        )
+        number = self._templates.add(likeness, frame and self._host.state())
         place = (id(frame.f_code), frame.f_lasti) if frame else None
         self._known[number] = _Template(call.copy(), place, likeness, {})
         return number
@@ -100,15 +113,20 @@ class CheckedCalls(CallRecorder):
         """Pageable memory can be any array's next time, and an exercise looks at what is copied."""
         return len(call["args"]["pointers"]) == 2 and not self._writer.is_observed
 
-    def _returned(self, reader: ArgumentReader, call: RawCall, succeeded: bool) -> None:
-        args = call["args"]
+    def _needs_exit(self, reader: ArgumentReader) -> bool:
+        return reader.needs_exit
+
+    def _returned(self, ticket: int, reader: ArgumentReader, succeeded: bool) -> None:
+        if not reader.needs_exit or not (call := self._calls.get(ticket)):
+            return
+        reader.at_exit(args := call["args"], succeeded)
         if reader.role == "code-load":
             self._parameter_sizes.clear()  # new code may take over an old function's handle
         if not succeeded:
             return
         self._memory.returned(call, reader.role)
-        if reader.role == "event-create":
-            self._handles.forget("event", args["created"])
+        if reader.role in ("stream-create", "event-create"):
+            self._handles.forget(reader.role.removesuffix("-create"), args["created"])
         elif reader.role == "alloc" and (index := self._memory.allocation_of(args)) is not None:
             new = self._log["allocations"][index]
             self._templates.remove_allocations(new["address"], new["address"] + new["bytes"])
@@ -116,9 +134,9 @@ class CheckedCalls(CallRecorder):
         elif reader.role == "alloc":
             self._templates.forget_all()
 
-    def _complete(self, call: RawCall | None, row: Row) -> RawCall:
-        if call:
-            return call
+    def _call_of(self, ticket: int, row: Row) -> RawCall | None:
+        if ticket in self._calls or not row.template:
+            return self._calls.pop(ticket, None)
         known = self._known[row.template]
         call = known.call.copy()
         moved: dict[int, int] = {}
@@ -131,7 +149,7 @@ class CheckedCalls(CallRecorder):
         return call
 
     def _launched_with(self, known: _Template, at: int) -> tuple[dict[str, Any], dict[int, int]]:
-        """A repeat's own arguments, and where those of the template's pointers that differ went."""
+        """A repeat's own arguments, and where the template's pointers went, if any has moved."""
         args, sizes = known.call["args"], list(map(abs, known.likeness.sizes))
         indexes = struct.Struct(f"<{known.likeness.pointers}q")
         payload = ctypes.string_at(at, indexes.size + sum(sizes))
@@ -147,11 +165,9 @@ class CheckedCalls(CallRecorder):
                 )
                 for (position, offset, _, _), index in pairs
             ]
-            moved = {
-                old[2]: new[2]
-                for old, new in zip(reversed(args["pointers"]), reversed(pointers), strict=True)
-            }
+            moved = {old[2]: new[2] for old, new in zip(args["pointers"], pointers, strict=True)}
             parameters = [payload[start:end].hex() for start, end in itertools.pairwise(edges)]
             own = args | {"parameters": parameters, "pointers": pointers}
-            known.payloads[payload] = own, {old: new for old, new in moved.items() if old != new}
+            is_moved = any(old != new for old, new in moved.items())
+            known.payloads[payload] = own, moved if is_moved else {}
         return known.payloads[payload]

@@ -1,11 +1,12 @@
 """Records the context, and so the device, of each stream and of each context-wide call."""
 
 import threading
+from typing import Any
 
 from cuda.bindings import driver as cuda
 
 from sync_widgets.sources.rawlog.driver_calls import is_context_wide
-from sync_widgets.sources.rawlog.log import RawCall, RawContext, RawLog
+from sync_widgets.sources.rawlog.log import RawContext, RawLog
 
 _SUCCESS = cuda.CUresult.CUDA_SUCCESS
 
@@ -13,24 +14,30 @@ _SUCCESS = cuda.CUresult.CUDA_SUCCESS
 class Contexts:
     def __init__(self, log: RawLog) -> None:
         self._entries = log.setdefault("contexts", [])
-        self._streams = log["streams"]
+        self._current: dict[int, int | None] = {}
         self._indexes: dict[int, int] = {}
         self._lock = threading.RLock()
         self._live: set[int] = set()
 
-    def identify(self, call: RawCall) -> None:
-        """Replaces the handles in its `contexts` with indexes into the log."""
-        args = call["args"]
+    def identify(self, api: str, args: dict[str, Any]) -> None:
+        """Replaces the handles in a call's `contexts` with indexes into the log."""
         self._live.discard(args.pop("destroyed", 0))
-        if "stream" in args and "context" not in (stream := self._streams[args["stream"]]):
-            stream["context"] = self._index(int(cuda.cuStreamGetCtx(stream["handle"])[1] or 0))
-        if is_context_wide(call["api"]):
+        if is_context_wide(api):
             handles = args.pop("contexts", [0])
-            if "Green" in call["api"]:
+            if "Green" in api:
                 handles = [int(cuda.cuCtxFromGreenCtx(green)[1] or 0) for green in handles]
             found = [self._index(each or int(cuda.cuCtxGetCurrent()[1] or 0)) for each in handles]
             if None not in found:
                 args["contexts"] = found
+
+    def of_stream(self, handle: int) -> int | None:
+        return self._index(int(cuda.cuStreamGetCtx(handle)[1] or 0))
+
+    def current(self, reported: int) -> int | None:
+        """For the context that CUPTI reports, which has to be the current one the first time."""
+        if reported not in self._current:
+            self._current[reported] = self.of_stream(0)
+        return self._current[reported]
 
     def wait_for_all(self) -> None:
         """The driver lists only primary contexts. Work in another has to end too, to be timed."""

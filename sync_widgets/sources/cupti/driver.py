@@ -82,9 +82,16 @@ def _empty_kernel() -> int | None:
     return int(cuda.cuLibraryGetKernel(library, OWN_KERNEL.encode())[1] or 0)
 
 
-def stream_flags(handle: int) -> int | None:
-    status, flags = cuda.cuStreamGetFlags(handle)
-    return int(flags) if status == _SUCCESS else None
+def describe_stream(handle: int, context: int) -> tuple[int | None, int | None]:
+    """Its flags, and its id in CUPTI's records."""
+    from cupti import cupti
+
+    status, flags = cuda.cuStreamGetFlags(handle) if handle > PER_THREAD_HANDLE else (None, 0)
+    try:
+        cupti_id = cupti.get_stream_id_ex(context, handle, handle == PER_THREAD_HANDLE)
+    except cupti.cuptiError:
+        cupti_id = None  # the user's call is about to fail on this stream too
+    return int(flags) if status == _SUCCESS else None, cupti_id
 
 
 def parameter_sizes(function: int) -> list[int]:

@@ -9,7 +9,6 @@ from sync_widgets.sources.cupti.callback import Form
 from sync_widgets.sources.cupti.native import layouts
 from sync_widgets.trace.records import QUERIES, SYNCS
 
-EVENT_FIELDS = ("event", "start_event")
 # The others change what a handle or an address stands for, or point to more arguments.
 _CHANGE_NOTHING = {
     *SYNCS,
@@ -17,12 +16,17 @@ _CHANGE_NOTHING = {
     *("copy", "memset", "graph-launch", "context-create"),
     *("event-record", "event-wait", "event-time"),
 }
+# Without checks, these are told apart afterwards.
+_ONLY_NOTED = {
+    *("event-create", "event-destroy", "stream-create", "alloc", "free"),
+    *("capture-begin", "capture-end"),
+}
 _LAYOUTS = {name.replace("_", ""): name for name in dir(cupti) if name.endswith("params_dtype")}
 
 
 @functools.cache
 def forms(checks: bool) -> dict[int, Form]:
-    """By callback id. Without checks, only a stream or a context tells two calls apart."""
+    """By callback id. Without checks, only a context tells two calls apart."""
     found = ((key, _form(reader, checks)) for key, reader in watched_calls().items())
     return {key: form for key, form in found if form}
 
@@ -30,7 +34,7 @@ def forms(checks: bool) -> dict[int, Form]:
 def _form(reader: ArgumentReader, checks: bool) -> Form | None:
     if reader.role == "kernel":
         return Form(layouts.CONFIGURED_LAUNCH if "KernelEx" in reader.api else layouts.LAUNCH)
-    is_only_noted = not checks and reader.role in ("event-create", "event-destroy")
+    is_only_noted = not checks and reader.role in _ONLY_NOTED
     if not reader.is_flat or not (reader.role in _CHANGE_NOTHING or is_only_noted):
         return None
     name = _LAYOUTS.get(f"{reader.api.replace('_', '').lower()}paramsdtype")
@@ -41,8 +45,9 @@ def _form(reader: ArgumentReader, checks: bool) -> Form | None:
         return None
     masks = bytearray(layout.itemsize)
     for meaning, field in reader.fields:
-        if checks or meaning in ("stream", "contexts"):
+        if checks or meaning == "contexts":
             kind, offset = layout.fields[field][:2]
             masks[offset : offset + kind.itemsize] = b"\xff" * kind.itemsize
-    uses_events = checks and any(meaning in EVENT_FIELDS for meaning, _ in reader.fields)
-    return Form(layouts.FLAT, bytes(masks), uses_events)
+    uses_events = checks and any("event" in meaning for meaning, _ in reader.fields)
+    streams = (layout.fields[field][1] for meaning, field in reader.fields if meaning == "stream")
+    return Form(layouts.FLAT, bytes(masks), uses_events, next(streams, -1))

@@ -22,11 +22,12 @@ def likeness_of(
     sizes, pointers = [len(text) // 2 for text in args["parameters"]], args["pointers"]
     if "operands" in args:  # they were looked up for this launch alone
         return Likeness(sizes, len(pointers))
-    may_move = _can_follow(arrays, {address for _, _, address, _ in pointers})
+    addresses = {address for _, _, address, _ in pointers}
     if adapter.should_describe(kernel):
         shapes_are_known = all(sizes[position] > _WORD for position, *_ in pointers)
-    else:
-        shapes_are_known = adapter.declares_operators
+    elif shapes_are_known := adapter.declares_operators:
+        arrays = [array for array in arrays if array[1] in addresses]  # they only give names
+    may_move = _can_follow(arrays, addresses)
     if adapter.passes_shapes or shapes_are_known:
         return Likeness([-size for size in sizes], len(pointers), may_move, grid_may_differ=True)
     lengths = {n for array in arrays for n in (*array[3], math.prod(array[3]), *_bytes_of(array))}

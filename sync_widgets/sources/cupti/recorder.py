@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import sys
 import threading
 from collections.abc import Iterator
 from types import FrameType
@@ -12,29 +13,30 @@ from sync_widgets.libraries.guarded_hooks import GuardedHooks
 from sync_widgets.libraries.hooks import ArrayReaders, HandleReaders
 from sync_widgets.sources.cupti import driver
 from sync_widgets.sources.cupti.call_recorder import CallRecorder
-from sync_widgets.sources.cupti.calling_library import calling_library, native_stack
+from sync_widgets.sources.cupti.calling_library import calling_library, library_code
 from sync_widgets.sources.cupti.checked_calls import CheckedCalls
 from sync_widgets.sources.cupti.memory.observer import MemoryObserver
+from sync_widgets.sources.cupti.plain_lines import PlainLines
 from sync_widgets.sources.cupti.timed_calls import TimedCalls
 from sync_widgets.sources.host.cache_warming import warm_caches
+from sync_widgets.sources.host.line_counter import LineCounter
 from sync_widgets.sources.host.tracing import Tracer
 from sync_widgets.sources.logwriter.writer import LogWriter
-from sync_widgets.sources.rawlog.log import PER_THREAD_HANDLE, RawLog
+from sync_widgets.sources.rawlog.log import RawLog
 
 
 class Recorder:
     """Also the LogWriter's backend."""
 
-    def __init__(self, log: RawLog, owner: FrameType, is_forced: bool = False) -> None:
-        """A forced schedule would take any work of our own for the user's."""
+    def __init__(self, log: RawLog, owner: FrameType) -> None:
         self._log = log
-        self._is_forced = is_forced
         self._owner = owner
         self._hooks = GuardedHooks(log["adapter_notes"])
         self._follows_libraries = False
         self.now = cupti.get_timestamp
         self.handle_readers: HandleReaders = self._hooks.handle_readers
         self.array_readers: ArrayReaders = self._hooks.array_readers
+        self.lines: LineCounter = PlainLines()
         self._writer = LogWriter(log, owner, self)
         self._memory = MemoryObserver(self._writer, self._hooks)
         self.calls: CallRecorder = (
@@ -42,7 +44,7 @@ class Recorder:
             if self._writer.checks
             else TimedCalls(self._writer, self._cut_short)
         )
-        native_stack()  # before the clock starts
+        library_code(len(sys.modules))  # before the clock starts
 
     @contextlib.contextmanager
     def watching_python(self) -> Iterator[None]:
@@ -58,7 +60,7 @@ class Recorder:
                 warm_caches(self._owner)
             try:
                 with writer.watching_host():
-                    if writer.checks and not self._is_forced:
+                    if writer.checks:
                         self._hooks.warm_up()
                     yield
             finally:
@@ -78,11 +80,8 @@ class Recorder:
         return threading.get_native_id()
 
     def describe_stream(self, handle: int, context: int) -> tuple[int | None, int | None]:
-        flags = driver.stream_flags(handle) if handle > PER_THREAD_HANDLE else None
-        try:
-            return flags, cupti.get_stream_id_ex(context, handle, handle == PER_THREAD_HANDLE)
-        except cupti.cuptiError:
-            return flags, None  # the user's call is about to fail on this stream too
+        # Without checks, a stream gets into the log when it may have gone.
+        return driver.describe_stream(handle, context) if self._writer.checks else (None, None)
 
     def calling_library(self, user: FrameType) -> str | None:
         return calling_library(user)

@@ -11,7 +11,8 @@ from sync_widgets.common.errors import CaptureUnavailableError
 from sync_widgets.sources.cupti import activities, callback, driver, interposer, interrupts
 from sync_widgets.sources.cupti.call_arguments import watched_calls
 from sync_widgets.sources.cupti.recorder import Recorder
-from sync_widgets.sources.rawlog.log import RawLog
+from sync_widgets.sources.logwriter.observer import Observer, observed_by
+from sync_widgets.sources.rawlog.log import RawLog, empty_log
 
 _DRIVER_CALLS = cupti.CallbackDomain.DRIVER_API
 _FORCED_FLUSH = 1
@@ -20,28 +21,29 @@ _FORCED_FLUSH = 1
 @contextlib.contextmanager
 def recording(log: RawLog, owner: FrameType) -> Iterator[None]:
     """Fills `log`. Each step of the teardown runs even when an interrupt breaks the one before."""
-    recorder = Recorder(log, owner, is_forced=bool(interposer.waiting))
+    forcing = interposer.waiting.pop() if interposer.waiting else None
     with contextlib.ExitStack() as stack:
-        stack.callback(recorder.finish)
-        handlers: callback.Handlers = recorder.calls
-        if interposer.waiting:
-            handlers = forcing = interposer.waiting.pop()
-            forcing.recorder = recorder.calls
-            stack.callback(forcing.set_own_work_apart, log)
+        finishing = stack.enter_context(contextlib.ExitStack())
         try:
-            subscriber = stack.enter_context(_subscribed(handlers, handlers is not recorder.calls))
-            # Our own waits and launch lie outside the callbacks, to stay out of the log.
+            subscriber = stack.enter_context(_subscribed())
+            # Our own waits and launches come before `connect`, to stay out of the log.
             driver.wait_for_gpus()
             stack.enter_context(timing_the_gpu(log))
-            driver.launch_empty_kernel()
             stack.callback(lambda: log.update({"exit_error": driver.wait_for_gpus()}))
-            stack.callback(recorder.calls.wait_for_contexts)
+            waiting = stack.enter_context(contextlib.ExitStack())
             stack.callback(cupti.enable_domain, 0, subscriber, _DRIVER_CALLS)
             _watch_calls(subscriber)
+            _rehearse(log, owner)
+            recorder = Recorder(log, owner)
+            finishing.callback(recorder.finish)
+            waiting.callback(recorder.calls.wait_for_contexts)
+            if forcing:
+                forcing.recorder = recorder.calls
+                finishing.callback(forcing.set_own_work_apart, log)
         except cupti.cuptiError as error:
             raise _explained(error) from error
         stack.enter_context(recorder.watching_python())
-        recorder.calls.open()
+        callback.connect(forcing or recorder.calls, always_asks=bool(forcing))
         log["start"] = cupti.get_timestamp()
         try:
             yield
@@ -55,12 +57,28 @@ def intercepting(handlers: callback.Handlers) -> Iterator[None]:
     callback.start_afresh({}, checks=False)
     with contextlib.ExitStack() as stack:
         try:
-            subscriber = stack.enter_context(_subscribed(handlers, always_asks=True))
+            subscriber = stack.enter_context(_subscribed())
+            callback.connect(handlers, always_asks=True)
             stack.callback(cupti.enable_domain, 0, subscriber, _DRIVER_CALLS)
             _watch_calls(subscriber)
         except cupti.cuptiError as error:
             raise _explained(error) from error
         yield
+
+
+def _rehearse(log: RawLog, owner: FrameType) -> None:
+    """Records an empty kernel for a log that is thrown away.
+
+    CUPTI sets itself up in the first launch that it times, and our own code is slow at first too.
+    """
+    with observed_by(Observer()):
+        recorder = Recorder(empty_log(log["machine"], not log["times_only"]), owner)
+    callback.connect(recorder.calls)
+    try:
+        driver.launch_empty_kernel()
+    finally:
+        callback.disconnect()
+        recorder.finish()
 
 
 def check_attachable() -> None:
@@ -71,13 +89,13 @@ def check_attachable() -> None:
 
 
 @contextlib.contextmanager
-def _subscribed(handlers: callback.Handlers, always_asks: bool) -> Iterator[int]:
+def _subscribed() -> Iterator[int]:
     library, subscriber = activities.library(), ctypes.c_void_p()
     clock = ctypes.cast(library.cuptiGetTimestamp, ctypes.c_void_p).value or 0
     with contextlib.ExitStack() as stack:
         stack.enter_context(interrupts.deferred_inside(callback.on_entry, callback.on_exit))
         stack.callback(callback.disconnect)
-        addresses = map(ctypes.c_void_p, callback.connect(handlers, clock, always_asks))
+        addresses = map(ctypes.c_void_p, callback.addresses(clock))
         if status := library.cuptiSubscribe(ctypes.byref(subscriber), *addresses):
             raise cupti.cuptiError(status)
         stack.callback(library.cuptiUnsubscribe, subscriber)

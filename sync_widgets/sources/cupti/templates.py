@@ -11,6 +11,7 @@ from typing import NamedTuple
 from sync_widgets.sources.cupti import callback
 from sync_widgets.sources.cupti.native import layouts
 from sync_widgets.sources.host.journal import ThreadState
+from sync_widgets.sources.host.tracing import Tracer
 from sync_widgets.sources.rawlog.log import RawAllocation
 
 
@@ -24,8 +25,8 @@ class Likeness(NamedTuple):
 
 
 class Templates:
-    def __init__(self, watched: Sequence[object] = ()) -> None:
-        """While `watched`, a list, is not empty, each repeat on a traced thread reaches Python."""
+    def __init__(self, watched: Sequence[object]) -> None:
+        """While that list is not empty, all repeats but those of launches reach Python."""
         self._tables = callback.tables()
         self._numbers = itertools.count(1)
         self._places: dict[int, int] = {}  # of allocations in the table of ranges, oldest first
@@ -33,10 +34,9 @@ class Templates:
         self._lock = threading.RLock()
         self._tables.in_use.append(watched)
         self._tables.shared["watched"] = id(watched)
+        self._tables.shared["may_lose_lines"] = Tracer.can_be_lost
 
-    def add(
-        self, likeness: Likeness, state: ThreadState | None = None, always_asks: bool = False
-    ) -> int:
+    def add(self, likeness: Likeness, state: ThreadState | None = None) -> int:
         """For the call that this thread is in. Returns its number, or 0 if there is no room."""
         if (number := next(self._numbers)) >= layouts.MOST_TEMPLATES:
             return 0
@@ -45,12 +45,7 @@ class Templates:
         self._tables.in_use += (sizes, state, *_codes_on(sys._getframe()))
         self._tables.templates[number] = (
             *(0, 0, sizes.buffer_info()[0], sum(map(abs, sizes)), *likeness[1:]),
-            *(
-                (state.steps.buffer_info()[0], state.step, id(state.runs_in_epoch))
-                if state
-                else (0, 0, 0)
-            ),
-            always_asks,
+            *((id(state.runs_in_epoch), state.step) if state else (0, 0)),
         )
         return number
 
@@ -59,6 +54,9 @@ class Templates:
 
     def forget_events(self) -> None:
         self._tables.shared["event_epoch"] += 1
+
+    def set_stream_known(self, handle: int, is_known: bool) -> None:
+        self._tables.known_streams[handle % layouts.STREAM_SLOTS] = handle * is_known
 
     def add_allocation(self, index: int, allocation: RawAllocation) -> None:
         """Only a pointer into one of these is known to be one."""

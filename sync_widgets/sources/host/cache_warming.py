@@ -12,6 +12,7 @@ from typing import Any
 from sync_widgets.libraries.frame_locals import locals_of
 from sync_widgets.libraries.user_code import is_library
 from sync_widgets.sources.host.sites import site_at
+from sync_widgets.sources.host.stacks import surroundings_at
 from sync_widgets.sources.host.syntax import Listing, listing_for
 from sync_widgets.sources.host.units import info_at
 
@@ -49,6 +50,7 @@ def _analyse(listing: Listing, start: int, most: int) -> int:
                 info_at(listing, instruction.offset)
             if instruction.opname.startswith(_CALLING):
                 site_at(listing, instruction.offset)
+                surroundings_at(listing, instruction.offset)
     return len(ahead)
 
 

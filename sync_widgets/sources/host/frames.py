@@ -33,6 +33,7 @@ class FrameWatch:
         self._watched = journal.watched.ranges
         self._offset = -1
         self._line: int | None = None
+        self._is_busy = False
         self._unit: Unit | None = None
         self._statement: Execution | None = None
         # A loop inside a line sets its variables after the line event, so an iteration is
@@ -58,16 +59,31 @@ class FrameWatch:
                     self._offset, self._line = offset, info.line
                     if info.unit is not self._unit:
                         self._unit = info.unit if info.begins else None
+                    if not info.locks:
+                        journal.lines.note_plain(frame)
                 else:
                     self._reach(frame, offset, info)
                 if info.locks is not self._lock_uses:
                     self._follow_locks(frame, info.locks)
+                self._note_if_busy(info)
             elif event == "return":
                 self._leave(frame, arg)
+                self._set_busy(False)
             elif event == "exception" and self._statement:
                 self._statement.abandon(self._info(frame).point)
         except Exception as error:
             journal.note_error(error)
+
+    def _note_if_busy(self, info: InstructionInfo) -> None:
+        """A loop within a line is interpreted when it makes a call, so none may be missed."""
+        unit = info.iteration or info.unit
+        loops = unit and unit.has_loop and (self._watched or unit.may_read_clock)
+        self._set_busy(bool(self._statement or self._iteration or self._lock_uses or loops))
+
+    def _set_busy(self, is_busy: bool) -> None:
+        if is_busy != self._is_busy:
+            self._is_busy = is_busy
+            self.journal.set_busy(self.state, self, is_busy)
 
     def _reach(self, frame: FrameType, offset: int, info: InstructionInfo) -> None:
         again = offset <= self._offset or (info.opname in _LOOPING and info.line == self._line)
@@ -114,6 +130,7 @@ class FrameWatch:
                 self._rest_of(frame, info.iteration, info),
                 info.iteration,
             )
+        self._note_if_busy(info)
 
     def reinterpret(self, frame: FrameType, result: Any) -> None:
         """Interprets the rest of the line again, with the abstract value of its current call."""
@@ -124,6 +141,7 @@ class FrameWatch:
         elif info.unit:
             known = {**(self._statement.known_calls if self._statement else {}), info.point: result}
             self._statement = self._rest_of(frame, info.unit, info, known)
+        self._note_if_busy(info)
 
     def _rest_of(
         self, frame: FrameType, unit: Unit, info: InstructionInfo, known: KnownCalls = NO_CALLS

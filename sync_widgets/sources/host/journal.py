@@ -1,15 +1,15 @@
 """Appends host events to the raw log, and holds the tracing state of each thread."""
 
-import array
 import itertools
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, MutableSequence
 from types import FrameType
 from typing import Any
 
 from sync_widgets.sources.host.clocks import Reading, Readings
 from sync_widgets.sources.host.effects import HostAccess
+from sync_widgets.sources.host.line_counter import LineCounter
 from sync_widgets.sources.host.ranges import WatchedRanges
 from sync_widgets.sources.host.stacks import StackReader
 from sync_widgets.trace.records import LOCK_PREFIX
@@ -25,13 +25,15 @@ class ThreadState:
     All host accesses in an epoch are ordered alike against the GPU, so repeats are logged once.
     """
 
-    def __init__(self, id: int) -> None:
+    def __init__(self, id: int, steps: MutableSequence[int]) -> None:
         self.id = id
-        self.steps = array.array("q", [0])  # of lines; the native callback reads it too
+        self.steps = steps  # its count of lines
+        self.busy: set[object] = set()
         self.suspensions = 0
         self.attached = False
         self.last_reading: Reading | None = None
         self.stacks: dict[int | None, object] = {}  # the last one logged, by line
+        # While this is empty, a repeated CUDA call need not be reported.
         self.runs_in_epoch: dict[object, int] = {}
         self.events_in_epoch: dict[tuple[int | None, str], Event] = {}
         self.accesses_in_epoch: set[tuple[int | None, HostAccess]] = set()
@@ -42,6 +44,8 @@ class ThreadState:
 
     def end_epoch(self) -> None:
         self.runs_in_epoch.clear()
+        if self.busy:
+            self.runs_in_epoch[ThreadState] = 0
         if self.events_in_epoch:
             self.events_in_epoch.clear()
             self.accesses_in_epoch.clear()
@@ -55,7 +59,11 @@ class Journal:
         thread: Callable[[], int],
         line_of: Callable[[FrameType], int | None],
         stacks: StackReader,
+        lines: LineCounter,
     ) -> None:
+        self.lines = lines
+        # What has effects still to log. With none, and no watched memory, most events are skipped.
+        self.busy: dict[object, None] = {}
         self._line_of = line_of
         self._stacks = stacks
         self.watched = WatchedRanges()
@@ -78,12 +86,23 @@ class Journal:
         try:
             state: ThreadState = self._local.state
         except AttributeError:
-            state = self._local.state = ThreadState(self._thread())
+            state = self._local.state = ThreadState(
+                self._thread(), self.lines.steps_of_this_thread()
+            )
             thread = threading.current_thread()
             self.states[thread] = state
             if (token := self.start_tokens.pop(thread, None)) is not None:
                 self.write(state, "thread-resume", "thread start", None, token=token)
         return state
+
+    def set_busy(self, state: ThreadState, what: object, is_busy: bool) -> None:
+        if is_busy:
+            self.busy[what] = None
+            state.busy.add(what)
+            state.runs_in_epoch[ThreadState] = 0
+        else:
+            self.busy.pop(what, None)
+            state.busy.discard(what)
 
     def line_of(self, frame: FrameType) -> int | None:
         """The source of what this frame does next. Its stack is logged too, if that has changed."""
@@ -117,6 +136,7 @@ class Journal:
         if found is None or (source, access) in state.accesses_in_epoch:
             return
         state.accesses_in_epoch.add((source, access))
+        state.runs_in_epoch[ThreadState] = 0
         key = (source, _NAMES[access.mode])
         if key not in state.events_in_epoch:
             state.events_in_epoch[key] = self.write(

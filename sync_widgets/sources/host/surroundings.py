@@ -27,6 +27,11 @@ def surroundings_of(tree: ast.Module, path: Path, in_lambda: bool) -> Surroundin
     chain: list[ast.AST] = [tree, *(node for node in path if isinstance(node, ast.stmt))]
     if len(chain) > 2 and chain[-1] in inline_body(chain[-2]):
         chain.pop()
+    return _surroundings(tree, tuple(chain), in_lambda)
+
+
+@functools.lru_cache(maxsize=4096)
+def _surroundings(tree: ast.Module, chain: Path, in_lambda: bool) -> Surroundings | None:
     if not isinstance(statement := chain[-1], ast.stmt):
         return None
     depth = max(n for n, node in enumerate(chain[:-1]) if isinstance(node, _Function | ast.Module))
@@ -50,7 +55,7 @@ def surroundings_of(tree: ast.Module, path: Path, in_lambda: bool) -> Surroundin
     )
 
 
-def _extent(statement: ast.stmt, chain: list[ast.AST]) -> tuple[int, int, StatementForm]:
+def _extent(statement: ast.stmt, chain: Path) -> tuple[int, int, StatementForm]:
     first, last = statement.lineno, end_of(statement)[0]
     if isinstance(statement, ast.Return):
         return first, last, "return"

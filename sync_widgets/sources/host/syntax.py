@@ -27,6 +27,7 @@ class Listing:
         if any(column for _, _, _, column in code.co_positions()):
             self.tree = _parse("".join(linecache.getlines(code.co_filename, module_globals)))
         self.sites: dict[int, Any] = {}
+        self.surroundings: dict[int, Any] = {}
         self.infos: dict[int, Any] = {}
         self.units: dict[tuple[int, bool], Any] = {}
         self._offsets = [instruction.offset for instruction in self.instructions]

@@ -35,10 +35,13 @@ def trace_timer(
     timed = frame.f_code.co_filename in _GENERATED  # benchmark() uses events, and gets it right
     marker = object()
     state.runs_in_epoch[marker] = 1
+    journal.set_busy(state, marker, True)
 
     def trace(_frame: FrameType, event: str, _arg: Any) -> None:
         try:
             state.steps[0] += 1
+            if event == "return":
+                journal.set_busy(state, marker, False)
             if event == "return" or marker not in state.runs_in_epoch:
                 state.runs_in_epoch[marker] = 1
                 if timed:

@@ -25,6 +25,8 @@ class Unit:
         self.may_read_clock = any(
             isinstance(node, ast.Call) and _may_read_clock(node) for node in inner
         )
+        self.has_loop = is_iteration or any(isinstance(n, Comprehension) for n in inner)
+        self.has_loop |= any(isinstance(n, ast.For) and bool(inline_body(n)) for n in nodes)
         self.subtracts = any(isinstance(node, ast.Sub) for node in inner)
         self.subtracted = _later_subtracted(nodes, scope) if self.may_read_clock else {}
 

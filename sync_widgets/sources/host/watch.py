@@ -14,6 +14,7 @@ from sync_widgets.sources.host.effects import HostAccess
 from sync_widgets.sources.host.frames import FrameWatch, watch_of, watched_frames
 from sync_widgets.sources.host.handoffs import FUTURES_FILE, Handoffs
 from sync_widgets.sources.host.journal import Journal, ThreadState
+from sync_widgets.sources.host.line_counter import LineCounter
 from sync_widgets.sources.host.ranges import Range
 from sync_widgets.sources.host.stacks import StackReader, StreamsIn
 from sync_widgets.sources.host.tracing import Tracer
@@ -36,15 +37,17 @@ class HostWatch:
         thread: Callable[[], int],
         line_of: Callable[[FrameType], int | None],
         streams_in: StreamsIn = lambda variable, held: (),
+        lines: LineCounter | None = None,
     ) -> None:
         self._sites = sites
-        self._journal = Journal(events, now, thread, line_of, StackReader(sites, streams_in))
+        stacks = StackReader(sites, streams_in)
+        self._journal = Journal(events, now, thread, line_of, stacks, lines or LineCounter())
         self.state = self._journal.state
         self.watched_ranges = self._journal.watched.ranges
         self._handoffs = Handoffs(self._journal, self._before_handoff)
         self._library_files: set[str] = set()
         self._tracing = False
-        self._tracer = Tracer(self._enter, self._library_files)
+        self._tracer = Tracer(self._enter, self._library_files, self._journal)
 
     @property
     def blind_spot(self) -> str | None:
@@ -100,7 +103,7 @@ class HostWatch:
             watch.reinterpret(frame, values.abstract(value, name))
 
     def is_plain(self, frame: FrameType) -> bool:
-        """Whether `note_call` can be skipped for this line, as long as no memory is watched."""
+        """Whether this line has no effects to log, as long as no memory is watched."""
         watch = watch_of(frame)
         return watch is not None and watch.is_plain(frame)
 
@@ -164,6 +167,7 @@ class HostWatch:
                 callers_watch.flush(caller)
                 break
             watch.state = state  # a generator may be resumed on another thread
+            self._tracer.may_skip(frame.f_code)
             return watch.trace
         except Exception as error:
             journal.note_error(error)

@@ -51,7 +51,7 @@ class Invocations:
     ) -> int:
         """Like `current`, after the capture, for a call with the arrays of an earlier one.
 
-        Those at the addresses in `moved` now lie elsewhere.
+        If there are `moved` addresses, the arrays there go with them, and the others are left out.
         """
         entries = self._log["invocations"]
         index = self._indexes.setdefault((place, thread, step), len(entries))
@@ -61,7 +61,9 @@ class Invocations:
                 RawInvocation(callee=first["callee"], library=first["library"], step=step)
             )
         if "arrays" in first and "arrays" not in entries[index]:
-            entries[index]["arrays"] = [self._moved(array, moved) for array in first["arrays"]]
+            entries[index]["arrays"] = (
+                self._moved(first["arrays"], moved) if moved else first["arrays"]
+            )
         return index
 
     def name_arrays(
@@ -114,11 +116,9 @@ class Invocations:
                 return read(value)
         return None
 
-    def _moved(self, index: int, moved: dict[int, int]) -> int:
-        array = self._log["arrays"][index]
-        return (
-            self._interned((array[0], moved[array[1]], *array[2:])) if array[1] in moved else index
-        )
+    def _moved(self, indexes: list[int], moved: dict[int, int]) -> list[int]:
+        arrays = (self._log["arrays"][index] for index in indexes)
+        return [self._interned((a[0], moved[a[1]], *a[2:])) for a in arrays if a[1] in moved]
 
     def _interned(self, array: RawArray) -> int:
         with self._lock:

@@ -26,7 +26,7 @@ class OperatorLog:
 
     def note_block(self, address: int, size: int, time: int | None = None) -> None:
         state = self._host.state()
-        self._log["blocks"].append((time or self.now(), state.id, state.step, address, size))
+        self._log["blocks"].append((time or self.now(), state.id, state.steps[0], address, size))
 
     def note_operator(
         self, name: str, span: tuple[int, int], operands: Sequence[Operand], caller: int

@@ -10,6 +10,7 @@ from typing import Any, Literal, Protocol
 
 from sync_widgets.libraries.hooks import ArrayReaders, HandleReaders
 from sync_widgets.sources.host.call_sites import CallSites, describe_line
+from sync_widgets.sources.host.line_counter import LineCounter
 from sync_widgets.sources.host.watch import HostWatch
 from sync_widgets.sources.logwriter.handles import Handles
 from sync_widgets.sources.logwriter.invocations import Invocations
@@ -27,6 +28,7 @@ class Backend(Protocol):
     now: Callable[[], int]
     handle_readers: HandleReaders
     array_readers: ArrayReaders
+    lines: LineCounter
 
     def new_thread(self) -> int:
         """Called on each thread that turns up. Returns its id."""
@@ -51,9 +53,10 @@ class LogWriter:
             log["host"],
             self.sites,
             now=backend.now,
-            thread=self._thread,
+            thread=self.thread,
             line_of=self.line_of,
             streams_in=self.handles.streams_in,
+            lines=backend.lines,
         )
         self._owner = owner
         self._backend = backend
@@ -63,7 +66,7 @@ class LogWriter:
         self._threads: set[int] = set()
         self._this_thread = threading.local()
         self._lock = threading.RLock()
-        self._thread()
+        self.thread()
 
     @contextlib.contextmanager
     def watching_host(self) -> Iterator[None]:
@@ -117,7 +120,7 @@ class LogWriter:
         span = RawSpan(
             kind=kind,
             name=name,
-            thread=self._thread(),
+            thread=self.thread(),
             source=self.line_of(self.sites.innermost(sys._getframe())),
             start=self.now(),
         )
@@ -145,7 +148,7 @@ class LogWriter:
         del self._owner, self.invocations
         self._observer = Observer()
 
-    def _thread(self) -> int:
+    def thread(self) -> int:
         # Asking the system each time is slow in sandboxes.
         thread: int | None = getattr(self._this_thread, "id", None)
         if thread is None:

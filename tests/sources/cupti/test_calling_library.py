@@ -12,9 +12,9 @@ from sync_widgets.sources.cupti import calling_library as detection
 def libraries(monkeypatch):
     packages = {"numpy": "compiled", "outer": "outer", "inner": "inner"}
     monkeypatch.setattr(detection, "LIBRARY_OF_PACKAGE", packages)
-    detection._library_at.cache_clear()
+    detection.library_code.cache_clear()
     yield
-    detection._library_at.cache_clear()
+    detection.library_code.cache_clear()
 
 
 def through(package):

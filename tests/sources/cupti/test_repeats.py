@@ -1,7 +1,9 @@
 """A call that the native callback takes for a repeat is logged as if Python had read it."""
 
 import threading
+import time
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -43,9 +45,11 @@ def story(log):
 
 @pytest.fixture
 def reads(gpu, monkeypatch):
-    """Runs a program, and counts the calls that Python read. The log has to be as if it read all."""
-    count, read = [], CallRecorder._read
-    monkeypatch.setattr(CallRecorder, "_read", lambda *call: count.append(1) or read(*call))
+    """Runs a program, and counts the calls that Python read. Its log is as if it read all."""
+    count = []
+    for recorder in CallRecorder.__subclasses__():
+        counted = lambda *call, read=recorder._read: count.append(1) or read(*call)  # noqa: E731
+        monkeypatch.setattr(recorder, "_read", counted)
 
     def reads(program, checks=True):
         stories = []
@@ -117,6 +121,17 @@ def test_one_array_under_two_names_does_not_stand_for_two(gpu, reads):
     assert reads(program) == 2
 
 
+def test_an_operators_kernel_is_a_repeat_wherever_its_operands_lie(gpu, reads):
+    gpu.library = "torch"
+
+    def program():
+        for step in range(5):
+            x = Array(DEVICE + 64 * step)
+            gpu.launch(x, step, bare=True, grid=step + 1)
+
+    assert reads(program) == 1
+
+
 def test_beside_a_bare_pointer_a_size_or_a_grid_may_not_change(gpu, reads):
     def program():
         for length, grid, number in [(8, 1, 100), (8, 1, 101), (9, 1, 101), (9, 2, 101)]:
@@ -142,7 +157,7 @@ def test_a_line_a_caller_a_stream_a_kernel_and_a_thread_each_tell_calls_apart(gp
             thread.start()
             thread.join()
 
-    assert reads(program, checks) == 6 + 3
+    assert reads(program, checks) == (6 if checks else 5) + 3  # else streams are copied natively
 
 
 def test_launch_attributes_tell_launches_apart(gpu, reads):
@@ -196,6 +211,47 @@ def test_without_checks_a_library_call_ends_where_its_driver_calls_recur(gpu, re
 
     reads(program, checks=False)
     assert [call["group"] for call in reads.story] == [0, 0, 1, 1, 2, 2]
+
+
+@pytest.mark.parametrize("checks", [True, False])
+def test_a_stream_that_takes_an_old_handle_is_described_anew(gpu, checks):
+    with gpu.recording(checks) as log:
+        for gpu.generation in (0, 1, 0):  # which stands in for its flags
+            for _ in range(3):
+                gpu.launch(A, stream=STREAM)
+            gpu.call("cuStreamDestroy_v2", STREAM)
+    assert [stream["flags"] for stream in log["streams"]] == [0, 1, 0]
+    streams = [call["args"].get("stream") for call in log["calls"]]
+    assert streams == [0, 0, 0, None, 1, 1, 1, None, 2, 2, 2, None]
+
+
+def test_the_hosts_accesses_and_clocks_fall_between_the_right_repeats(gpu):
+    host = np.zeros(4)
+
+    def read(index):
+        return host[index] + 1
+
+    def order(log):
+        calls = [(call["start"], "launch") for call in log["calls"]]
+        events = [(e["time"], e["name"]) for e in log["host"] if e["kind"] != "stack"]
+        return [name for _, name in sorted(calls + events)]
+
+    with gpu.recording() as log:
+        for _ in range(4):
+            gpu.launch(A, 0 * int(time.time()))
+        [gpu.launch(A, 0 * int(time.time())) for _ in range(4)]
+    assert order(log) == ["time", "launch"] * 8
+
+    with gpu.recording() as log:
+        for step in range(8):
+            if step == 4:
+                gpu.call("cuMemcpyDtoHAsync_v2", host.ctypes.data, DEVICE, 32, 0)
+            read(1)
+            gpu.launch(A)
+    assert [name for name in order(log) if name in ("launch", "host read")] == [
+        *["launch"] * 5,
+        *["host read", "launch"] * 4,
+    ]
 
 
 ARRAYS = st.sampled_from([A, B, C, Array(DEVICE + 64, 3), Array(PINNED)])

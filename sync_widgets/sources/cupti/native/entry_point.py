@@ -18,8 +18,17 @@ from sync_widgets.sources.cupti.native.intrinsics import (
     structure,
     word_at,
 )
-from sync_widgets.sources.cupti.native.keys import head_of, keys_of_launch, shared_at
+from sync_widgets.sources.cupti.native.keys import (
+    dict_size,
+    head_of,
+    keys_of_launch,
+    list_size,
+    shared_at,
+    stream_of_launch,
+)
 from sync_widgets.sources.cupti.native.layouts import Call, Form, Row, Shared, Template
+from sync_widgets.sources.cupti.native.threads import step_counter
+from sync_widgets.sources.rawlog.log import PER_THREAD_HANDLE
 
 _DRIVER_CALLS = 1
 _ROW_BYTES, _FORM_BYTES = layouts.ROW.itemsize, layouts.FORM.itemsize
@@ -35,8 +44,6 @@ _this_thread = c_function("PyThreadState_Get", 0)
 _hide = c_function("PyThreadState_EnterTracing", 1)
 _show = c_function("PyThreadState_LeaveTracing", 1)
 _fetch_error, _restore_error = c_function("PyErr_Fetch", 3), c_function("PyErr_Restore", 3)
-# These only read a length, and so need no GIL.
-_list_size, _dict_size = c_function("PyList_Size", 1), c_function("PyDict_Size", 1)
 
 
 @compiled
@@ -75,41 +82,63 @@ def _template(shared: Shared, number: int) -> Template:
 
 
 @compiled
+def _room(shared_address: int, size: int) -> int:
+    """The address of so many bytes for a payload, or 0."""
+    offset = fetch_add(shared_address + layouts.PAYLOAD_USED, (size + WORD - 1) & -WORD)
+    return (
+        shared_at(shared_address).payloads + offset if offset + size <= layouts.PAYLOAD_BYTES else 0
+    )
+
+
+@compiled
+def _copy_arguments(shared_address: int, call: Call, form: Form, row: Row) -> bool:
+    """Returns whether its stream, if it has one, is known."""
+    stream = 0
+    if form.kind != layouts.FLAT:
+        stream = row.payload = stream_of_launch(call, form)
+    elif form.size:  # there is room for these in every row
+        row.payload = _room(shared_address, form.size)
+        _copy(row.payload, call.arguments, form.size)
+        if form.stream_offset >= 0:
+            stream = word_at(call.arguments + form.stream_offset)
+    slot = shared_at(shared_address).known_streams + stream % layouts.STREAM_SLOTS * WORD
+    return bool(stream <= PER_THREAD_HANDLE or word_at(slot) == stream)
+
+
+@compiled
 def _find(shared_address: int, call: Call, form: Form, entry_point: int, row: Row) -> int:
     """The number of the template that the call repeats, or 0. What differs goes in the payload."""
     shared = shared_at(shared_address)
-    head = head_of(shared_address, call, form, entry_point)
-    number = word_at(_slot(shared, head))
-    if not number or _template(shared, number).head != head:
+    is_known = shared.checks or _copy_arguments(shared_address, call, form, row)
+    if not is_known or not shared.finds_repeats:
         return 0
-    size = 0 if shared.checks else form.size
-    if shared.checks and form.kind != layouts.FLAT:
-        own, loose, count = keys_of_launch(shared, call, form, _template(shared, number), 0)
-        number = word_at(_slot(shared, own))
-        if _template(shared, number).key != own:
-            number = word_at(_slot(shared, loose))
-            if _template(shared, number).key != loose:
-                return 0
-        if count != _template(shared, number).pointers:
-            return 0
-        size = count * WORD + _template(shared, number).parameter_bytes
-    if size:
-        offset = fetch_add(shared_address + layouts.PAYLOAD_USED, (size + WORD - 1) & -WORD)
-        if offset + size > layouts.PAYLOAD_BYTES:
-            return 0
-        row.payload = shared.payloads + offset
-        if form.kind == layouts.FLAT:
-            _copy(row.payload, call.arguments, size)
-        else:
-            keys_of_launch(shared, call, form, _template(shared, number), row.payload)
+    head = head_of(shared, call, form, entry_point)
+    number = word_at(_slot(shared, head))
+    if _template(shared, number).head != head:
+        return 0
+    if not shared.checks or form.kind == layouts.FLAT:
+        return int(number)
+
+    own, loose, count = keys_of_launch(shared, call, form, _template(shared, number), 0)
+    number = word_at(_slot(shared, own))
+    if _template(shared, number).key != own:
+        number = word_at(_slot(shared, loose))
+    template = _template(shared, number)
+    if (template.key != own and template.key != loose) or count != template.pointers:
+        return 0
+    row.payload = _room(shared_address, count * WORD + template.parameter_bytes)
+    if not row.payload:
+        return 0
+    keys_of_launch(shared, call, form, template, row.payload)
     return int(number)
 
 
 @compiled
-def _remember(shared_address: int, call: Call, form: Form, entry_point: int, number: int) -> None:
-    shared = shared_at(shared_address)
+def _remember(shared: Shared, call: Call, form: Form, entry_point: int, number: int) -> None:
+    if not number or not shared.finds_repeats:
+        return
     template = _template(shared, number)
-    template.head = head_of(shared_address, call, form, entry_point)
+    template.head = head_of(shared, call, form, entry_point)
     if shared.checks and form.kind != layouts.FLAT:
         own, loose, count = keys_of_launch(shared, call, form, template, 0)
         if count != template.pointers:
@@ -120,13 +149,13 @@ def _remember(shared_address: int, call: Call, form: Form, entry_point: int, num
 
 
 @compiled
-def _needs_python(shared: Shared, template: Template) -> bool:
-    """With no new line since the last such call, its thread may no longer be traced."""
+def _needs_python(shared: Shared, form: Form, template: Template) -> bool:
+    if shared.always_asks or not template.pending:
+        return bool(shared.always_asks)
+    if shared.may_lose_lines and word_at(step_counter(shared)) == template.last_step:
+        return True
     return bool(
-        shared.always_asks
-        or template.always_asks
-        or (template.steps and word_at(template.steps) == template.last_step)
-        or (template.steps and (_list_size(shared.watched) or _dict_size(template.pending)))
+        dict_size(template.pending) or (form.kind == layouts.FLAT and list_size(shared.watched))
     )
 
 
@@ -149,9 +178,7 @@ def _on_driver_call(shared_address: int, entry_point: int, data: int) -> None:
         row.result = int_at(call.result)
         if word_at(call.kept) & 1:
             reply = _ask(shared.on_exit, ticket, row.result, entry_point, call)
-            number = reply >> layouts.TEMPLATE_SHIFT
-            if number:
-                _remember(shared_address, call, form, entry_point, number)
+            _remember(shared, call, form, entry_point, reply >> layouts.TEMPLATE_SHIFT)
             row.left = _now(shared)
         return
 
@@ -160,16 +187,15 @@ def _on_driver_call(shared_address: int, entry_point: int, data: int) -> None:
     if has_row and form.kind != layouts.NEVER_REPEATED:
         number = _find(shared_address, call, form, entry_point, row)
     template, reply = _template(shared, number), layouts.KEEP
-    if not number or _needs_python(shared, template):
+    if not number or _needs_python(shared, form, template):
         reply = _ask(shared.on_entry, ticket, number, entry_point, call)
-        new = reply >> layouts.TEMPLATE_SHIFT
-        if new:
-            _remember(shared_address, call, form, entry_point, new)
-    if number and template.steps:
-        row.step = template.last_step = word_at(template.steps)
+        _remember(shared, call, form, entry_point, reply >> layouts.TEMPLATE_SHIFT)
+        now = _now(shared)
+    if number and template.pending:
+        row.step = template.last_step = word_at(step_counter(shared))
     store_word(call.kept, 2 * ticket + (1 if reply & layouts.SEE_EXIT else 0))
     if reply & layouts.KEEP:
-        row.template, row.start = number, _now(shared)
+        row.template, row.start = number, now
 
 
 def _callback(checksum: int) -> Callable[..., None]:

@@ -6,13 +6,13 @@ from sync_widgets.sources.cupti.native.intrinsics import (
     byte_at,
     c_function,
     compiled,
-    fetch_add,
     int_at,
     store_word,
     structure,
     word_at,
 )
 from sync_widgets.sources.cupti.native.layouts import Call, Form, Shared, Template
+from sync_widgets.sources.cupti.native.threads import innermost_frame, step_counter
 from sync_widgets.sources.rawlog.log import ADDRESSES
 
 _LEAST_ADDRESS, _ADDRESS_LIMIT = ADDRESSES.start, ADDRESSES.stop
@@ -22,10 +22,9 @@ _PROGRAMMATIC_SERIALIZATION = 6
 
 shared_at = structure(layouts.SHARED)
 _range_at = structure(layouts.RANGE)
-_thread_state = c_function("PyGILState_GetThisThreadState", 0)
-_get_local = c_function("pthread_getspecific", 1)
-_set_local = c_function("pthread_setspecific", 2)
 _copy = c_function("memcpy", 3)
+# These only read a length, and so need no GIL.
+list_size, dict_size = c_function("PyList_Size", 1), c_function("PyDict_Size", 1)
 
 
 @compiled
@@ -47,30 +46,27 @@ def _range_of(shared: Shared, value: int) -> int:
 
 
 @compiled
-def head_of(shared_address: int, call: Call, form: Form, entry_point: int) -> int:
-    shared, words = shared_at(shared_address), call.arguments
-    thread = _get_local(shared.thread_key)  # the system's ids are used again
-    if not thread:
-        thread = fetch_add(shared_address + layouts.THREADS, 1) + 1
-        _set_local(shared.thread_key, thread)
-    key = mixed(mixed(mixed(thread, shared.epoch), entry_point), call.context)
+def stream_of_launch(call: Call, form: Form) -> int:
+    if form.kind == layouts.LAUNCH:  # function, seven 32-bit sizes, stream, parameters
+        return int(word_at(call.arguments + 5 * WORD))
+    return int(word_at(word_at(call.arguments) + 4 * WORD))
 
-    # A thread's own frames stand still while it is in this call.
-    frame = _thread_state()
-    if frame:
-        frame = word_at(frame + shared.frame_offset)
-    if frame and shared.inner_frame_offset >= 0:
-        frame = word_at(frame + shared.inner_frame_offset)
+
+@compiled
+def head_of(shared: Shared, call: Call, form: Form, entry_point: int) -> int:
+    words, frame = call.arguments, innermost_frame(shared)
+    key = mixed(mixed(mixed(step_counter(shared), shared.epoch), entry_point), call.context)
     while frame:
         key = mixed(key, word_at(frame + shared.instruction_offset))
         frame = word_at(frame + shared.caller_offset)
 
-    if form.kind == layouts.LAUNCH:  # function, seven 32-bit sizes, stream, parameters
-        key = mixed(mixed(mixed(key, call.symbol), word_at(words)), word_at(words + 5 * WORD))
+    if form.kind != layouts.FLAT and shared.checks:
+        key = mixed(key, stream_of_launch(call, form))
+    if form.kind == layouts.LAUNCH:
+        key = mixed(mixed(key, call.symbol), word_at(words))
     elif form.kind == layouts.CONFIGURED_LAUNCH:  # configuration, function, parameters
         configuration = word_at(words)  # seven 32-bit sizes, stream, attributes, their number
         key = mixed(mixed(key, call.symbol), word_at(words + WORD))
-        key = mixed(key, word_at(configuration + 4 * WORD))
         at = word_at(configuration + 5 * WORD)
         left = int_at(configuration + 6 * WORD) if at else 0
         while left:

@@ -8,6 +8,7 @@ MOST_TEMPLATES = 1 << 14
 MOST_RANGES = 256
 MOST_ARGUMENT_WORDS = 8
 SLOTS = 1 << 16
+LINE_SLOTS, STREAM_SLOTS = 8191, 1021
 PAYLOAD_BYTES = 1 << 28
 
 # A form's kind.
@@ -33,12 +34,12 @@ CALL = np.dtype(
 )
 # One call. One more row than `row_count` takes all the calls beyond them.
 # A row with no start was dropped. The callback ran from `entered` to `start`, and from
-# `end` to `left`.
+# `end` to `left`. Without checks, a launch's payload is its stream.
 ROW = _words(
     "correlation", "entered", "start", "end", "left", "result", "template", "step", "payload"
 )
 # An entry point. `masks` has the bits of each word of its arguments that tell two calls apart.
-FORM = _words("kind", "size", "masks", "uses_events")
+FORM = _words("kind", "size", "masks", "uses_events", "stream_offset")
 # A call that Python has read, and that later ones may repeat.
 TEMPLATE = _words(
     "head",  # the hash of its thread, Python stack, entry point and handles
@@ -48,23 +49,24 @@ TEMPLATE = _words(
     "pointers",
     "pointers_may_differ",
     "grid_may_differ",
-    "steps",  # the address of its thread's count of lines, or 0
+    "pending",  # a dict that is not empty while its thread's next call has to reach Python, or 0
     "last_step",
-    "pending",  # a dict that is not empty while its thread's next call has to reach Python
-    "always_asks",
 )
 RANGE = _words("start", "end", "allocation", "is_device")
 SHARED = _words(
-    *("tickets", "threads", "payload_used"),
+    *("tickets", "payload_used"),
     *("clock", "on_entry", "on_exit", "thread_key"),
     *("rows", "row_count", "forms", "templates", "slots", "ranges", "range_count", "payloads"),
+    "plain_lines",  # the addresses of instructions at which a line of no interest begins
+    "known_streams",  # without checks, the handles of those that Python has described
     *("epoch", "event_epoch"),  # raising one forgets all templates, or those with events
-    *("checks", "always_asks"),
-    "watched",  # a list that is not empty while every call has to reach Python
+    *("checks", "always_asks", "finds_repeats"),
+    "may_lose_lines",  # whether a thread's line events can be switched off behind our back
+    *("watched", "busy"),  # a list and a dict: see `host.journal`
     *("frame_offset", "inner_frame_offset", "caller_offset", "instruction_offset"),
 )
 # Where the counters are in it, for atomic additions.
-TICKETS, THREADS, PAYLOAD_USED = 0, 8, 16
+TICKETS, PAYLOAD_USED = 0, 8
 
 # Numba's records of these layouts, whose fields are attributes.
 Call: TypeAlias = Any

@@ -4,12 +4,15 @@ Library code runs at full speed, and a debugger can work alongside.
 """
 
 import contextlib
+import inspect
 import sys
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import CodeType, FrameType
 from typing import Any
+
+from sync_widgets.sources.host.journal import Journal
 
 assert sys.version_info >= (3, 12)
 
@@ -19,19 +22,30 @@ _UNRESERVED_TOOLS = (4, 3)
 _EVERYWHERE = _Event.PY_START | _Event.PY_RESUME | _Event.PY_THROW | _Event.RAISE | _Event.PY_UNWIND
 _WHERE_FOLLOWED = _Event.LINE | _Event.JUMP | _Event.PY_RETURN | _Event.PY_YIELD
 # By the frame's id, since holding a frame would keep its variables alive.
-_followed: dict[int, tuple[Trace, CodeType]] = {}
+_followed: dict[int, tuple[Trace | None, CodeType]] = {}
+# By the id of code whose frames may have started unseen, the way to follow one from now on.
+_late_entries: dict[int, Callable[[FrameType], None]] = {}
+_RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def trace_of(frame: FrameType) -> Trace | None:
     found = _followed.get(id(frame))
+    if found is None and (enter_late := _late_entries.get(id(frame.f_code))):
+        enter_late(frame)
+        found = _followed.get(id(frame))
     return found[0] if found and found[1] is frame.f_code else None  # a generator can just vanish
 
 
 class Tracer:
-    """Has the methods of `by_settrace.Tracer`."""
+    """Has the members of `by_settrace.Tracer`."""
 
-    def __init__(self, enter: Callable[[FrameType], Trace | None], skipped_files: set[str]) -> None:
+    can_be_lost = False
+
+    def __init__(
+        self, enter: Callable[[FrameType], Trace | None], skipped_files: set[str], journal: Journal
+    ) -> None:
         self._enter = enter
+        self._lines, self._busy, self._watched = journal.lines, journal.busy, journal.watched.ranges
         self._skipped_files = skipped_files
         self._tool: int | None = None
         self._lock = threading.RLock()
@@ -47,7 +61,8 @@ class Tracer:
         if self._tool is None:
             return False
         _monitoring.use_tool_id(self._tool, "sync-widgets")
-        for event, handler in self._handlers().items():
+        on_line = {_Event.LINE: self._lines.in_front_of(_on_line, self._busy)}
+        for event, handler in (self._handlers() | on_line).items():
             _monitoring.register_callback(self._tool, event, handler)
         _monitoring.restart_events()  # what an earlier capture skipped may be this one's user
         _monitoring.set_events(self._tool, _EVERYWHERE)
@@ -63,6 +78,7 @@ class Tracer:
             for event in self._handlers():
                 _monitoring.register_callback(tool, event, None)
             _monitoring.free_tool_id(tool)
+            _late_entries.clear()
             _followed.clear()
 
     leave_thread = stop
@@ -73,6 +89,10 @@ class Tracer:
 
     def join_thread(self) -> bool:
         return True
+
+    def may_skip(self, code: CodeType) -> None:
+        if self._tool is not None and not code.co_flags & _RESUMABLE:
+            _late_entries[id(code)] = self._enter_anew
 
     def follow(self, frame: FrameType, trace: Trace | None) -> None:
         if trace is None:
@@ -98,14 +118,26 @@ class Tracer:
             _Event.LINE: _on_line,
             _Event.RAISE: self._on_raise,
             _Event.PY_YIELD: _on_yield,
-            _Event.PY_RETURN: _on_return,
+            _Event.PY_RETURN: self._on_return,
             _Event.PY_UNWIND: _on_unwind,
         }
 
+    def _enter_anew(self, frame: FrameType) -> None:
+        _followed[id(frame)] = (None, frame.f_code)  # `enter` asks for it too
+        self.follow(frame, self._enter(frame))
+
     def _on_start(self, code: CodeType, _offset: int) -> Any:
+        if id(code) in _late_entries and not self._watched and not self._busy:
+            return None
+        if code.co_filename in self._skipped_files:
+            return _monitoring.DISABLE
+        self._enter_anew(sys._getframe(1))
+        return _monitoring.DISABLE if code.co_filename in self._skipped_files else None
+
+    def _on_return(self, _code: CodeType, _offset: int, value: Any) -> None:
         frame = sys._getframe(1)
-        _followed.pop(id(frame), None)
-        return self._offer(code, frame)
+        if self._watched or self._busy or id(frame) in _followed:
+            _leave(frame, value)
 
     def _on_resume(self, code: CodeType, _offset: int) -> Any:
         return self._offer(code, sys._getframe(1))
@@ -140,19 +172,14 @@ def _deliver(frame: FrameType, event: str, value: Any) -> None:
         trace(frame, event, value)
 
 
-def _on_line(code: CodeType, _line: int) -> None:
+def _on_line(_code: CodeType, _line: int) -> None:
     frame = sys._getframe(1)
-    found = _followed.get(id(frame))
-    if found and found[1] is code:
-        found[0](frame, "line", None)
+    if trace := trace_of(frame):
+        trace(frame, "line", None)
 
 
 def _on_yield(_code: CodeType, _offset: int, value: Any) -> None:
     _deliver(sys._getframe(1), "return", value)
-
-
-def _on_return(_code: CodeType, _offset: int, value: Any) -> None:
-    _leave(sys._getframe(1), value)
 
 
 def _on_unwind(_code: CodeType, _offset: int, _error: BaseException) -> None:

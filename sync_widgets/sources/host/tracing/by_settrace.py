@@ -6,9 +6,10 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from types import FrameType
+from types import CodeType, FrameType
 from typing import Any
 
+from sync_widgets.sources.host.journal import Journal
 from sync_widgets.sources.host.tracing.untraced import untraced_method
 
 Trace = Callable[[FrameType, str, Any], Any]
@@ -18,7 +19,11 @@ trace_of: Callable[[FrameType], Trace | None] = operator.attrgetter("f_trace")
 class Tracer:
     """`enter` is asked for the trace function of each new frame outside `skipped_files`."""
 
-    def __init__(self, enter: Callable[[FrameType], Trace | None], skipped_files: set[str]) -> None:
+    can_be_lost = True  # anyone may call sys.settrace
+
+    def __init__(
+        self, enter: Callable[[FrameType], Trace | None], skipped_files: set[str], _: Journal
+    ) -> None:
         def on_call(frame: FrameType, _event: str, _arg: Any) -> Trace | None:
             # This runs for every call inside every library.
             return None if frame.f_code.co_filename in skipped_files else enter(frame)
@@ -55,6 +60,9 @@ class Tracer:
     def leave_thread(self) -> None:
         if sys.gettrace() is self._on_call:
             sys.settrace(None)
+
+    def may_skip(self, code: CodeType) -> None:
+        """While nothing is busy or watched, `enter` may wait until its trace is asked for."""
 
     def follow(self, frame: FrameType, trace: Trace | None) -> None:
         frame.f_trace = trace

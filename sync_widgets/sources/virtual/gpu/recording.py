@@ -8,6 +8,7 @@ from types import FrameType
 from typing import Any
 
 from sync_widgets.libraries.hooks import ArrayReaders, HandleReaders
+from sync_widgets.sources.host.line_counter import LineCounter
 from sync_widgets.sources.logwriter.writer import LogWriter
 from sync_widgets.sources.rawlog.log import MOST_CALLS, RawAllocation, RawCall, RawLog
 from sync_widgets.sources.virtual.gpu.memory import AddressSpace, Allocation, Array, address_of
@@ -37,6 +38,7 @@ class Recording:
         self.log, self.now = log, now
         self.handle_readers: HandleReaders = handle_readers
         self.array_readers: ArrayReaders = array_readers
+        self.lines = LineCounter()
         self.non_blocking: set[int] = set()  # handles
         self._memory, self._caller = memory, caller
         self._thread_ids = itertools.count()
