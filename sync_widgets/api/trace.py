@@ -16,6 +16,7 @@ from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.trace import file_format, storage
 from sync_widgets.trace.device_spans import with_device_spans
 from sync_widgets.trace.records import Op, Provenance, Run, Stream, Thread
+from sync_widgets.trace.two_passes import with_times
 from sync_widgets.view.summary_text import text_form
 
 if TYPE_CHECKING:
@@ -109,6 +110,15 @@ class Trace:
         """
         return with_run(self, with_device_spans(self._run, kernel, times))
 
+    def with_times_of(self, timed: "Trace") -> "Trace":
+        """A copy with the times of `timed`, which is the same code captured with `check=False`.
+
+        If the two runs differ, the copy keeps its own times, and a note says why.
+        """
+        if not isinstance(timed, Trace):
+            raise TypeError(f"`with_times_of` takes a trace, not {type(timed).__name__}.")
+        return with_run(self, with_times(self._run, timed._run))
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes gzipped JSON. If that fails, a file already at `path` stays whole."""
         storage.write_json(Path(path), file_format.encode(self._run))
@@ -117,7 +127,7 @@ class Trace:
         if not (run := self._finished_run):
             return "<Trace: still being captured>"
         text = text_form(self._review)
-        if run.is_imported:  # few findings can be looked for, and it was profiled for its times
+        if run.is_imported or run.is_times_only:  # few findings can be looked for
             text += f"\n  {self.breakdown()._headline}"
         return f"<Trace: {text}>"
 

@@ -315,6 +315,11 @@ class Run:
         return self.provenance.origin == "imported"
 
     @property
+    def is_times_only(self) -> bool:
+        """Whether it was captured with `check=False`."""
+        return "accesses" not in self.watched and not self.is_imported
+
+    @property
     def is_complete(self) -> bool:
         return "cuda-calls" in self.watched and "gpu-work" in self.watched
 

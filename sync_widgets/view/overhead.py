@@ -7,7 +7,7 @@ from sync_widgets.trace.records import Thread
 from sync_widgets.view.columns import Column, Table, table
 from sync_widgets.view.op_table import OpTable
 
-_LEAST_SHARE = 0.05
+_LEAST_SHARE = 0.1
 
 
 class Overhead:
@@ -24,7 +24,7 @@ class Overhead:
         callers = ops.ids_by(lambda op: op.thread if op.parent is None else None)
         is_bar = (ops.call_end > ops.call_start) & ops.each(lambda op: op.kind != "label", bool)
         strips = {t: _strips(ops, ids, self.by_op, is_bar) for t, ids in callers.items() if t}
-        total = int(_time_covered(np.concatenate(list(strips.values())))) if strips else 0
+        total = _while_the_gpu_idles(ops, np.concatenate(list(strips.values()))) if strips else 0
         if total and total >= _LEAST_SHARE * wall:
             self.strips = strips
             share = total * 100 // wall
@@ -38,6 +38,14 @@ def _strips(ops: OpTable, ids: Column, overhead: Column, is_bar: Column) -> Tabl
     taken_until = np.where(is_bar[ids], ops.call_end[ids], np.where(length > 0, end, 0))
     start = np.maximum(end - length, _latest_before(taken_until))
     return np.compress(start < end, table(op=ids, start=start, end=end))
+
+
+def _while_the_gpu_idles(ops: OpTable, strips: Table) -> int:
+    """While the GPU has work, a late host does not make the run longer."""
+    start, end = ops.numbers("device_start"), ops.numbers("device_end")
+    ids = np.flatnonzero(~np.isnan(start))
+    work = table(op=ids, start=start[ids], end=end[ids])
+    return int(_time_covered(np.concatenate([strips, work])) - _time_covered(work))
 
 
 def _time_covered(strips: Table) -> float:

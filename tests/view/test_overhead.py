@@ -62,6 +62,13 @@ def test_a_strip_ends_at_its_call_and_never_covers_an_earlier_bar():
     assert "took at least 26 ms (26%)" in repr(trace)
 
 
+@pytest.mark.parametrize(("busy_until", "sentence"), [(25, "at least 25 ms"), (45, None)])
+def test_it_does_not_count_while_the_gpu_is_busy(busy_until, sentence):
+    kernel = replace(call(0, 1), device_start=0, device_end=busy_until * MS)
+    text = repr(trace_of(kernel, call(50, 60, overhead=49)))
+    assert sentence in text if sentence else "at least" not in text
+
+
 def test_threads_that_are_held_at_once_count_once():
     trace = trace_of(call(70, 71, overhead=70), call(80, 81, overhead=70, thread=WORKER))
     assert strips_of(trace) == [(0, 70), (10, 80)]
@@ -71,15 +78,15 @@ def test_threads_that_are_held_at_once_count_once():
 @pytest.mark.parametrize(
     ("origin", "overhead", "is_shown"),
     [
-        ("live", 5, True),
-        ("recorded", 5, True),
-        ("live", 4, False),
+        ("live", 10, True),
+        ("recorded", 10, True),
+        ("live", 9, False),
         ("live", None, False),
         ("predicted", 40, False),
         ("simulated", 40, False),
     ],
 )
-def test_it_shows_from_a_twentieth_of_a_measured_run(origin, overhead, is_shown):
+def test_it_shows_from_a_tenth_of_a_measured_run(origin, overhead, is_shown):
     assert signs_of(trace_of(call(50, 60, overhead), origin=origin)) == {is_shown}
 
 

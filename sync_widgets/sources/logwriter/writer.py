@@ -15,6 +15,7 @@ from sync_widgets.sources.host.watch import HostWatch
 from sync_widgets.sources.logwriter.handles import Handles
 from sync_widgets.sources.logwriter.invocations import Invocations
 from sync_widgets.sources.logwriter.labels import labels_going_to
+from sync_widgets.sources.logwriter.nvtx_ranges import nvtx_ranges_as_labels
 from sync_widgets.sources.logwriter.observer import Observer, current_observer
 from sync_widgets.sources.rawlog.accesses.copies import copied_regions
 from sync_widgets.sources.rawlog.driver_calls import role_of
@@ -72,7 +73,8 @@ class LogWriter:
     def watching_host(self) -> Iterator[None]:
         watching = self.host.watching() if self.checks else contextlib.nullcontext()
         try:
-            with labels_going_to(functools.partial(self.span, "label")), watching:
+            labels = labels_going_to(functools.partial(self.span, "label"))
+            with labels, nvtx_ranges_as_labels(), watching:
                 yield
         finally:
             self.log["host_blind_spot"] = self.host.blind_spot

@@ -228,7 +228,7 @@ def task_for(operation: Operation, call: RawCall | None, args: dict[str, Any]) -
     activity = uses = None
     if call and driver.recording:
         activity = driver.recording.activity(call, operation)
-        if activity and activity["kind"] == "kernel":
+        if activity and activity["kind"] == "kernel" and driver.recording.writer.checks:
             uses = args["uses"] = []
             args.setdefault("pointers", [])
     if any(driver.memory.kind_of(array) in ("pinned", "managed") for array in operation.arrays):
