@@ -8,6 +8,7 @@ import functools
 import io
 import multiprocessing
 import os
+import re
 import statistics
 import sys
 import time
@@ -31,6 +32,7 @@ from sync_widgets.sources.cupti import control, driver
 from sync_widgets.view.summary_text import overhead_text
 
 ROUNDS = 5
+_NO_PICTURE = r"\.check\(|nvcc|compute-sanitizer"  # such cells are slow too
 
 
 class Picture(NamedTuple):
@@ -68,7 +70,6 @@ def plain_ms(function: Callable[[], object], traces: list[sw.Trace]) -> float:
 
 
 def pictures_of(lesson: Path) -> list[Picture]:
-    """Only the cells that come before a picture's are needed, but all except the checks run."""
     found: list[Picture] = []
     captured: list[sw.Trace] = []
     capture.on_captured.append(captured.append)
@@ -96,7 +97,7 @@ def pictures_of(lesson: Path) -> list[Picture]:
     shell = InteractiveShell.instance()
     with mock.patch.object(sw, "experiment", experiment), contextlib.redirect_stdout(io.StringIO()):
         for cell in notebooks.read(lesson).cells:
-            if cell.cell_type == "code" and ".check(" not in cell.source:
+            if cell.cell_type == "code" and not re.search(_NO_PICTURE, cell.source):
                 shell.run_cell(f"{cell.source}\nNone", store_history=True).raise_error()
     driver.wait_for_gpus()
     return found

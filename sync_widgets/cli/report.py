@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from sync_widgets.analysis.findings.rules import imported_kinds  # imports NumPy
+    from sync_widgets.analysis.findings.rules import possible_kinds  # imports NumPy
 
     trace = load(options.trace)
     breakdown = report_breakdown.chosen(trace, options)
@@ -29,13 +29,12 @@ def run(options: argparse.Namespace) -> int:
         write(json.dumps(as_document(trace, breakdown), indent=2), sys.stdout)
     else:
         write(as_text(trace, breakdown), sys.stdout)
-    if (
-        run_of(trace).is_imported
-        and options.fail_on
-        and set(imported_kinds(run_of(trace))).isdisjoint(options.fail_on)
-    ):
+    loaded = run_of(trace)
+    is_partial = loaded.is_imported or loaded.is_times_only
+    if is_partial and options.fail_on and set(possible_kinds(loaded)).isdisjoint(options.fail_on):
+        what = "this profiler's file" if loaded.is_imported else "a trace without checks"
         raise SyncWidgetsError(
-            f"--fail-on {','.join(options.fail_on)} could never fail on this profiler's file. "
+            f"--fail-on {','.join(options.fail_on)} could never fail on {what}. "
             "Capture the program with `sync-widgets run`."
         )
     return failing.exit_status(trace, options.fail_on)

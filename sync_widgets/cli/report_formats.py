@@ -44,7 +44,8 @@ def as_text(trace: Trace, breakdown: Breakdown | None = None) -> str:
     paragraphs.insert(place, _wrapped(review.coverage))
     if run_of(trace).is_timed:
         # An imported trace was profiled for its times, and few findings can be looked for in it.
-        place = _AFTER_NOTES if run_of(trace).is_imported else len(paragraphs)
+        is_for_times = run_of(trace).is_imported or run_of(trace).is_times_only
+        place = _AFTER_NOTES if is_for_times else len(paragraphs)
         paragraphs[place:place] = text_paragraphs(
             spent_in(breakdown or trace.breakdown()), _width()
         )

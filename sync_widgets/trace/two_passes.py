@@ -67,7 +67,9 @@ def _steps(ops: list[Op]) -> list[tuple[Op, object, tuple[int, ...]]]:
         (
             op,
             (_what_it_does(op), op.kind == "label" and op.name, op.stream and op.stream.kind),
-            tuple(numbers.setdefault(one, len(numbers)) for one in (op.thread, op.stream, op.event)),
+            tuple(
+                numbers.setdefault(one, len(numbers)) for one in (op.thread, op.stream, op.event)
+            ),
         )
         for op in ops
     ]

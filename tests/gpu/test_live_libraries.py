@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+import sync_widgets as sw
 from tests.helpers.support import run_script
 
 pytestmark = pytest.mark.gpu
@@ -125,3 +126,18 @@ def test_a_kept_graph_from_before_the_capture_has_known_pointers(tmp_path):
             print([finding.kind for finding in trace.findings()])
     """
     assert run_script(tmp_path, source).splitlines() == ["['possible-race']", "[]"]
+
+
+@pytest.mark.parametrize("check", [True, False])
+def test_cupys_and_pytorchs_nvtx_ranges_are_labels(check):
+    import cupy as cp
+    from cupyx.profiler import time_range
+
+    torch = pytest.importorskip("torch")
+    with sw.capture(check=check) as trace:
+        with time_range("CuPy's"):
+            cp.ones(8)
+        with torch.cuda.nvtx.range("PyTorch's"):
+            torch.ones(8, device="cuda")
+    assert [op.name for op in trace.ops if op.kind == "label"] == ["CuPy's", "PyTorch's"]
+    assert [op.library for op in trace.ops if op.kind == "kernel"] == ["cupy", "torch"]

@@ -24,7 +24,7 @@ def coverage_of(evidence: Evidence, looked_inside_kernels: bool) -> Coverage:
 def _of_work(evidence: Evidence, looked_inside_kernels: bool) -> Coverage:
     work = evidence.work
     if evidence.run.is_imported:
-        given = rules.imported_kinds(evidence.run)
+        given = rules.possible_kinds(evidence.run)
         missing = (kind for kind in rules.KINDS if kind not in given)
         errors = ", errors" * ("results" not in evidence.run.watched)
         return Coverage(
@@ -59,7 +59,7 @@ def _lack(evidence: Evidence) -> str | None:
     if "gpu-work" not in run.watched:
         return "Records are missing from this trace, so races and waits were not judged."
     if "accesses" not in run.watched:
-        return "This trace does not say which bytes were used, so races were not looked for."
+        return "Only times were taken, so races, needless waits and timers were not checked."
     if not run.is_complete:
         return "The trace ends early: its waits were not judged, and later races are not seen."
     return None if evidence.work else "There was no GPU work to check."

@@ -55,8 +55,8 @@ def review_of_order(run: Run) -> Review:
 
 
 def _applies(rule: Rule, run: Run) -> bool:
-    if run.is_imported:
-        return rule.applies_to_import(run)
+    if run.is_imported or not rule.can_find_in(run):
+        return rule.can_find_in(run)
     if run.delays and not rule.changes_results:
         return False  # the time that it would find lost is the delays'
     return "gpu-work" in run.watched or not rule.needs_gpu_records

@@ -27,5 +27,8 @@ class Rule:
     # For a finding about a call that blocked the host: the label on that call's bar.
     verdict: Verdict | None = None
 
-    def applies_to_import(self, run: Run) -> bool:
+    def can_find_in(self, run: Run) -> bool:
+        """A capture without checks holds as much as the best of other profilers' files."""
+        if not run.is_imported:
+            return self.works_on_imports or not run.is_times_only
         return self.works_on_imports and ("results" in run.watched or not self.needs_results)

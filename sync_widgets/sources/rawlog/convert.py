@@ -83,9 +83,6 @@ class _Conversion:
         in_order = list(itertools.chain.from_iterable(groups))
         add_likely_arrays(in_order, self._unread_graphs)
         self._accesses.fill_in_names(in_order)
-        if log.get("times_only"):  # the trace says once that nothing was checked
-            for fields in in_order:
-                fields["accesses"] = fields["unchecked"] = fields["inside"] = None
         ops = numbered(in_order)
         used = {op.thread for op in ops} | {next(iter(self._threads.values()))}
         untimed = sum(
@@ -171,7 +168,7 @@ class _Conversion:
         args = call["args"]
         nodes = self._log["graphs"][args["nodes"]] if "nodes" in args else []
         work = graph_operations(call, launch, records, nodes, self._effects, self._device_side)
-        if work and not nodes:
+        if work and not nodes and not self._log.get("times_only"):
             for op in work:
                 op["unchecked"] = UNREAD_GRAPH
             work[0]["accesses"] = self._accesses.results_of_graph(call) or None

@@ -32,6 +32,6 @@ RULE_OF = {kind: rule for rule in RULES for kind in rule.kinds}
 KINDS = tuple(RULE_OF)
 
 
-def imported_kinds(run: Run) -> list[str]:
-    """Those that another profiler's file holds enough for."""
-    return [kind for kind, rule in RULE_OF.items() if rule.applies_to_import(run)]
+def possible_kinds(run: Run) -> list[str]:
+    """Those that an imported trace, or one without checks, holds enough for."""
+    return [kind for kind, rule in RULE_OF.items() if rule.can_find_in(run)]

@@ -22,9 +22,7 @@ _LEAST_SHARE = 0.2
 _MOST_BUSY = 0.5
 _SLOWEST_LAUNCH_NS = 500_000  # with longer gaps, the host is busy with something else
 _PROMPT_NS = 50_000  # an idle GPU starts a kernel sooner than this after its launch
-_WITHOUT_CAPTURE = (
-    "This leaves out what the capture is known to have taken. Launches are faster still without one"
-)
+_WITHOUT_CAPTURE = "Launches are a little faster with no capture"
 _WITH_PROFILER = "Launches are faster without the profiler"
 
 

@@ -47,6 +47,8 @@ class AccessFinder:
 
     def of(self, call: RawCall, args: dict[str, Any], op: Fields) -> Fields:
         """`args` are the call's own, or those of a node in the graph that it launched."""
+        if self._log.get("times_only"):  # the trace says once that nothing was checked
+            return {}
         if "pointers" not in args or (op["kind"] == "kernel" and "grid" not in op):
             return {"unchecked": UNREAD} if op["kind"] in DEVICE_WORK else {}
         self._blocks.advance_to(call["start"])
