@@ -27,7 +27,6 @@ def program():
             for stream in streams:
                 add_one[1, 64, stream](x)
                 done.record(stream)
-        done.synchronize()
         x.copy_to_host()
 
     return program
