@@ -13,7 +13,7 @@ spare_threads = sw.Predict(
 )
 
 longest_step = sw.Predict(
-    "Which takes the GPU longest: the two copies, or squaring eight million numbers?",
+    "Which takes the GPU longest: the two copies, or squaring millions of numbers?",
     options={
         "The copies, by far": (
             "The link between host and GPU is much slower than the GPU's own memory."

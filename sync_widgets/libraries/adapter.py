@@ -26,11 +26,11 @@ class Adapter:
     streams_from: str | None = None  # the library whose streams it uses, if it has none
     rewrites_code_with: tuple[str, ...] = ()  # prefixes of names in bytecode that it generates
     fetching_operators: tuple[str, ...] = ()  # they download into a pinned buffer of their own
+    operator_function: str | None = None  # inside it, its hooks report a kernel's operands
     idle_kernels: tuple[str, ...] = ()  # parts of the symbols of kernels that use no memory
 
     launch_ns = 8_000  # the least host time that a launch takes, with no capture
     runs_library_kernels = False  # its hooks give `operands` for those that it does not describe
-    declares_operators = False  # its hooks report each operator's operands
     uses_every_operand = False  # a kernel that may use part of an array does use some of it
     passes_shapes = False  # no kernel gets an array as a bare pointer beside its size
     streams_make_copies_async = False  # naming a stream turns a synchronous copy into an async one

@@ -1,6 +1,6 @@
 """What a library says of its own operators, whose compiled kernels cannot be read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, NamedTuple, Protocol
 
@@ -21,8 +21,11 @@ class Listener(Protocol):
 
     def now(self) -> int: ...
 
-    def note_block(self, address: int, size: int) -> None:
-        """A pool has handed out a block. A size of 0 gives it back."""
+    def block_callback(self, address: str, size: str, /) -> Callable[..., None]:
+        """For a pool to call with these keywords as it hands out a block. It ignores any others.
+
+        With no size, the block is given back. With no address, the call does nothing.
+        """
 
     def note_operator(
         self, name: str, span: tuple[int, int], operands: Sequence[Operand], caller: int

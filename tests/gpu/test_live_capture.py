@@ -210,8 +210,8 @@ def test_repeated_launches_give_the_trace_that_reading_each_one_gives(launch, mo
 
     import cupy as cp
     from numba import cuda
-    from sync_widgets.sources.cupti.launch_cache import LaunchCache
 
+    from sync_widgets.sources.cupti import callback
     from tests.gpu.programs import slow_fill, warm_array
 
     body = "if (threadIdx.x < n) x[threadIdx.x]++;"
@@ -243,9 +243,9 @@ def test_repeated_launches_give_the_trace_that_reading_each_one_gives(launch, mo
             for group in [groups.setdefault(op.invocation, len(groups))]
         ]
 
-    asked = []
     program()
     quick = story()
-    monkeypatch.setattr(LaunchCache, "find", lambda _, key: asked.append(key))
+    assert sum(bool(row.template) for row in callback.rows()) > 40
+    monkeypatch.setattr(callback.tables(), "finds_repeats", False)
     assert story() == quick
-    assert len(asked) > 80
+    assert not any(row.template for row in callback.rows())

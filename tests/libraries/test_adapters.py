@@ -5,7 +5,6 @@ import dataclasses
 import importlib
 import string
 import sys
-import types
 
 import pytest
 
@@ -112,14 +111,10 @@ def test_a_patch_that_cannot_be_undone_is_told_and_hides_no_error_of_the_users(m
 
 
 def test_a_callback_that_its_library_calls_in_a_new_way_reports_and_does_not_raise():
-    cupy = pytest.importorskip("cupy", reason="needs the cu13 extra")
+    pytest.importorskip("cupy", reason="needs the cu13 extra")
     from numba.cuda.core import event
 
     hooks = GuardedHooks(notes := [])
-    hooks.watch_thread(types.SimpleNamespace(note_block=print))
-    (pool_hook,) = cupy.cuda.memory_hook.get_memory_hooks().values()
-    pool_hook.malloc_postprocess(pointer=4096, size=8)
-    hooks.watch_thread(None)
     with (
         hooks.patched(
             lambda name: contextlib.nullcontext({"name": name}), lambda *_: contextlib.nullcontext()
@@ -129,7 +124,6 @@ def test_a_callback_that_its_library_calls_in_a_new_way_reports_and_does_not_rai
     ):
         pass
     assert [note.partition(",")[0] for note in notes] == [
-        "The CuPy adapter failed (KeyError: 'mem_ptr')",
         "The Numba adapter failed (KeyError: 'qualname')",
     ]
 

@@ -162,15 +162,20 @@ def test_streams_arrays_and_graphs_give_their_handles(hooks):
 def test_the_pool_hook_is_installed_on_this_thread(hooks):
     from cupy.cuda.memory_hook import get_memory_hooks
 
-    blocks = []
     with contextlib.ExitStack() as stack:
         stack.callback(hooks.watch_thread, None)
-        hooks.watch_thread(SimpleNamespace(note_block=lambda *block: blocks.append(block)))
+        hooks.watch_thread(SimpleNamespace(block_callback=lambda *keywords: keywords))
         (hook,) = get_memory_hooks().values()
-        hook.malloc_postprocess(device_id=0, size=8, mem_size=512, mem_ptr=ADDRESS, pmem_id=1)
-        hook.free_postprocess(device_id=0, mem_size=512, mem_ptr=ADDRESS, pmem_id=1)
-    assert blocks == [(ADDRESS, 8), (ADDRESS, 0)]
-    assert {"malloc_postprocess", "free_postprocess"} <= vars(cupy.cuda.MemoryHook).keys()
+        for name in ("malloc_postprocess", "free_postprocess"):
+            documented = getattr(cupy.cuda.MemoryHook, name).__doc__
+            assert all(
+                f"{keyword}(int)" in documented for keyword in getattr(hook, name) if keyword
+            )
+        assert (hook.malloc_postprocess, hook.free_postprocess[0]) == (
+            ("mem_ptr", "size"),
+            "mem_ptr",
+        )
+    assert vars(hook) == {}
     assert not get_memory_hooks()
 
 

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from sync_widgets.libraries.guarded_hooks import GuardedHooks
+from sync_widgets.sources.host.line_counter import LineCounter
 from sync_widgets.sources.host.tracing import Tracer
 from sync_widgets.sources.logwriter.operators import OperatorLog
 from sync_widgets.sources.logwriter.writer import LogWriter
@@ -30,7 +31,7 @@ class Backend:
         self.hooks = GuardedHooks(log["adapter_notes"], only_imported=True)
         self.now = itertools.count(1).__next__
         self.handle_readers, self.array_readers = {}, self.hooks.array_readers
-        self.listener = None
+        self.listener, self.lines = None, LineCounter()
 
     def new_thread(self):
         self.hooks.watch_thread(self.listener)
@@ -50,7 +51,7 @@ def watching(*pinned):
     writer = LogWriter(log, sys._getframe(2), backend)
     for tensor in pinned:
         writer.host.watch_memory(tensor.data_ptr(), tensor.data_ptr() + tensor.nbytes, "pinned", 0)
-    backend.listener = OperatorLog(writer, lambda address: 0)
+    backend.listener = OperatorLog(writer, lambda address: 0, lambda *keywords: dict)
     with backend.hooks.patched(functools.partial(writer.span, "compile"), Tracer.skipping):
         backend.hooks.watch_thread(backend.listener)
         try:

@@ -1,6 +1,6 @@
 """CuPy's streams, events, arrays, graphs, memory pool and compiler, during a capture."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from types import FrameType
 from typing import Any
@@ -9,7 +9,7 @@ from cupy import ndarray
 from cupy.cuda import Event, ExternalStream, Graph, Stream, compiler, memory_hook
 
 from sync_widgets.libraries.cupy import library_calls
-from sync_widgets.libraries.hooks import Hooks, Loss, OpenSpan
+from sync_widgets.libraries.hooks import Hooks, OpenSpan
 from sync_widgets.libraries.kernels import KernelEntry, KernelSignature
 from sync_widgets.libraries.operators import Listener, Operand
 from sync_widgets.libraries.patching import timed
@@ -18,22 +18,14 @@ from sync_widgets.trace.regions import Layout
 
 class _PoolHook(memory_hook.MemoryHook):  # type: ignore[misc]  # CuPy ships no types
     name = "sync_widgets"
-    note_block: Callable[[int, int], None] | None = None
-    report_failure: Callable[[Loss, Exception], None]
 
-    def malloc_postprocess(self, **block: int) -> None:
-        try:
-            if (note := self.note_block) and block["mem_ptr"]:
-                note(block["mem_ptr"], block["size"])
-        except Exception as error:
-            self.report_failure(Loss.POOL, error)
-
-    def free_postprocess(self, **block: int) -> None:
-        try:
-            if note := self.note_block:
-                note(block["mem_ptr"], 0)
-        except Exception as error:
-            self.report_failure(Loss.POOL, error)
+    def report_to(self, listener: Listener | None) -> None:
+        if listener is None:
+            self.__dict__.clear()
+        else:  # CuPy's own empty methods are slower than these
+            self.malloc_preprocess = self.free_preprocess = listener.block_callback("", "")
+            self.malloc_postprocess = listener.block_callback("mem_ptr", "size")
+            self.free_postprocess = listener.block_callback("mem_ptr", "")
 
 
 _pool_hook = _PoolHook()
@@ -55,8 +47,7 @@ class CuPyHooks(Hooks):
 
     def watch_thread(self, listener: Listener | None) -> None:
         # Hooks belong to a thread, which may be running through them: on others ours goes quiet.
-        _pool_hook.note_block = listener.note_block if listener else None
-        _pool_hook.report_failure = self.report_failure
+        _pool_hook.report_to(listener)
         if listener:
             memory_hook.get_memory_hooks()[_pool_hook.name] = _pool_hook
         else:

@@ -58,7 +58,8 @@ class TorchAdapter(Adapter):
     fetching_operators = ("_local_scalar_dense", "item", "is_nonzero", "equal", "nonzero")
     idle_kernels = ("11spin_kernelEl",)  # torch.cuda._sleep
     rewrites_code_with = ("__compiled_fn", "__resume_at")
-    declares_operators = uses_every_operand = True
+    operator_function = "__torch_dispatch__"
+    uses_every_operand = True
     launch_ns = 4_000
     fetches_values_async = True
 

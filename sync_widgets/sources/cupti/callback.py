@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import mmap
+import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
@@ -14,7 +15,7 @@ from sync_widgets.sources.rawlog.log import MOST_CALLS
 
 DROP, KEEP, SEE_EXIT = 0, layouts.KEEP, layouts.SEE_EXIT
 _ENTRY_POINTS = 1 << 12
-_RESIDENT_PAYLOAD = 1 << 22  # the first use of a page would hold a launch up
+_RESIDENT_BYTES = 1 << 22  # the first use of a page would hold a launch up
 _Thunk = ctypes.CFUNCTYPE(ctypes.c_int64, *[ctypes.c_int64] * 6)
 
 
@@ -72,21 +73,27 @@ class Tables:
         self.forms["masks"] = self.masks.ctypes.data + self.masks.strides[0] * np.arange(
             _ENTRY_POINTS
         )
-        self.payloads = mmap.mmap(-1, layouts.PAYLOAD_BYTES, mmap.MAP_PRIVATE)
-        self.payloads[:_RESIDENT_PAYLOAD] = bytes(_RESIDENT_PAYLOAD)
-        self.shared["payloads"] = ctypes.addressof(ctypes.c_char.from_buffer(self.payloads))
+        self.payloads = self._growing("payloads", layouts.PAYLOAD_BYTES)
+        self.blocks = self._growing("blocks", (layouts.MOST_BLOCKS + 1) * layouts.BLOCK.itemsize)
         self.shared["row_count"] = MOST_CALLS
         self.in_use: list[object] = []  # what templates point to, until the next capture
 
         key = ctypes.c_uint()
-        layout = frame_layout()
-        self.finds_repeats = bool(layout) and not _libc.pthread_key_create(ctypes.byref(key), None)
+        if status := _libc.pthread_key_create(ctypes.byref(key), None):
+            raise OSError(status, os.strerror(status))
+        self.finds_repeats = bool(layout := frame_layout())
         self.shared["thread_key"] = key.value
         for name, offset in layout._asdict().items() if layout else ():
             self.shared[name] = offset
         self._thunks = {"on_entry": _Thunk(on_entry), "on_exit": _Thunk(on_exit)}
         for name, thunk in self._thunks.items():
             self.shared[name] = ctypes.cast(thunk, ctypes.c_void_p).value
+
+    def _growing(self, name: str, size: int) -> mmap.mmap:
+        memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+        memory[:_RESIDENT_BYTES] = bytes(_RESIDENT_BYTES)
+        self.shared[name] = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+        return memory
 
     def _table(self, name: str, count: int, layout: np.dtype[Any]) -> Any:
         table = np.empty(count, layout)
@@ -131,9 +138,9 @@ def start_afresh(forms: Mapping[int, Form], checks: bool) -> None:
     own = tables()
     own.shared["epoch"] += 1
     own.rows[: int(own.shared["tickets"]) + 1].view(np.int64).fill(0)
-    if own.shared["payload_used"] > _RESIDENT_PAYLOAD:
-        own.payloads.madvise(mmap.MADV_DONTNEED, _RESIDENT_PAYLOAD)
-    for name in ("tickets", "payload_used", "range_count"):
+    for memory in (own.payloads, own.blocks):
+        memory.madvise(mmap.MADV_DONTNEED, _RESIDENT_BYTES)
+    for name in ("tickets", "payload_used", "range_count", "block_count"):
         own.shared[name] = 0
     own.shared["checks"], own.shared["finds_repeats"] = checks, own.finds_repeats
     own.slots.fill(0)

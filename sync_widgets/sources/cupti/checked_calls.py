@@ -13,9 +13,11 @@ from sync_widgets.sources.cupti.call_recorder import CallRecorder
 from sync_widgets.sources.cupti.callback import Row
 from sync_widgets.sources.cupti.calling_library import calling_library
 from sync_widgets.sources.cupti.likeness import likeness_of
+from sync_widgets.sources.cupti.memory.late_pointers import LatePointers
 from sync_widgets.sources.cupti.memory.observer import MemoryObserver
-from sync_widgets.sources.cupti.templates import Likeness
+from sync_widgets.sources.cupti.templates import ONLY_COPIED, Likeness
 from sync_widgets.sources.logwriter.writer import LogWriter
+from sync_widgets.sources.rawlog.driver_calls import role_of
 from sync_widgets.sources.rawlog.log import RawCall
 
 _ADDRESS = struct.Struct("<Q")
@@ -37,6 +39,7 @@ class CheckedCalls(CallRecorder):
         self._host, self._memory = writer.host, memory
         self._parameter_sizes: dict[int, list[int]] = {}
         self._calls: dict[int, RawCall] = {}  # those that Python has read, by ticket
+        self._late_pointers = LatePointers(writer.log["allocations"])
         self._known: dict[int, _Template] = {}
 
     def _is_only_a_repeat(self, reader: ArgumentReader, frame: FrameType | None) -> bool:
@@ -136,7 +139,9 @@ class CheckedCalls(CallRecorder):
 
     def _call_of(self, ticket: int, row: Row) -> RawCall | None:
         if ticket in self._calls or not row.template:
-            return self._calls.pop(ticket, None)
+            if (call := self._calls.pop(ticket, None)) and role_of(call["api"]) == "free":
+                self._late_pointers.free(index for *_, index in call["args"].get("pointers", ()))
+            return call
         known = self._known[row.template]
         call = known.call.copy()
         moved: dict[int, int] = {}
@@ -151,23 +156,20 @@ class CheckedCalls(CallRecorder):
     def _launched_with(self, known: _Template, at: int) -> tuple[dict[str, Any], dict[int, int]]:
         """A repeat's own arguments, and where the template's pointers went, if any has moved."""
         args, sizes = known.call["args"], list(map(abs, known.likeness.sizes))
-        indexes = struct.Struct(f"<{known.likeness.pointers}q")
+        indexes = struct.Struct(f"<{max(known.likeness.pointers, 0)}q")
         payload = ctypes.string_at(at, indexes.size + sum(sizes))
-        if payload not in known.payloads:
-            edges = list(itertools.accumulate(sizes, initial=indexes.size))
-            pairs = list(zip(args["pointers"], indexes.unpack_from(payload), strict=True))
-            pointers = [
-                (
-                    position,
-                    offset,
-                    _ADDRESS.unpack_from(payload, edges[position] + offset)[0],
-                    index,
-                )
-                for (position, offset, _, _), index in pairs
-            ]
-            moved = {old[2]: new[2] for old, new in zip(args["pointers"], pointers, strict=True)}
-            parameters = [payload[start:end].hex() for start, end in itertools.pairwise(edges)]
-            own = args | {"parameters": parameters, "pointers": pointers}
-            is_moved = any(old != new for old, new in moved.items())
-            known.payloads[payload] = own, moved if is_moved else {}
+        if payload in known.payloads:
+            return known.payloads[payload]
+        edges = itertools.pairwise(itertools.accumulate(sizes, initial=indexes.size))
+        parameters = [payload[start:end] for start, end in edges]
+        addresses = [_ADDRESS.unpack_from(parameters[p[0]], p[1])[0] for p in args["pointers"]]
+        moves = list(zip(args["pointers"], addresses, strict=True))
+        if known.likeness.pointers == ONLY_COPIED:
+            pointers = self._late_pointers.among(parameters)
+        else:
+            found = zip(moves, indexes.unpack_from(payload), strict=True)
+            pointers = [(old[0], old[1], new, index) for (old, new), index in found]
+        own = args | {"parameters": [each.hex() for each in parameters], "pointers": pointers}
+        moved = {old[2]: new for old, new in moves}
+        known.payloads[payload] = own, moved if any(a != b for a, b in moved.items()) else {}
         return known.payloads[payload]

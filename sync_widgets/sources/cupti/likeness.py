@@ -10,7 +10,7 @@ from typing import Any
 
 from sync_widgets.libraries.adapter import Adapter
 from sync_widgets.libraries.kernels import KernelEntry
-from sync_widgets.sources.cupti.templates import Likeness
+from sync_widgets.sources.cupti.templates import ONLY_COPIED, Likeness, codes_on_the_stack
 from sync_widgets.sources.rawlog.log import RawArray
 
 _WORD = 8
@@ -22,12 +22,14 @@ def likeness_of(
     sizes, pointers = [len(text) // 2 for text in args["parameters"]], args["pointers"]
     if "operands" in args:  # they were looked up for this launch alone
         return Likeness(sizes, len(pointers))
-    addresses = {address for _, _, address, _ in pointers}
-    if adapter.should_describe(kernel):
-        shapes_are_known = all(sizes[position] > _WORD for position, *_ in pointers)
-    elif shapes_are_known := adapter.declares_operators:
-        arrays = [array for array in arrays if array[1] in addresses]  # they only give names
-    may_move = _can_follow(arrays, addresses)
+    may_move = _can_follow(arrays, {address for _, _, address, _ in pointers})
+    is_in_operator = any(code.co_name == adapter.operator_function for code in codes_on_the_stack())
+    if is_in_operator and all("[" not in name for name, *_ in arrays):
+        # Such parameters hold garbage too, and its arrays only give names.
+        return Likeness([-size for size in sizes], ONLY_COPIED, True, grid_may_differ=True)
+    shapes_are_known = adapter.should_describe(kernel) and all(
+        sizes[position] > _WORD for position, *_ in pointers
+    )
     if adapter.passes_shapes or shapes_are_known:
         return Likeness([-size for size in sizes], len(pointers), may_move, grid_may_differ=True)
     lengths = {n for array in arrays for n in (*array[3], math.prod(array[3]), *_bytes_of(array))}

@@ -16,7 +16,7 @@ from sync_widgets.sources.cupti.call_recorder import CallRecorder
 from sync_widgets.sources.cupti.calling_library import calling_library, library_code
 from sync_widgets.sources.cupti.checked_calls import CheckedCalls
 from sync_widgets.sources.cupti.memory.observer import MemoryObserver
-from sync_widgets.sources.cupti.plain_lines import PlainLines
+from sync_widgets.sources.cupti.native_hooks import NativeBlocks, NativeLines
 from sync_widgets.sources.cupti.timed_calls import TimedCalls
 from sync_widgets.sources.host.cache_warming import warm_caches
 from sync_widgets.sources.host.line_counter import LineCounter
@@ -36,9 +36,10 @@ class Recorder:
         self.now = cupti.get_timestamp
         self.handle_readers: HandleReaders = self._hooks.handle_readers
         self.array_readers: ArrayReaders = self._hooks.array_readers
-        self.lines: LineCounter = PlainLines()
+        self.lines: LineCounter = NativeLines()
+        self._blocks = NativeBlocks()
         self._writer = LogWriter(log, owner, self)
-        self._memory = MemoryObserver(self._writer, self._hooks)
+        self._memory = MemoryObserver(self._writer, self._hooks, self._blocks.callback)
         self.calls: CallRecorder = (
             CheckedCalls(self._writer, self._cut_short, self._memory)
             if self._writer.checks
@@ -71,13 +72,16 @@ class Recorder:
         self._leave_libraries()
         with self._writer.noting_failure():
             self._memory.finish()
+        with self._writer.noting_failure():
+            self._log["blocks"] += self._blocks.taken()
         self._writer.finish()
         del self._owner  # cycles keep this object for a while, but must not keep the user's arrays
 
     def new_thread(self) -> int:
         if self._follows_libraries:
             self._hooks.watch_thread(self._memory.operators)
-        return threading.get_native_id()
+        self._blocks.add_thread(thread := threading.get_native_id())
+        return thread
 
     def describe_stream(self, handle: int, context: int) -> tuple[int | None, int | None]:
         # Without checks, a stream gets into the log when it may have gone.

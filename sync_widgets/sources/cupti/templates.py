@@ -5,7 +5,7 @@ import itertools
 import sys
 import threading
 from collections.abc import Sequence
-from types import FrameType
+from types import CodeType, FrameType
 from typing import NamedTuple
 
 from sync_widgets.sources.cupti import callback
@@ -13,6 +13,8 @@ from sync_widgets.sources.cupti.native import layouts
 from sync_widgets.sources.host.journal import ThreadState
 from sync_widgets.sources.host.tracing import Tracer
 from sync_widgets.sources.rawlog.log import RawAllocation
+
+ONLY_COPIED = -1  # in place of a number of pointers
 
 
 class Likeness(NamedTuple):
@@ -42,7 +44,7 @@ class Templates:
             return 0
         sizes = array.array("q", [*likeness.sizes, 0])
         # A stack is known by the addresses of its instructions, which must not be used again.
-        self._tables.in_use += (sizes, state, *_codes_on(sys._getframe()))
+        self._tables.in_use += (sizes, state, *codes_on_the_stack())
         self._tables.templates[number] = (
             *(0, 0, sizes.buffer_info()[0], sum(map(abs, sizes)), *likeness[1:]),
             *((id(state.runs_in_epoch), state.step) if state else (0, 0)),
@@ -85,8 +87,9 @@ class Templates:
                 self.remove_allocation(int(index))
 
 
-def _codes_on(frame: FrameType | None) -> list[object]:
-    codes: list[object] = []
+def codes_on_the_stack() -> list[CodeType]:
+    codes = []
+    frame: FrameType | None = sys._getframe(1)
     while frame is not None:
         codes.append(frame.f_code)
         frame = frame.f_back

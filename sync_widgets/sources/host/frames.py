@@ -34,6 +34,7 @@ class FrameWatch:
         self._offset = -1
         self._line: int | None = None
         self._is_busy = False
+        self._busy_caller: FrameWatch | None = None
         self._unit: Unit | None = None
         self._statement: Execution | None = None
         # A loop inside a line sets its variables after the line event, so an iteration is
@@ -69,10 +70,19 @@ class FrameWatch:
             elif event == "return":
                 self._leave(frame, arg)
                 self._set_busy(False)
+                if self._busy_caller:
+                    self._busy_caller._set_busy(True)
+                    self._busy_caller = None
             elif event == "exception" and self._statement:
                 self._statement.abandon(self._info(frame).point)
         except Exception as error:
             journal.note_error(error)
+
+    def called_by(self, caller: "FrameWatch") -> None:
+        """A caller has nothing to log until this frame returns."""
+        if caller._is_busy:
+            caller._set_busy(False)
+            self._busy_caller = caller
 
     def _note_if_busy(self, info: InstructionInfo) -> None:
         """A loop within a line is interpreted when it makes a call, so none may be missed."""

@@ -1,6 +1,7 @@
 """Traces the user's Python frames during one capture. The entry point of this package."""
 
 import contextlib
+import itertools
 import linecache
 import sys
 from collections.abc import Callable, Iterator
@@ -118,8 +119,7 @@ class HostWatch:
         watched.add(Range(start, end, memory, allocation))
         if is_first:
             try:
-                for frame, watch in watched_frames(sys._getframe(1)):
-                    watch.attach_mid_line(frame)
+                _attach_mid_line(list(watched_frames(sys._getframe(1))))
             except Exception as error:
                 self._journal.note_error(error)
 
@@ -165,6 +165,7 @@ class HostWatch:
             watch = watch_of(frame) or FrameWatch(frame, journal, state)
             for caller, callers_watch in watched_frames(frame.f_back):
                 callers_watch.flush(caller)
+                watch.called_by(callers_watch)
                 break
             watch.state = state  # a generator may be resumed on another thread
             self._tracer.may_skip(frame.f_code)
@@ -183,11 +184,12 @@ class HostWatch:
         if state.attached:
             self._journal.note_gap(_TRACER_REMOVED)
         state.attached = True
+        new = []
         for frame in self._sites.user_frames(sys._getframe()):
             if not watch_of(frame) and not _is_generated(frame):
-                watch = FrameWatch(frame, self._journal, state)
+                new.append((frame, watch := FrameWatch(frame, self._journal, state)))
                 self._tracer.follow(frame, watch.trace)
-                watch.attach_mid_line(frame)
+        _attach_mid_line(new)
 
     def _flush(self, frame: FrameType | None) -> int | None:
         for user_frame, watch in watched_frames(frame):
@@ -214,6 +216,14 @@ class HostWatch:
         finally:
             self._tracer.stop()
             self.stop_early()
+
+
+def _attach_mid_line(frames: list[tuple[FrameType, FrameWatch]]) -> None:
+    """Innermost first."""
+    for frame, watch in frames:
+        watch.attach_mid_line(frame)
+    for (_, inner), (_, outer) in itertools.pairwise(frames):
+        inner.called_by(outer)
 
 
 def _is_generated(frame: FrameType) -> bool:

@@ -16,31 +16,35 @@ from sync_widgets.sources.rawlog.log import RawHelpedCall, RawOperand, RawOperat
 from sync_widgets.trace.array_layout import numpy_layout, region_of
 from sync_widgets.trace.records import Mode
 
+BlockCallback = Callable[[str, str], Callable[..., None]]
+
 
 class OperatorLog:
-    def __init__(self, writer: LogWriter, allocation_at: Callable[[int], int | None]) -> None:
+    def __init__(
+        self, writer: LogWriter, allocation_at: Callable[[int], int | None], blocks: BlockCallback
+    ) -> None:
+        self.block_callback = blocks
         self._writer = writer
         self._log, self._host = writer.log, writer.host
         self._allocation_at = allocation_at
         self.now = writer.now
 
-    def note_block(self, address: int, size: int, time: int | None = None) -> None:
-        state = self._host.state()
-        self._log["blocks"].append((time or self.now(), state.id, state.steps[0], address, size))
-
     def note_operator(
         self, name: str, span: tuple[int, int], operands: Sequence[Operand], caller: int
     ) -> None:
+        state = self._host.state()
         for operand in operands:
             if operand.is_new and self._allocation_at(operand.layout[0]) is not None:
                 _, item_size, shape, strides = layout = operand.layout
                 reach = sum([(size - 1) * step for size, step in zip(shape, strides, strict=True)])
-                self.note_block(layout[0], reach + item_size, span[0])
+                self._log["blocks"].append(
+                    (span[0], state.id, state.step, layout[0], reach + item_size)
+                )
         if used := self.raw([operand for operand in operands if operand.mode != "keep"]):
             self._log["operators"].append(
                 RawOperator(
                     name=name,
-                    thread=self._host.state().id,
+                    thread=state.id,
                     caller=caller,
                     span=span,
                     operands=used,

@@ -121,15 +121,55 @@ def test_one_array_under_two_names_does_not_stand_for_two(gpu, reads):
     assert reads(program) == 2
 
 
-def test_an_operators_kernel_is_a_repeat_wherever_its_operands_lie(gpu, reads):
+def test_an_operators_kernel_is_a_repeat_whatever_its_parameters(gpu, reads):
     gpu.library = "torch"
 
-    def program():
-        for step in range(5):
-            x = Array(DEVICE + 64 * step)
-            gpu.launch(x, step, bare=True, grid=step + 1)
+    def __torch_dispatch__(x, garbage):
+        gpu.launch(x, Array(garbage), bare=True, grid=garbage % 7)
 
-    assert reads(program) == 1
+    def program():
+        gpu.allocate(B.address)
+        for address, garbage in [(DEVICE, 1), (DEVICE + 64, 2**40), (DEVICE, B.address)]:
+            __torch_dispatch__(Array(address), garbage)
+
+    assert reads(program) == 1 + 1
+    assert [len(call["args"]["pointers"]) for call in reads.story[1:]] == [1, 1, 2]
+
+
+def test_a_pools_blocks_are_logged_with_their_statements(gpu):
+    hooks = pytest.importorskip("cupy.cuda.memory_hook")
+    with gpu.recording() as log:
+        (hook,) = hooks.get_memory_hooks().values()
+        hook.malloc_preprocess(device_id=0, size=8, mem_size=512)
+        hook.malloc_postprocess(device_id=0, size=8, mem_size=512, mem_ptr=DEVICE, pmem_id=1)
+        hook.malloc_postprocess(device_id=0, size=8, mem_size=512, mem_ptr=0, pmem_id=0)
+        hook.free_postprocess(device_id=0, mem_size=512, mem_ptr=DEVICE, pmem_id=1)
+    hook.malloc_postprocess(device_id=0, size=8, mem_size=512, mem_ptr=DEVICE, pmem_id=1)
+    (began, thread, step, *block), (ended, _, later, *freed) = log["blocks"]
+    assert (block, freed, thread) == ([DEVICE, 8], [DEVICE, 0], threading.get_native_id())
+    assert (later - step, log["start"] < began < ended < log["end"]) == (2, True)
+
+
+def test_a_pool_that_calls_in_a_new_way_is_owned_up_to(gpu):
+    hooks = pytest.importorskip("cupy.cuda.memory_hook")
+    with gpu.recording() as log:
+        (hook,) = hooks.get_memory_hooks().values()
+        hook.malloc_postprocess(pointer=DEVICE, size=8)
+    assert (log["blocks"], "did not get the keywords" in log["failures"][0]) == ([], True)
+
+
+def test_a_callers_pending_clock_read_does_not_send_each_launch_to_python(gpu, monkeypatch):
+    def loop():
+        for _ in range(20):
+            gpu.launch(A)
+
+    asked, on_entry = [], CallRecorder.on_entry
+    monkeypatch.setattr(CallRecorder, "on_entry", lambda *call: asked.append(1) or on_entry(*call))
+    with gpu.recording() as log:
+        _ = loop(), time.time(), gpu.launch(A)
+    (read,) = (event["time"] for event in log["host"] if event["kind"] == "clock-read")
+    assert len(asked) < 6
+    assert log["calls"][-2]["start"] < read < log["calls"][-1]["start"]
 
 
 def test_beside_a_bare_pointer_a_size_or_a_grid_may_not_change(gpu, reads):

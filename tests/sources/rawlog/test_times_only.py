@@ -92,7 +92,7 @@ def test_compiling_in_the_checked_pass_is_left_out():
     [
         ("TwoBlockingStreams.broken", "TwoBlockingStreams.fixed", "the timed run made other calls"),
         ("TwoBlockingStreams.fixed", "TwoBlockingStreams.broken", "the timed run made other calls"),
-        (*["host_reads_before_download_lands.broken"] * 2, "has no time for the host read on line"),
+        (*["wall_clock_times_only_the_launch.broken"] * 2, "has no time for the perf_counter on"),
     ],
 )
 def test_runs_that_cannot_be_joined_keep_the_checked_times(checked, timed, reason):
@@ -100,6 +100,24 @@ def test_runs_that_cannot_be_joined_keep_the_checked_times(checked, timed, reaso
     joined = checked.with_times_of(timed_case(timed, slower=2))
     assert (joined.ops, kinds(joined)) == (checked.ops, kinds(checked))
     assert reason in joined.notes[-1]
+
+
+@pytest.mark.parametrize("delay", [0, 2_000_000])
+def test_a_host_access_stands_at_the_call_that_it_follows_at_once(delay):
+    run = run_of(case_trace(name := "host_reads_before_download_lands.broken"))
+    ops = list(run.ops)
+    for read in (reads := ops_of(run, "host-access")):
+        time = ops[read.id - 1].call_end + delay
+        ops[read.id] = replace(read, call_start=time, call_end=time)
+    joined = sw.Trace(replace(run, ops=tuple(ops))).with_times_of(timed_case(name, slower=2))
+    assert "race" in kinds(joined)
+    if delay:
+        assert "has no time for the host read on line" in joined.notes[-1]
+    else:
+        placed = ops_of(joined, "host-access")
+        assert [op.accesses for op in placed] == [op.accesses for op in reads]
+        assert all(op.start == joined.ops[op.id - 1].call_end for op in placed)
+        assert joined.notes == ()
 
 
 def test_the_passes_cannot_be_swapped():

@@ -16,7 +16,7 @@ from sync_widgets.sources.cupti.memory.allocations import (
 from sync_widgets.sources.cupti.memory.graph_reading import GraphReader
 from sync_widgets.sources.cupti.memory.kernel_catalog import KernelCatalog
 from sync_widgets.sources.host.operands import visible_values
-from sync_widgets.sources.logwriter.operators import OperatorLog
+from sync_widgets.sources.logwriter.operators import BlockCallback, OperatorLog
 from sync_widgets.sources.logwriter.writer import LogWriter
 from sync_widgets.sources.rawlog.driver_calls import Role
 from sync_widgets.sources.rawlog.log import RawCall
@@ -24,14 +24,14 @@ from sync_widgets.trace.regions import Region
 
 
 class MemoryObserver:
-    def __init__(self, writer: LogWriter, hooks: GuardedHooks) -> None:
+    def __init__(self, writer: LogWriter, hooks: GuardedHooks, blocks: BlockCallback) -> None:
         log = self._log = writer.log
         self._writer = writer
         self._host = writer.host
         self._hooks = hooks
         self._graph_readers = hooks.graph_readers
         self._allocations = Allocations(log["allocations"])
-        self.operators = OperatorLog(writer, self._allocations.at)
+        self.operators = OperatorLog(writer, self._allocations.at, blocks)
         self._kernels = KernelCatalog(log["kernels"], hooks)
         self._graphs = GraphReader(log["graphs"], self._allocations, self._kernels, writer.handles)
         self._graphs_changed = False

@@ -8,7 +8,6 @@ from sync_widgets.sources.cupti.native.intrinsics import (
     WORD,
     c_callable,
     c_function,
-    call_with_one,
     call_with_six,
     compiled,
     fetch_add,
@@ -27,7 +26,7 @@ from sync_widgets.sources.cupti.native.keys import (
     stream_of_launch,
 )
 from sync_widgets.sources.cupti.native.layouts import Call, Form, Row, Shared, Template
-from sync_widgets.sources.cupti.native.threads import step_counter
+from sync_widgets.sources.cupti.native.threads import now_on, step_counter
 from sync_widgets.sources.rawlog.log import PER_THREAD_HANDLE
 
 _DRIVER_CALLS = 1
@@ -44,13 +43,6 @@ _this_thread = c_function("PyThreadState_Get", 0)
 _hide = c_function("PyThreadState_EnterTracing", 1)
 _show = c_function("PyThreadState_LeaveTracing", 1)
 _fetch_error, _restore_error = c_function("PyErr_Fetch", 3), c_function("PyErr_Restore", 3)
-
-
-@compiled
-def _now(shared: Shared) -> int:
-    time = _three_words(0)
-    call_with_one(shared.clock, time)
-    return int(word_at(time))
 
 
 @compiled
@@ -72,13 +64,23 @@ def _ask(handler: int, ticket: int, detail: int, entry_point: int, call: Call) -
 
 
 @compiled
-def _slot(shared: Shared, key: int) -> int:
-    return int(shared.slots + (key >> 40 & layouts.SLOTS - 1) * WORD)
+def _template(shared: Shared, number: int) -> Template:
+    return _template_at(shared.templates + number * _TEMPLATE_BYTES)
 
 
 @compiled
-def _template(shared: Shared, number: int) -> Template:
-    return _template_at(shared.templates + number * _TEMPLATE_BYTES)
+def _slot(shared: Shared, key: int) -> int:
+    """Where the number of the template with this key or head is, or else a zero.
+
+    Each template takes two slots at most, which leaves half of them free.
+    """
+    index = key >> 40
+    while True:
+        slot = shared.slots + (index & layouts.SLOTS - 1) * WORD
+        found = _template(shared, word_at(slot))
+        if not word_at(slot) or key in (found.head, found.key):
+            return int(slot)
+        index += 1
 
 
 @compiled
@@ -114,19 +116,17 @@ def _find(shared_address: int, call: Call, form: Form, entry_point: int, row: Ro
         return 0
     head = head_of(shared, call, form, entry_point)
     number = word_at(_slot(shared, head))
-    if _template(shared, number).head != head:
+    if _template(shared, number).head != head:  # another thread may have just taken a free slot
         return 0
     if not shared.checks or form.kind == layouts.FLAT:
         return int(number)
 
     own, loose, count = keys_of_launch(shared, call, form, _template(shared, number), 0)
-    number = word_at(_slot(shared, own))
-    if _template(shared, number).key != own:
-        number = word_at(_slot(shared, loose))
+    number = word_at(_slot(shared, own)) or word_at(_slot(shared, loose))
     template = _template(shared, number)
     if (template.key != own and template.key != loose) or count != template.pointers:
         return 0
-    row.payload = _room(shared_address, count * WORD + template.parameter_bytes)
+    row.payload = _room(shared_address, max(count, 0) * WORD + template.parameter_bytes)
     if not row.payload:
         return 0
     keys_of_launch(shared, call, form, template, row.payload)
@@ -162,7 +162,7 @@ def _needs_python(shared: Shared, form: Form, template: Template) -> bool:
 @compiled
 def _on_driver_call(shared_address: int, entry_point: int, data: int) -> None:
     shared, call = shared_at(shared_address), _call_at(data)
-    now = _now(shared)
+    now = now_on(shared)
     form = _form_at(shared.forms + entry_point * _FORM_BYTES)
     ticket = (
         word_at(call.kept) >> 1 if call.is_exit else fetch_add(shared_address + layouts.TICKETS, 1)
@@ -179,7 +179,7 @@ def _on_driver_call(shared_address: int, entry_point: int, data: int) -> None:
         if word_at(call.kept) & 1:
             reply = _ask(shared.on_exit, ticket, row.result, entry_point, call)
             _remember(shared, call, form, entry_point, reply >> layouts.TEMPLATE_SHIFT)
-            row.left = _now(shared)
+            row.left = now_on(shared)
         return
 
     row.correlation, row.entered = call.correlation, now
@@ -190,7 +190,7 @@ def _on_driver_call(shared_address: int, entry_point: int, data: int) -> None:
     if not number or _needs_python(shared, form, template):
         reply = _ask(shared.on_entry, ticket, number, entry_point, call)
         _remember(shared, call, form, entry_point, reply >> layouts.TEMPLATE_SHIFT)
-        now = _now(shared)
+        now = now_on(shared)
     if number and template.pending:
         row.step = template.last_step = word_at(step_counter(shared))
     store_word(call.kept, 2 * ticket + (1 if reply & layouts.SEE_EXIT else 0))

@@ -94,12 +94,12 @@ def keys_of_launch(
 ) -> tuple[int, int, int]:
     """Its key with its own pointers and with any into device memory, and how many it has.
 
-    A `payload` gets their allocations and then the parameters. The count is -1 if it has no key.
+    A `payload` gets their allocations and then the parameters. The count is -2 if it has no key.
     """
     is_configured = form.kind == layouts.CONFIGURED_LAUNCH
     pieces = word_at(call.arguments + (2 if is_configured else 6) * WORD)
     if not pieces and template.parameter_bytes:
-        return 0, 0, -1
+        return 0, 0, -2
     key, addresses, count, position = template.head, 0, 0, 0
     if not template.grid_may_differ:
         grid = word_at(call.arguments) if is_configured else call.arguments + WORD
@@ -108,7 +108,7 @@ def keys_of_launch(
     while word_at(sizes):
         piece, offset = word_at(pieces), 0
         size, is_kept = abs(word_at(sizes)), word_at(sizes) > 0
-        while offset + WORD <= size:
+        while offset + WORD <= size and template.pointers >= 0:
             value = word_at(piece + offset)
             known = _range_of(shared, value)
             if known:
@@ -126,6 +126,6 @@ def keys_of_launch(
         while is_kept and offset < size:
             key, offset = mixed(key, byte_at(piece + offset)), offset + 1
         if payload:
-            _copy(payload + template.pointers * WORD + position, piece, size)
+            _copy(payload + max(template.pointers, 0) * WORD + position, piece, size)
         pieces, sizes, position = pieces + WORD, sizes + WORD, position + size
-    return mixed(mixed(key, 1), addresses), mixed(key, 2), count
+    return mixed(mixed(key, 1), addresses), mixed(key, 2), min(template.pointers, 0) + count

@@ -6,8 +6,9 @@ import numpy as np
 
 MOST_TEMPLATES = 1 << 14
 MOST_RANGES = 256
+MOST_BLOCKS = 1 << 22
 MOST_ARGUMENT_WORDS = 8
-SLOTS = 1 << 16
+SLOTS = 4 * MOST_TEMPLATES
 LINE_SLOTS, STREAM_SLOTS = 8191, 1021
 PAYLOAD_BYTES = 1 << 28
 
@@ -46,17 +47,19 @@ TEMPLATE = _words(
     "key",  # the same with its kernel's parameters
     "parameters",  # each one's size, negative if its numbers may differ; then a zero
     "parameter_bytes",
-    "pointers",
+    "pointers",  # how many, or -1 if its parameters are only copied
     "pointers_may_differ",
     "grid_may_differ",
     "pending",  # a dict that is not empty while its thread's next call has to reach Python, or 0
     "last_step",
 )
 RANGE = _words("start", "end", "allocation", "is_device")
+BLOCK = _words("time", "thread", "step", "address", "bytes")  # a thread is its step counter
 SHARED = _words(
     *("tickets", "payload_used"),
     *("clock", "on_entry", "on_exit", "thread_key"),
     *("rows", "row_count", "forms", "templates", "slots", "ranges", "range_count", "payloads"),
+    *("blocks", "block_count"),
     "plain_lines",  # the addresses of instructions at which a line of no interest begins
     "known_streams",  # without checks, the handles of those that Python has described
     *("epoch", "event_epoch"),  # raising one forgets all templates, or those with events

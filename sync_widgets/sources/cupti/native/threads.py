@@ -1,12 +1,27 @@
 """What the native code knows of the thread that it runs on. None of this takes the GIL."""
 
-from sync_widgets.sources.cupti.native.intrinsics import WORD, c_function, compiled, word_at
+from sync_widgets.sources.cupti.native.intrinsics import (
+    WORD,
+    c_function,
+    call_with_one,
+    compiled,
+    stack_words,
+    word_at,
+)
 from sync_widgets.sources.cupti.native.layouts import Shared
 
 _thread_state = c_function("PyGILState_GetThisThreadState", 0)
 _get_local = c_function("pthread_getspecific", 1)
 _set_local = c_function("pthread_setspecific", 2)
 _allocate = c_function("calloc", 2)
+_one_word = stack_words(1)
+
+
+@compiled
+def now_on(shared: Shared) -> int:
+    time = _one_word(0)
+    call_with_one(shared.clock, time)
+    return int(word_at(time))
 
 
 @compiled
