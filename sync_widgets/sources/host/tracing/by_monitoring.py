@@ -25,15 +25,18 @@ _WHERE_FOLLOWED = _Event.LINE | _Event.JUMP | _Event.PY_RETURN | _Event.PY_YIELD
 _followed: dict[int, tuple[Trace | None, CodeType]] = {}
 # By the id of code whose frames may have started unseen, the way to follow one from now on.
 _late_entries: dict[int, Callable[[FrameType], None]] = {}
+_UNFOLLOWED = (None, None)
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 
 
 def trace_of(frame: FrameType) -> Trace | None:
-    found = _followed.get(id(frame))
-    if found is None and (enter_late := _late_entries.get(id(frame.f_code))):
-        enter_late(frame)
-        found = _followed.get(id(frame))
-    return found[0] if found and found[1] is frame.f_code else None  # a generator can just vanish
+    trace, code = _followed.get(id(frame), _UNFOLLOWED)
+    if code is frame.f_code:  # a generator can just vanish, and leave its id to another frame
+        return trace
+    if enter_anew := _late_entries.get(id(frame.f_code)):
+        enter_anew(frame)
+        return _followed.get(id(frame), _UNFOLLOWED)[0]
+    return None
 
 
 class Tracer:
