@@ -7,6 +7,7 @@ python -m benchmarks.capture_cost [launches | programs | results ...]
 
 import contextlib
 import functools
+import gc
 import importlib.util
 import itertools
 import multiprocessing
@@ -95,6 +96,7 @@ def warm_up(name: str) -> None:
 
 def one_round(tool: str, name: str, launches: int) -> Round:
     loop = warm_loop(name, launches)
+    gc.collect()  # of what the round before has left
     plain = seconds(loop)
     driver.wait_for_gpus()
     with tempfile.TemporaryDirectory() as folder:

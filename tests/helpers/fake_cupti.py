@@ -20,6 +20,7 @@ from sync_widgets.sources.rawlog.log import RawMachine, empty_log
 WORD = ctypes.c_uint64
 DRIVER_CALLS = 1
 DEVICE, PINNED, SIZE = 0x7F00_0000_0000, 0x7E00_0000_0000, 1 << 20  # allocations lie side by side
+_Clock = ctypes.CFUNCTYPE(None, ctypes.POINTER(WORD))
 _Callback = ctypes.CFUNCTYPE(None, WORD, ctypes.c_int, ctypes.c_int, WORD)
 
 
@@ -45,18 +46,15 @@ class Array(NamedTuple):
         return struct.pack("<QQQQ", self.address, self.length, self.length, 4)
 
 
-@ctypes.CFUNCTYPE(None, ctypes.POINTER(WORD))
-def _clock(now):
-    now[0] = time.time_ns()
-
-
 class Cupti:
     def __init__(self):
         self.sizes, self.library, self.generation = {}, "cupy", 0
+        self.now = time.time_ns
+        self._clock = _Clock(lambda now: now.__setitem__(0, self.now()))
         self._correlations = itertools.count(1)
 
     def connect(self, handlers):
-        clock = ctypes.cast(_clock, ctypes.c_void_p).value
+        clock = ctypes.cast(self._clock, ctypes.c_void_p).value
         address, self._data = callback.addresses(clock)
         callback.connect(handlers)
         self._callback = _Callback(address)

@@ -39,6 +39,7 @@ class Form(NamedTuple):
     masks: bytes = b""
     uses_events: bool = False
     stream_offset: int = -1
+    is_query: bool = False
 
 
 class Row(NamedTuple):

@@ -50,4 +50,4 @@ def _form(reader: ArgumentReader, checks: bool) -> Form | None:
             masks[offset : offset + kind.itemsize] = b"\xff" * kind.itemsize
     uses_events = checks and any("event" in meaning for meaning, _ in reader.fields)
     streams = (layout.fields[field][1] for meaning, field in reader.fields if meaning == "stream")
-    return Form(layouts.FLAT, bytes(masks), uses_events, next(streams, -1))
+    return Form(layouts.FLAT, bytes(masks), uses_events, next(streams, -1), reader.role in QUERIES)

@@ -45,7 +45,7 @@ def _step_counter() -> int:
     """As `native.threads.step_counter`."""
     key = int(callback.tables().shared["thread_key"])
     if not (counter := _get_local(key)):
-        _set_local(key, counter := _allocate(1, 8))
+        _set_local(key, counter := _allocate(1, layouts.THREAD.itemsize))
     return int(counter)
 
 

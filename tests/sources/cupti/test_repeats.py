@@ -1,5 +1,6 @@
 """A call that the native callback takes for a repeat is logged as if Python had read it."""
 
+import itertools
 import threading
 import time
 
@@ -156,6 +157,18 @@ def test_a_pool_that_calls_in_a_new_way_is_owned_up_to(gpu):
         (hook,) = hooks.get_memory_hooks().values()
         hook.malloc_postprocess(pointer=DEVICE, size=8)
     assert (log["blocks"], "did not get the keywords" in log["failures"][0]) == ([], True)
+
+
+@pytest.mark.parametrize("checks", [True, False])
+def test_a_polling_loop_keeps_one_failure_in_fifty_microseconds(gpu, checks):
+    gpu.now = itertools.count(time.time_ns(), 5_000).__next__
+    with gpu.recording(checks) as log:
+        for result in [*[600] * 500, 0, 0]:
+            gpu.call("cuStreamQuery", 0, result=result)
+    starts = [call["start"] for call in log["calls"]]
+    assert [call.get("result") for call in log["calls"][-3:]] == ["600", None, None]
+    assert len(starts) < 150
+    assert max(later - earlier for earlier, later in itertools.pairwise(starts)) <= 100_000
 
 
 def test_a_callers_pending_clock_read_does_not_send_each_launch_to_python(gpu, monkeypatch):

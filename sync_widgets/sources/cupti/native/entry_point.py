@@ -29,12 +29,15 @@ from sync_widgets.sources.cupti.native.layouts import Call, Form, Row, Shared, T
 from sync_widgets.sources.cupti.native.threads import now_on, step_counter
 from sync_widgets.sources.rawlog.log import PER_THREAD_HANDLE
 
-_DRIVER_CALLS = 1
+_DRIVER_CALLS, _NOT_READY = 1, 600
+_POLL_NS = 50_000
+_FLAT_BYTES = layouts.MOST_ARGUMENT_WORDS * WORD
 _ROW_BYTES, _FORM_BYTES = layouts.ROW.itemsize, layouts.FORM.itemsize
 _TEMPLATE_BYTES = layouts.TEMPLATE.itemsize
 
 _call_at, _row_at = structure(layouts.CALL), structure(layouts.ROW)
 _form_at, _template_at = structure(layouts.FORM), structure(layouts.TEMPLATE)
+_thread_at = structure(layouts.THREAD)
 _three_words = stack_words(3)
 _copy = c_function("memcpy", 3)
 _is_running = c_function("Py_IsInitialized", 0)
@@ -61,6 +64,12 @@ def _ask(handler: int, ticket: int, detail: int, entry_point: int, call: Call) -
     _show(thread)
     _release_gil(gil)
     return int(reply)
+
+
+@compiled
+def _row(shared: Shared, ticket: int) -> Row:
+    index = ticket if 0 <= ticket < shared.row_count else shared.row_count
+    return _row_at(shared.rows + index * _ROW_BYTES)
 
 
 @compiled
@@ -93,25 +102,25 @@ def _room(shared_address: int, size: int) -> int:
 
 
 @compiled
-def _copy_arguments(shared_address: int, call: Call, form: Form, row: Row) -> bool:
+def _copy_arguments(shared: Shared, call: Call, form: Form, ticket: int) -> bool:
     """Returns whether its stream, if it has one, is known."""
-    stream = 0
+    stream, row = 0, _row(shared, ticket)
     if form.kind != layouts.FLAT:
         stream = row.payload = stream_of_launch(call, form)
-    elif form.size:  # there is room for these in every row
-        row.payload = _room(shared_address, form.size)
+    elif form.size:
+        row.payload = shared.payloads + ticket * _FLAT_BYTES
         _copy(row.payload, call.arguments, form.size)
         if form.stream_offset >= 0:
             stream = word_at(call.arguments + form.stream_offset)
-    slot = shared_at(shared_address).known_streams + stream % layouts.STREAM_SLOTS * WORD
+    slot = shared.known_streams + stream % layouts.STREAM_SLOTS * WORD
     return bool(stream <= PER_THREAD_HANDLE or word_at(slot) == stream)
 
 
 @compiled
-def _find(shared_address: int, call: Call, form: Form, entry_point: int, row: Row) -> int:
+def _find(shared_address: int, call: Call, form: Form, entry_point: int, ticket: int) -> int:
     """The number of the template that the call repeats, or 0. What differs goes in the payload."""
     shared = shared_at(shared_address)
-    is_known = shared.checks or _copy_arguments(shared_address, call, form, row)
+    is_known = shared.checks or _copy_arguments(shared, call, form, ticket)
     if not is_known or not shared.finds_repeats:
         return 0
     head = head_of(shared, call, form, entry_point)
@@ -126,6 +135,7 @@ def _find(shared_address: int, call: Call, form: Form, entry_point: int, row: Ro
     template = _template(shared, number)
     if (template.key != own and template.key != loose) or count != template.pointers:
         return 0
+    row = _row(shared, ticket)
     row.payload = _room(shared_address, max(count, 0) * WORD + template.parameter_bytes)
     if not row.payload:
         return 0
@@ -160,32 +170,27 @@ def _needs_python(shared: Shared, form: Form, template: Template) -> bool:
 
 
 @compiled
-def _on_driver_call(shared_address: int, entry_point: int, data: int) -> None:
-    shared, call = shared_at(shared_address), _call_at(data)
-    now = now_on(shared)
-    form = _form_at(shared.forms + entry_point * _FORM_BYTES)
-    ticket = (
-        word_at(call.kept) >> 1 if call.is_exit else fetch_add(shared_address + layouts.TICKETS, 1)
-    )
-    has_row = 0 <= ticket < shared.row_count
-    row = _row_at(shared.rows + (ticket if has_row else shared.row_count) * _ROW_BYTES)
+def _ticket_for(shared_address: int, form: Form, now: int) -> int:
+    """A loop that polls would use up all rows in a second, so most of its failures are left out."""
+    shared = shared_at(shared_address)
+    thread = _thread_at(step_counter(shared))
+    if form.is_query and now < thread.polls_until:
+        last = _row(shared, thread.poll_ticket)
+        if last.template and last.result == _NOT_READY:
+            last.start = last.end = last.left = last.result = 0
+            return int(thread.poll_ticket)
+    thread.poll_ticket = fetch_add(shared_address + layouts.TICKETS, 1)
+    thread.polls_until = now + _POLL_NS if form.is_query else 0
+    return int(thread.poll_ticket)
 
-    if call.is_exit:
-        # A call that began before this capture brings a stale ticket, or none.
-        if has_row and row.correlation != call.correlation:
-            return
-        row.end = row.left = now
-        row.result = int_at(call.result)
-        if word_at(call.kept) & 1:
-            reply = _ask(shared.on_exit, ticket, row.result, entry_point, call)
-            _remember(shared, call, form, entry_point, reply >> layouts.TEMPLATE_SHIFT)
-            row.left = now_on(shared)
-        return
 
+@compiled
+def _on_entry(shared_address: int, entry_point: int, call: Call, form: Form, now: int) -> None:
+    shared, ticket = shared_at(shared_address), _ticket_for(shared_address, form, now)
+    row, number = _row(shared, ticket), 0
     row.correlation, row.entered = call.correlation, now
-    number = 0
-    if has_row and form.kind != layouts.NEVER_REPEATED:
-        number = _find(shared_address, call, form, entry_point, row)
+    if ticket < shared.row_count and form.kind != layouts.NEVER_REPEATED:
+        number = _find(shared_address, call, form, entry_point, ticket)
     template, reply = _template(shared, number), layouts.KEEP
     if not number or _needs_python(shared, form, template):
         reply = _ask(shared.on_entry, ticket, number, entry_point, call)
@@ -198,10 +203,35 @@ def _on_driver_call(shared_address: int, entry_point: int, data: int) -> None:
         row.template, row.start = number, now
 
 
+@compiled
+def _on_exit(shared: Shared, entry_point: int, call: Call, form: Form, now: int) -> None:
+    ticket = word_at(call.kept) >> 1
+    row = _row(shared, ticket)
+    # A call that began before this capture brings a stale ticket, or none.
+    if 0 <= ticket < shared.row_count and row.correlation != call.correlation:
+        return
+    row.end = row.left = now
+    row.result = int_at(call.result)
+    if word_at(call.kept) & 1:
+        reply = _ask(shared.on_exit, ticket, row.result, entry_point, call)
+        _remember(shared, call, form, entry_point, reply >> layouts.TEMPLATE_SHIFT)
+        row.left = now_on(shared)
+
+
+@compiled
+def _on_driver_call(shared_address: int, entry_point: int, call: Call) -> None:
+    shared = shared_at(shared_address)
+    now, form = now_on(shared), _form_at(shared.forms + entry_point * _FORM_BYTES)
+    if call.is_exit:
+        _on_exit(shared, entry_point, call, form, now)
+    else:
+        _on_entry(shared_address, entry_point, call, form, now)
+
+
 def _callback(checksum: int) -> Callable[..., None]:
     def callback(shared_address: int, domain: int, entry_point: int, data: int) -> None:
         if domain == _DRIVER_CALLS and checksum >= 0:
-            _on_driver_call(shared_address, entry_point, data)
+            _on_driver_call(shared_address, entry_point, _call_at(data))
 
     return callback
 

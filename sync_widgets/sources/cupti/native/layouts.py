@@ -40,7 +40,7 @@ ROW = _words(
     "correlation", "entered", "start", "end", "left", "result", "template", "step", "payload"
 )
 # An entry point. `masks` has the bits of each word of its arguments that tell two calls apart.
-FORM = _words("kind", "size", "masks", "uses_events", "stream_offset")
+FORM = _words("kind", "size", "masks", "uses_events", "stream_offset", "is_query")
 # A call that Python has read, and that later ones may repeat.
 TEMPLATE = _words(
     "head",  # the hash of its thread, Python stack, entry point and handles
@@ -54,6 +54,8 @@ TEMPLATE = _words(
     "last_step",
 )
 RANGE = _words("start", "end", "allocation", "is_device")
+# One for each thread. While it polls, it uses its last row again until `polls_until`.
+THREAD = _words("steps", "poll_ticket", "polls_until")
 BLOCK = _words("time", "thread", "step", "address", "bytes")  # a thread is its step counter
 SHARED = _words(
     *("tickets", "payload_used"),

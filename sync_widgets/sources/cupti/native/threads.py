@@ -1,15 +1,15 @@
 """What the native code knows of the thread that it runs on. None of this takes the GIL."""
 
 from sync_widgets.sources.cupti.native.intrinsics import (
-    WORD,
     c_function,
     call_with_one,
     compiled,
     stack_words,
     word_at,
 )
-from sync_widgets.sources.cupti.native.layouts import Shared
+from sync_widgets.sources.cupti.native.layouts import THREAD, Shared
 
+_THREAD_BYTES = THREAD.itemsize
 _thread_state = c_function("PyGILState_GetThisThreadState", 0)
 _get_local = c_function("pthread_getspecific", 1)
 _set_local = c_function("pthread_setspecific", 2)
@@ -26,10 +26,10 @@ def now_on(shared: Shared) -> int:
 
 @compiled
 def step_counter(shared: Shared) -> int:
-    """The address of its count of lines. That is never freed, and so also tells threads apart."""
+    """The address of its `THREAD`, which starts with its count of lines and is never freed."""
     counter = _get_local(shared.thread_key)
     if not counter:
-        counter = _allocate(1, WORD)
+        counter = _allocate(1, _THREAD_BYTES)
         _set_local(shared.thread_key, counter)
     return int(counter)
 
