@@ -17,7 +17,7 @@ from sync_widgets.trace import storage
 
 # Raise this when capture starts to see more, or to see differently. A test then asks for the
 # bundled recordings to be taken again. Everyone else's keep replaying.
-CAPTURE_VERSION = 2
+CAPTURE_VERSION = 3
 # Never change this: it is hashed into the file name of every recording that users have stored.
 _FIRST_RELEASED_VERSION = 2
 _MOST_LISTED = 8
