@@ -74,11 +74,6 @@ class GuardedHooks:
                 )
             yield
 
-    def warm_up(self) -> None:
-        for adapter, hooks in self._loaded:
-            with self._guard(adapter, Loss.SPEED):
-                hooks.warm_up()
-
     def watch_thread(self, listener: Listener | None) -> None:
         self._listener = listener
         for adapter, hooks in self._loaded:

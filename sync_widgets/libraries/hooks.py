@@ -47,12 +47,6 @@ class Hooks:
         """Changes the library for the length of a capture, so that its compiler can be timed."""
         return contextlib.nullcontext()
 
-    def warm_up(self) -> None:
-        """Runs the library's Python for a launch and a wait, if it is in use, before the block.
-
-        Under a new trace function, each Python function is slow the first time that it runs.
-        """
-
     def watch_thread(self, listener: Listener | None) -> None:
         """Follows the library's memory pool and operators on this thread; None stops it on all."""
 

@@ -22,7 +22,6 @@ from sync_widgets.libraries.kernels import (
     KernelListing,
     KernelSignature,
 )
-from sync_widgets.libraries.numba import warm_up
 from sync_widgets.libraries.numba.shared_arrays import shared_arrays_of
 from sync_widgets.trace.regions import Layout
 
@@ -76,10 +75,6 @@ class NumbaHooks(Hooks):
         listener = _CompileListener(open_compile_span, self.report_failure)
         with event.install_listener(_LOCK, listener), event.install_listener(_PASS, listener):
             yield
-
-    def warm_up(self) -> None:
-        with contextlib.suppress(Exception):  # a fault is for the user's next call to report
-            warm_up.launch_and_wait()
 
     def launcher(self, frame: FrameType | None) -> object:
         while frame is not None and frame.f_code is not _Kernel.launch.__code__:

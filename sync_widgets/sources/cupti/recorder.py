@@ -61,8 +61,6 @@ class Recorder:
                 warm_caches(self._owner)
             try:
                 with writer.watching_host():
-                    if writer.checks:
-                        self._hooks.warm_up()
                     yield
             finally:
                 self._leave_libraries()

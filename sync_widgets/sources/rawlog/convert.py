@@ -235,7 +235,7 @@ class _Conversion:
         for records in () if self._log["cut_short"] else self._work.values():
             for record in records:
                 start = record["start"] - self._origin
-                if start >= 0 and OWN_KERNEL not in record.get("symbol", ""):
+                if start >= 0 and record.get("symbol") != OWN_KERNEL:
                     times = {"call_start": start, "call_end": start}
                     place = {"stream": self._stream_of(record), "unchecked": UNREAD}
                     yield self._device_side(record) | times | place
