@@ -101,7 +101,7 @@ def unblock(what_if, trace):
 NO_SYNCS = remove("device-sync")
 LESSON_PAIRS = [
     lesson("Jacobi, large: remove the syncs", "swap_and_sync 6144", "swap 6144", NO_SYNCS),
-    lesson("Jacobi, small: remove the syncs", "swap_and_sync 384", "swap 384", NO_SYNCS),
+    lesson("Jacobi, small: remove the syncs", "swap_and_sync 384", "swap 501", NO_SYNCS),
     lesson("Move a kernel to a second stream", "same_stream", "two_streams", move_second()),
     lesson("Move it back", "two_streams", "same_stream", move_second("first")),
     lesson("Mend a race with one stream", "no_event", "one_stream", move_second("first")),

@@ -43,7 +43,7 @@ def case_trace(name):
 
 @functools.cache
 def _recordings():
-    return list(map(storage.read_json, locations.RECORDINGS.glob("*/*.json.gz")))
+    return list(map(storage.read_json, locations.RECORDINGS.glob("[0-9]*/*.json.gz")))
 
 
 def recorded(*words, call=""):
