@@ -22,7 +22,7 @@ in_place = sw.Predict(
 
 needed_syncs = sw.Predict(
     "After the timeline ends, `run` fetches the result with `copy_to_host()`. How "
-    "many of the seven syncs does the right answer depend on?",
+    "many of the syncs does the right answer depend on?",
     answer=0,
     explanation="The sweeps share a stream, so each starts only when the one before it has "
     "finished. Even the last wait can go, because `copy_to_host()` waits by itself.",

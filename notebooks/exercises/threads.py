@@ -38,12 +38,22 @@ during_the_sync = sw.Predict(
     answer="During the sync",
 )
 
+# Saved copies of the lesson, whose kernels are shorter, ask this one.
 shared_default = sw.Predict(
     "Two threads each launch a kernel of about 30 ms into the legacy default "
     "stream. For how long is the GPU busy?",
     answer=60,
     unit="ms",
     within=8,
+    explanation="It is one stream, whichever thread uses it, so they take turns.",
+)
+
+taking_turns = sw.Predict(
+    "Two threads each launch a kernel of about 60 ms into the legacy default "
+    "stream. For how long is the GPU busy?",
+    answer=120,
+    unit="ms",
+    within=16,
     explanation="It is one stream, whichever thread uses it, so they take turns.",
 )
 

@@ -7,7 +7,7 @@ from sync_widgets.trace.records import Thread
 from sync_widgets.view.columns import Column, Table, table
 from sync_widgets.view.op_table import OpTable
 
-_LEAST_SHARE = 0.1
+LEAST_SHARE = 0.1
 
 
 class Overhead:
@@ -19,13 +19,13 @@ class Overhead:
         self.by_op = np.nan_to_num(ops.numbers("overhead")) if is_measured else 0 * ops.call_start
         self.strips: dict[Thread, Table] = {}
         self.sentence = ""
-        if self.by_op.sum() < _LEAST_SHARE * wall:
+        if self.by_op.sum() < LEAST_SHARE * wall:
             return
         callers = ops.ids_by(lambda op: op.thread if op.parent is None else None)
         is_bar = (ops.call_end > ops.call_start) & ops.each(lambda op: op.kind != "label", bool)
         strips = {t: _strips(ops, ids, self.by_op, is_bar) for t, ids in callers.items() if t}
         total = _while_the_gpu_idles(ops, np.concatenate(list(strips.values()))) if strips else 0
-        if total and total >= _LEAST_SHARE * wall:
+        if total and total >= LEAST_SHARE * wall:
             self.strips = strips
             share = total * 100 // wall
             self.sentence = f"The capture itself took at least {duration_text(total)} ({share}%)."

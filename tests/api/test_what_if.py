@@ -12,7 +12,6 @@ from tests.helpers.support import CASE_LOGS, ROOT, case_trace, ops_of, recorded
 
 PAIRS = [*LESSON_PAIRS, *FURTHER_PAIRS]
 KNOWN_MISSES = [
-    "Jacobi, large: remove the syncs",
     "The same for two of 65,536 threads",
     "Two streams for uploads and downloads",
 ]

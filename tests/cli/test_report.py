@@ -174,7 +174,7 @@ def test_an_ascii_terminal_gets_escapes(saved):
 
 
 def test_the_captures_own_time_is_given_where_it_matters(saved, capsys):
-    for name, matters in [("ManyTinyLaunches.broken", True), (CLEAN, False)]:
+    for name, matters in [("LoopOverRows.broken", True), (CLEAN, False)]:
         main(["report", saved(name)])
         assert ("The capture itself took at least" in capsys.readouterr().out) == matters
 

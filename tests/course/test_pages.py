@@ -54,7 +54,9 @@ def outputs_of(lesson):
 
 def test_the_recordings_are_small_and_all_belong_to_a_lesson():
     files = list(locations.RECORDINGS.rglob("*.json.gz"))
-    assert {file.parent.name for file in files} == {path.stem for path in locations.lessons()}
+    assert {file.parent.name for file in files} - {"earlier_releases"} == {
+        path.stem for path in locations.lessons()
+    }
     assert sum(file.stat().st_size for file in files) < 4_000_000
 
 

@@ -38,13 +38,14 @@ def test_each_gets_a_lane_that_says_where_its_times_came_from(trace, timed):
     assert "device-timed" in view["legend"]
 
 
-def test_they_are_saved_but_neither_judged_nor_predicted(trace, timed, tmp_path):
+def test_they_are_saved_and_follow_their_kernel_but_are_not_judged(trace, timed, tmp_path):
     timed.save(tmp_path / "run.json.gz")
     assert sw.load(tmp_path / "run.json.gz")._run == timed._run
     assert timed.findings() == trace.findings()
     what_if = sw.WhatIf(timed)
     what_if.move(timed.ops[1], "first")
-    assert what_if.predicted._run.device_spans == ()
+    predicted = what_if.predicted._run
+    assert min(span.start for span in predicted.device_spans) == predicted.ops[1].start
 
 
 @pytest.mark.parametrize("damage", [{"op": 99}, {"end": 0}, {"name": 5}])

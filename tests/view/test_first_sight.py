@@ -69,7 +69,7 @@ def test_overlap_is_a_leading_figure_of_all_panels_if_one_has_some():
 def test_copies_name_their_direction_at_any_width():
     captions = view_of(recorded("three_steps")[1])["panels"][0]["captions"]
     for long, short in ("host-to-device", "H→D"), ("device-to-host", "D→H"):
-        assert (f"{long}, 64 MB, pageable", f"{long}, 64 MB", long, short) in captions
+        assert (f"{long}, 128 MB, pageable", f"{long}, 128 MB", long, short) in captions
 
 
 def test_crowded_launch_lines_thin_out_in_the_still_and_a_lone_one_stays():

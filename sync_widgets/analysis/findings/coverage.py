@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sync_widgets.analysis.findings import rules
 from sync_widgets.analysis.findings.evidence import Evidence
-from sync_widgets.analysis.findings.wording import kernel_name, named
+from sync_widgets.analysis.findings.wording import kernel_name, line, named
 from sync_widgets.common.formatting import listed
 
 
@@ -15,6 +15,13 @@ class Coverage(NamedTuple):
 
 def coverage_of(evidence: Evidence, looked_inside_kernels: bool) -> Coverage:
     brief, full = _of_work(evidence, looked_inside_kernels)
+    unseen = [op for op in evidence.run.ops if op.kind == "host-access" and op.unchecked]
+    if unseen:
+        lines = listed(dict.fromkeys(map(line, unseen)))
+        brief += f" The host's use of memory was not fully followed on {lines}."
+        full += (
+            f" The host's use of memory was not fully followed on {lines}: {unseen[0].unchecked}."
+        )
     if gap := evidence.signals.first_gap:
         brief += " Waits were not judged."
         full += f" Waits were not judged, for {named(gap[0])}: {gap[1]}."
@@ -59,7 +66,7 @@ def _lack(evidence: Evidence) -> str | None:
     if "gpu-work" not in run.watched:
         return "Records are missing from this trace, so races and waits were not judged."
     if "accesses" not in run.watched:
-        return "Only times were taken, so races, needless waits and timers were not checked."
+        return "Only times were taken, so races were not looked for, and waits were not judged."
     if not run.is_complete:
         return "The trace ends early: its waits were not judged, and later races are not seen."
     return None if evidence.work else "There was no GPU work to check."

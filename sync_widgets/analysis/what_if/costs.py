@@ -41,7 +41,8 @@ def measured_program(run: Run) -> Program:
             begin = _begin(op, free)
             ready = max(ahead, begin + cost.call) if ahead > begin else op.call_end
             cost = _with_work(cost, op, begin, ahead, idle.between(ready, op.start))
-            lags.append((ready, op.start))
+            is_held = op.direction == "device-to-host" and op.start < op.call_end
+            lags.append((max(ahead, begin) if is_held else ready, op.start))
         elif op.kind in SYNCS:
             lags.append((max(op.call_start, awaited), op.call_end))
         calls[place] = calls[place]._replace(cost=cost._replace(children=children), stalls=stalls)

@@ -67,12 +67,12 @@ class CallRecorder(abc.ABC):
     def finish(self) -> None:
         """Moves the calls into the log, with the times and results from the native callback."""
         self._is_open = False
-        owed: dict[int, int] = {}  # by thread, the time in the callback after its last call
         for ticket, row in enumerate(callback.rows()):
             if row.start and (call := self._call_of(ticket, row)):
                 call["correlation"], call["start"] = row.correlation, row.start
-                call["overhead"] = row.start - row.entered + owed.get(call["thread"], 0)
-                owed[call["thread"]] = row.left - row.end
+                call["overhead"] = row.start - row.entered
+                if row.left > row.end:
+                    call["overhead_after"] = row.left - row.end
                 if row.end:
                     call["end"] = row.end
                 if row.result:

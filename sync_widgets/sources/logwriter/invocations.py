@@ -51,7 +51,7 @@ class Invocations:
     ) -> int:
         """Like `current`, after the capture, for a call with the arrays of an earlier one.
 
-        If there are `moved` addresses, the arrays there go with them, and the others are left out.
+        If addresses have `moved`, the exact arrays there go with them, and the rest are left out.
         """
         entries = self._log["invocations"]
         index = self._indexes.setdefault((place, thread, step), len(entries))
@@ -118,7 +118,9 @@ class Invocations:
 
     def _moved(self, indexes: list[int], moved: dict[int, int]) -> list[int]:
         arrays = (self._log["arrays"][index] for index in indexes)
-        return [self._interned((a[0], moved[a[1]], *a[2:])) for a in arrays if a[1] in moved]
+        return [
+            self._interned((a[0], moved[a[1]], *a[2:])) for a in arrays if a[5] and a[1] in moved
+        ]
 
     def _interned(self, array: RawArray) -> int:
         with self._lock:

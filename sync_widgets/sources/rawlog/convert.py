@@ -23,7 +23,7 @@ from sync_widgets.sources.rawlog.helper_threads import without_helper_threads
 from sync_widgets.sources.rawlog.host_operations import host_operations
 from sync_widgets.sources.rawlog.intents import intents_of
 from sync_widgets.sources.rawlog.log import OWN_KERNEL, RawActivity, RawCall, RawLog, RawSpan
-from sync_widgets.sources.rawlog.operator_overhead import overhead_by_call
+from sync_widgets.sources.rawlog.overhead import carry_overhead, overhead_by_call
 from sync_widgets.sources.rawlog.stacks import Stacks
 from sync_widgets.sources.rawlog.stream_capture import executed_calls
 from sync_widgets.trace.records import DEVICE_WORK, Origin, Provenance, Run, Source, Stream
@@ -73,7 +73,11 @@ class _Conversion:
 
     def run(self, title: str, origin: Origin) -> Run:
         log = self._log
-        groups = [self._ops_of(call) for call in self._calls if self._shows(call)]
+        shown = list(filter(self._shows, self._calls))
+        groups = list(map(self._ops_of, shown))
+        for call, group in zip(shown, groups, strict=True):
+            last = next(op for op in reversed(group) if not op.get("parent"))
+            last["overhead_after"] = call.get("overhead_after", 0)
         groups += [
             [self._host_side(s) | {"kind": s["kind"], "name": s["name"]}] for s in log["spans"]
         ]
@@ -83,6 +87,7 @@ class _Conversion:
         in_order = list(itertools.chain.from_iterable(groups))
         add_likely_arrays(in_order, self._unread_graphs)
         self._accesses.fill_in_names(in_order)
+        carry_overhead(in_order)
         ops = numbered(in_order)
         used = {op.thread for op in ops} | {next(iter(self._threads.values()))}
         untimed = sum(

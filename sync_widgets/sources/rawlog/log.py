@@ -16,7 +16,8 @@ class RawCall(TypedDict):
     source: int | None
     start: int
     end: NotRequired[int]  # absent while the call has not returned
-    overhead: NotRequired[int]  # what our callback took since its thread's call before
+    overhead: NotRequired[int]  # what our callback took, just before the start
+    overhead_after: NotRequired[int]  # and just after the end
     stack_time: NotRequired[int]  # when its stack was logged, if not just before the start
     result: NotRequired[str]  # absent on success
     invocation: NotRequired[int]

@@ -16,6 +16,7 @@ from sync_widgets.analysis.observed.breakdown.segments import (
 )
 from sync_widgets.common.formatting import counted, duration_text
 from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op
+from sync_widgets.view.overhead import LEAST_SHARE
 
 TITLE = "Where the time went"
 _MOST_ROWS = 5
@@ -141,7 +142,7 @@ def notes(spent: TimeSpent) -> Iterator[str]:
             "Queued work that does not start on an idle GPU may be behind work that the trace "
             "lacks, such as another process's, or kernels that a kernel launched."
         )
-    if (ns := _overhead_on_the_path(spent)) >= _NOTABLE_SHARE * spent.duration:
+    if (ns := _overhead_on_the_path(spent)) >= LEAST_SHARE * spent.duration:
         yield f"About {duration_text(ns)} of the host's own code was the capture's work."
     if spent.guessed_work:
         yield (

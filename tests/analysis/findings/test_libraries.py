@@ -94,7 +94,7 @@ def test_a_report_leads_with_unchecked_work_and_can_fail_on_it(tmp_path, capsys)
     assert main(["report", str(path), "--fail-on", "any"]) == 0
     paragraphs = capsys.readouterr().out.strip().split("\n\n")
     assert paragraphs[1] == "1 of 5 GPU operations could not be checked: `shift`."
-    assert paragraphs[-1] == "No findings in the rest."
+    assert "No findings in the rest." in paragraphs[2:]
     assert main(["report", str(path), "--json", "--fail-on", "any,unchecked"]) == 3
     printed = capsys.readouterr()
     assert json.loads(printed.out)["unchecked"] == 1

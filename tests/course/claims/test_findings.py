@@ -3,7 +3,7 @@ import pytest
 from tests.course.claims import kinds
 from tests.helpers.support import recorded
 
-LARGE, SMALL = "6144", "384"
+LARGE, SMALL = "6144", "501"
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,12 @@
 import itertools
 import re
-import statistics
 
 import pytest
 
 from tests.course.claims import summary, table
-from tests.helpers.support import ops_of, recorded
+from tests.helpers.support import ops_of, recorded, recorded_traces
 
-LARGE, SMALL = "6144", "384"
+LARGE, SMALL = "6144", "501"
 
 
 def gaps(*words):
@@ -49,8 +48,16 @@ def test_the_final_score():
         assert 0.6 * synced < swap < synced
     assert large[3] == pytest.approx(large[2], rel=0.02)
     assert small[3] < small[2] / 5
-    launch_with_a_timeline = statistics.median(gaps("run", "swap", SMALL)) / 1000
-    assert 1.7 < launch_with_a_timeline / small[2] < 2.3
+    pictured = [summary("run", solver, "4001").wall for solver in ("swap", "graph")]
+    assert pictured[0] / pictured[1] == pytest.approx(small[2] / small[3], rel=0.3)
+
+
+def test_the_pictures_show_the_program_and_not_the_capture():
+    swap = summary("run", "swap", LARGE)
+    assert swap.gpu_busy >= 0.85 * swap.wall
+    for trace in recorded_traces():
+        assert "capture itself" not in repr(trace)
+        assert not [note for note in trace.notes if "cost of the checks" in note]
 
 
 def test_the_tuned_sweep_nears_the_copy():

@@ -24,7 +24,7 @@ def test_all_three_short_kernels_run_during_the_device_sync():
 
 def test_only_per_thread_default_streams_overlap():
     assert summary("legacy_default_stream").overlap == 0
-    assert is_near(threads.shared_default, summary("legacy_default_stream").gpu_busy / MS)
+    assert is_near(threads.taking_turns, summary("legacy_default_stream").gpu_busy / MS)
     assert summary("per_thread_default_stream").overlap > 25 * MS
 
 

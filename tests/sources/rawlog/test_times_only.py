@@ -8,6 +8,7 @@ import pytest
 import sync_widgets as sw
 from sync_widgets.api.trace import run_of
 from sync_widgets.cli.main import main
+from sync_widgets.trace.records import Thread
 from tests.gpu.case_list import PROGRAMS
 from tests.helpers.support import CASE_LOGS, case_trace, ops_of, raw_log, real_trace, trace_from
 
@@ -44,7 +45,7 @@ def test_it_says_what_was_not_checked_and_survives_saving(tmp_path):
     timed_case("TwoBlockingStreams.broken").save(tmp_path / "timed.json.gz")
     trace = sw.load(tmp_path / "timed.json.gz")
     assert (trace.findings(), trace.notes) == ([], ())
-    assert "races, needless waits and timers were not checked" in repr(trace)
+    assert "races were not looked for" in repr(trace)
     assert all(op.source and op.device_start for op in ops_of(trace, "kernel"))
     assert not any(op.accesses or op.unchecked for op in trace.ops)
 
@@ -92,7 +93,7 @@ def test_compiling_in_the_checked_pass_is_left_out():
     [
         ("TwoBlockingStreams.broken", "TwoBlockingStreams.fixed", "the timed run made other calls"),
         ("TwoBlockingStreams.fixed", "TwoBlockingStreams.broken", "the timed run made other calls"),
-        (*["wall_clock_times_only_the_launch.broken"] * 2, "has no time for the perf_counter on"),
+        (*["wall_clock_times_only_the_launch.broken"] * 2, "the code reads a clock on line"),
     ],
 )
 def test_runs_that_cannot_be_joined_keep_the_checked_times(checked, timed, reason):
@@ -109,15 +110,34 @@ def test_a_host_access_stands_at_the_call_that_it_follows_at_once(delay):
     for read in (reads := ops_of(run, "host-access")):
         time = ops[read.id - 1].call_end + delay
         ops[read.id] = replace(read, call_start=time, call_end=time)
-    joined = sw.Trace(replace(run, ops=tuple(ops))).with_times_of(timed_case(name, slower=2))
+    joined = sw.Trace(replace(run, ops=tuple(ops))).with_times_of(timed_case(name, slower=200))
     assert "race" in kinds(joined)
     if delay:
-        assert "has no time for the host read on line" in joined.notes[-1]
+        assert "does not follow a CUDA call at once" in joined.notes[-1]
     else:
         placed = ops_of(joined, "host-access")
         assert [op.accesses for op in placed] == [op.accesses for op in reads]
         assert all(op.start == joined.ops[op.id - 1].call_end for op in placed)
         assert joined.notes == ()
+
+
+def test_polls_numbered_labels_and_a_backward_thread_do_not_keep_the_passes_apart():
+    checked, run = case_trace(name := "TwoBlockingStreams.broken"), run_of(timed_case(name))
+    first, second, *rest = run.ops
+    bare = replace(first, stream=None, device_start=None, device_end=None)
+    poll = replace(bare, kind="stream-query", stream=first.stream, ready=False)
+    label, helper = replace(bare, kind="label"), Thread(1, "Dummy-1")
+
+    def with_ops(run, *ops):
+        numbered = (replace(op, id=index) for index, op in enumerate(ops))
+        return sw.Trace(replace(run, ops=tuple(numbered)))
+
+    checked = with_ops(run_of(checked), replace(label, name="step 0"), poll, *checked.ops)
+    unseen = replace(second, thread=helper, source=None)
+    timed = with_ops(run, replace(label, name="step 9"), first, poll, poll, unseen, *rest)
+    joined = checked.with_times_of(timed)
+    assert (joined.notes, kinds(joined), times_of(joined)) == ((), {"race"}, times_of(timed))
+    assert (joined.ops[0].name, {op.thread for op in joined.ops}) == ("step 9", {first.thread})
 
 
 def test_the_passes_cannot_be_swapped():

@@ -24,7 +24,13 @@ def stream_code(needs: Sequence[Need], library: str | None = None) -> str | None
     """Code that gives the right stream each time. With `library`, only that one's wrapper does."""
     first, *others = (_choices(need, library) for need in needs)
     common = [code for code in first if all(code in choices for choices in others)]
-    return min(common, key=lambda code: (code[:1] == "_", not code.isidentifier()), default=None)
+    # A repeated call keeps its first round's variables, and only its own are sure to be unchanged.
+    used = set(re.findall(r"[\w.]+", needs[0].place.frame.source.text))
+    return min(
+        common,
+        key=lambda code: (code[:1] == "_", not code.isidentifier(), code not in used),
+        default=None,
+    )
 
 
 def wait_code(needs: Sequence[Need], places: Places, exactly: bool = False) -> str | None:

@@ -2,6 +2,7 @@
 
 import bisect
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sync_widgets.analysis.findings.evidence import Evidence, Timer, distinct, gpu_time, grouped
 from sync_widgets.analysis.findings.finding import Finding
@@ -60,7 +61,9 @@ def find(evidence: Evidence) -> Iterator[Finding]:
             covered = sum(gpu_time(op) for op in work if evidence.observed_order.before(op, stop))
             if covered < _LEAST_SHARE * sum(map(gpu_time, missed)):
                 faults.append((start, stop, missed))
-        elif missed and _misleads(start, stop, missed, work):
+        elif missed and _misleads(
+            start, _as_if_uncaptured(stop, missed[-1], evidence), missed, work
+        ):
             faults.append((start, stop, missed))
     for group in grouped(faults, lambda fault: (fault[0].source, fault[1].source)):
         start, stop, missed = group[0]
@@ -86,6 +89,13 @@ def _queued_by_its_thread(between: list[Op], timer: Timer, evidence: Evidence) -
         if order.reaches(call_step(start), work_step(op))
         and order.reaches(issuing_call_step(op), call_step(stop))
     ]
+
+
+def _as_if_uncaptured(stop: Op, last: Op, evidence: Evidence) -> Op:
+    """The capture reads a new launch when it has returned, which gives the GPU time to finish."""
+    since = evidence.run.ops[last.id + 1 : stop.id + 1]
+    held = sum(op.overhead or 0 for op in since if op.thread == stop.thread)
+    return replace(stop, call_start=max(stop.call_start - held, last.call_end)) if held else stop
 
 
 def _misleads(start: Op, stop: Op, missed: list[Op], work: list[Op]) -> bool:

@@ -16,6 +16,7 @@ from sync_widgets.trace.records import Mode
 from sync_widgets.trace.regions import Region
 
 _NO_CODE = "only its machine code is at hand"
+_NO_SIZE = "the size of an array that it gets as a bare pointer is unknown"
 
 
 class Use(NamedTuple):
@@ -49,7 +50,8 @@ def kernel_uses(kernel: KernelEntry, launch: Launch) -> tuple[list[Use], str | N
         # CUB may be given an iterator in place of a pointer.
         bare = [(a["position"], 0) for a in signature["arguments"] if a["layout"] == BARE_POINTER]
         if all(slot in launch.pointers for slot in bare):
-            return list(_declared(signature["arguments"], launch)), None
+            uses = list(_declared(signature["arguments"], launch))
+            return uses, _NO_SIZE if any(use.mode == "keep" for use in uses) else None
     elif signature and (analysis := _analysis(signature["ptx"], kernel["symbol"])):
         if kernel.get("until_wait"):
             analysis = _analysis(signature["ptx"], kernel["symbol"], True) or analysis
@@ -106,7 +108,7 @@ def _from_code(
             uses.append(Use("keep", _rest_of_allocation(pointer, launch), False, pointer))
             if not proved:
                 uses.append(Use(mode, Region(pointer, 1), False, pointer))
-                blind_spot = "the size of an array that it gets as a bare pointer is unknown"
+                blind_spot = _NO_SIZE
         elif not any(region.covers(extent) for region in proved):
             uses.append(Use(mode, extent, False, pointer))
     return uses, blind_spot

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from sync_widgets.sources.logwriter.labels import label
 from sync_widgets.sources.virtual.cupy_api import (
     catalogue,
     creation,
@@ -65,6 +66,12 @@ def _assert_on_the_host(name: str, actual: Any, desired: Any, *args: Any, **kwar
 
 
 @contextlib.contextmanager
+def _time_range(message: str | None = None, *_: Any, **__: Any) -> Iterator[None]:
+    with label(message or "NVTX range"):
+        yield
+
+
+@contextlib.contextmanager
 def _for_nsight(*_: Any, **__: Any) -> Iterator[None]:
     """As on a card, a mark for Nsight does nothing while Nsight is not watching."""
     yield
@@ -109,7 +116,10 @@ for _name, _members in _PARTS_OF_CUDA.items():
 vars(MODULES["cupy.cuda.memory"])["OutOfMemoryError"] = OutOfMemoryError
 _add("cupy.cuda.runtime", **runtime.MEMBERS)
 _add("cupy.cuda.compiler", CompileException=cuda_c.CompileException)
-_add("cupy.cuda.nvtx", **dict.fromkeys(("Mark", "RangePush", "RangePop"), lambda *_, **__: None))
+_add(
+    "cupy.cuda.nvtx",
+    **dict.fromkeys(("Mark", "RangePush", "RangePushC", "RangePop"), lambda *_, **__: None),
+)
 _add("cupy.cuda.profiler", **dict.fromkeys(("start", "stop"), lambda: None))
 _add("cupy.linalg", **catalogue.LINALG, LinAlgError=np.linalg.LinAlgError)
 _add("cupy.fft", **catalogue.FFT)
@@ -122,5 +132,5 @@ _add(
     zeros_like_pinned=creation.like(pinned.zeros_pinned),
     scatter_add=catalogue.FUNCTIONS["add"].at,
 )
-_add("cupyx.profiler", benchmark=benchmark, time_range=_for_nsight, profile=_for_nsight)
+_add("cupyx.profiler", benchmark=benchmark, time_range=_time_range, profile=_for_nsight)
 _add("cupyx.jit", rawkernel=cuda_c.rawkernel)

@@ -1,8 +1,9 @@
-"""Counts the time that logging a library's operators took as part of the capture's overhead."""
+"""Gives the capture's own time after an operator or a call to the thread's next operation."""
 
 import collections
 from collections.abc import Iterable
 
+from sync_widgets.sources.rawlog.descriptions import Fields
 from sync_widgets.sources.rawlog.log import RawCall, RawOperator
 
 
@@ -17,3 +18,13 @@ def overhead_by_call(calls: Iterable[RawCall], operators: list[RawOperator]) -> 
         while own and own[0]["span"][1] <= call["start"]:
             found[call["correlation"]] += own.popleft().get("overhead", 0)
     return found
+
+
+def carry_overhead(in_order: Iterable[Fields]) -> None:
+    owed: dict[object, int] = {}  # by thread
+    for op in in_order:
+        after, thread = op.pop("overhead_after", 0), op.get("thread")
+        if op["kind"] != "label" and not op.get("parent"):
+            if earlier := owed.get(thread):
+                op["overhead"] = min((op.get("overhead") or 0) + earlier, op["call_start"])
+            owed[thread] = after
