@@ -2,7 +2,7 @@
 
 Each tool has a process of its own, since torch.profiler stays attached to CUPTI once it has run.
 
-python -m benchmarks.capture_cost [launches | programs | results ...]
+python -m benchmarks.capture_cost [launches | programs | results | operators ...]
 """
 
 import contextlib
@@ -17,7 +17,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, wait
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sync_widgets as sw
 from benchmarks.launch_loops import LOOPS, Loop
@@ -59,11 +59,11 @@ def with_records_alone(loop: Loop, file: Path) -> tuple[float, float]:
     return watched, 0
 
 
-def with_torch(loop: Loop, file: Path, stacks: bool) -> tuple[float, float]:
+def with_torch(loop: Loop, file: Path) -> tuple[float, float]:
     from torch.profiler import ProfilerActivity, profile
 
     kinds = [ProfilerActivity.CPU, ProfilerActivity.CUDA]
-    with profile(activities=kinds, with_stack=stacks) as profiler:
+    with profile(activities=kinds) as profiler:
         watched = seconds(loop)
         ended = time.perf_counter()
     profiler.export_chrome_trace(str(file))
@@ -78,8 +78,7 @@ TOOLS: dict[str, Callable[[Loop, Path], tuple[float, float]]] = {
     "`check=False`": functools.partial(with_capture, check=False),
 }
 if importlib.util.find_spec("torch"):
-    TOOLS["torch.profiler"] = functools.partial(with_torch, stacks=False)
-    TOOLS["With stacks"] = functools.partial(with_torch, stacks=True)
+    TOOLS["`torch.profiler`"] = with_torch
 
 
 @functools.cache
@@ -156,8 +155,30 @@ def programs(run: Worker) -> None:
     )
 
 
+def operators(_: Worker) -> None:
+    """The least that checking PyTorch can cost."""
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class Idle(TorchDispatchMode):  # type: ignore[misc]  # PyTorch is not checked
+        def __torch_dispatch__(
+            self, operator: Any, _types: Any, args: Any = (), kwargs: Any = None
+        ) -> Any:
+            return operator(*args, **(kwargs or {}))
+
+    def ratio() -> float:
+        plain = seconds(train)
+        with Idle():
+            return seconds(train) / plain
+
+    train = warm_loop("PyTorch training", SHORT)
+    found = interleaved({"An empty dispatch mode": ratio}, rounds=5)
+    print_table(
+        "PyTorch training", ["Tool", "Ratio"], ([k, spread(v, 2)] for k, v in found.items())
+    )
+
+
 def results(run: Worker) -> None:
-    pairs = itertools.product(LONG_LOOPS, list(TOOLS)[1:4])
+    pairs = itertools.product(LONG_LOOPS, list(TOOLS)[1:])
     cases = {(n, t): functools.partial(run, t, n, LONG) for n, t in pairs}
     print_table(
         f"From the end of {LONG:,} launches to findings, or to an exported file",
@@ -171,6 +192,8 @@ def results(run: Worker) -> None:
 
 def main(*names: str) -> None:
     tables = {table.__name__: table for table in (launches, programs, results)}
+    if importlib.util.find_spec("torch"):
+        tables["operators"] = operators
     with workers() as run:
         for name in names or tables:
             tables[name](run)

@@ -205,6 +205,42 @@ def test_a_hidden_gpu_is_explained(tmp_path):
     assert "no usable GPU" in run_script(tmp_path, source, env=script_env(CUDA_VISIBLE_DEVICES=""))
 
 
+def test_a_clock_around_one_short_launch_is_reported(launch):
+    import time
+
+    launch(0)
+    with sw.capture() as trace:
+        start = time.perf_counter()
+        launch(0)
+        elapsed = time.perf_counter() - start
+    assert (elapsed > 0, [finding.kind for finding in trace.findings()]) == (
+        True,
+        ["unsynced-timer"],
+    )
+
+
+def test_a_training_loop_can_take_two_passes():
+    torch = pytest.importorskip("torch")
+    model, x = torch.nn.Linear(8, 8).cuda(), torch.ones(4, 8, device="cuda")
+    optimiser = torch.optim.SGD(model.parameters(), lr=0.01)
+
+    def train():
+        for step in range(3):
+            with sw.label(f"step {step}"):
+                optimiser.zero_grad()
+                model(x).sum().backward()
+                optimiser.step()
+
+    train()
+    with sw.capture() as checked:
+        train()
+    with sw.capture(check=False) as timed:
+        train()
+    joined = checked.with_times_of(timed)
+    assert (joined.notes, len(joined.threads)) == ((), 1)
+    assert joined.ops[-1].end == timed.ops[-1].end
+
+
 def test_repeated_launches_give_the_trace_that_reading_each_one_gives(launch, monkeypatch):
     import time
 

@@ -27,7 +27,13 @@ def test_from_the_log_and_after_saving(program, tmp_path):
 
 
 # Besides these, only a graph from before the capture and a host function are out of reach.
-WITH_A_HIDDEN_KERNEL = ("KernelWithNoSourceReadTooSoon", "LstmLearnsASequence")
+UNKNOWN_PART = "HandoverOrdersEarlierWork.fixed"
+WITH_A_HIDDEN_KERNEL = ("KernelWithNoSourceReadTooSoon", "LstmLearnsASequence", UNKNOWN_PART)
+
+
+def test_a_reduction_over_an_unknown_part_of_an_array_is_owned_up_to():
+    (op,) = (op for op in case_trace(UNKNOWN_PART).ops if op.stream and op.unchecked)
+    assert ("Reduce" in op.name, "size of an array" in op.unchecked) == (True, True)
 
 
 @each([program for program in PROGRAMS if not program.name.startswith(WITH_A_HIDDEN_KERNEL)])

@@ -51,7 +51,10 @@ def kernel_uses(kernel: KernelEntry, launch: Launch) -> tuple[list[Use], str | N
         bare = [(a["position"], 0) for a in signature["arguments"] if a["layout"] == BARE_POINTER]
         if all(slot in launch.pointers for slot in bare):
             uses = list(_declared(signature["arguments"], launch))
-            return uses, _NO_SIZE if any(use.mode == "keep" for use in uses) else None
+            parts = [array.region for array in launch.statement.arrays if not array.exact]
+            sizeless = [use.region for use in uses if use.mode == "keep"]
+            is_lost = any(part.overlaps(region) for part in parts for region in sizeless)
+            return uses, _NO_SIZE if is_lost else None
     elif signature and (analysis := _analysis(signature["ptx"], kernel["symbol"])):
         if kernel.get("until_wait"):
             analysis = _analysis(signature["ptx"], kernel["symbol"], True) or analysis
