@@ -1,6 +1,7 @@
 """The report's breakdown: the options that limit it, and its JSON."""
 
 import argparse
+import functools
 import re
 from typing import Any
 
@@ -14,15 +15,21 @@ _MOST_LISTED = 20
 _UNITS = {unit: size for size, unit in TIME_UNITS} | {"us": 1e3, "\N{GREEK SMALL LETTER MU}s": 1e3}
 
 
+class _Once(argparse.Action):
+    def __call__(self, parser: Any, options: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(options, self.dest) is not None:
+            raise argparse.ArgumentError(self, "it can be given only once")
+        setattr(options, self.dest, value)
+
+
 def add_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("limiting 'Where the time went'")
-    group.add_argument("--label", metavar="NAME", help="to a label, and the work launched in it")
-    group.add_argument(
-        "--occurrence", metavar="N", type=int, help="to one occurrence of it: 0 first, -1 last"
-    )
-    group.add_argument("--start", metavar="TIME", type=_time, help="from a time such as 1.5ms")
-    group.add_argument("--end", metavar="TIME", type=_time, help="up to a time such as 2s")
-    group.add_argument("--gpu", metavar="N", type=int, help="to one GPU")
+    add = functools.partial(group.add_argument, action=_Once)
+    add("--label", metavar="NAME", help="to a label, and the work launched in it")
+    add("--occurrence", metavar="N", type=int, help="to one occurrence of it: 0 first, -1 last")
+    add("--start", metavar="TIME", type=_time, help="from a time such as 1.5ms")
+    add("--end", metavar="TIME", type=_time, help="up to a time such as 2s")
+    add("--gpu", metavar="N", type=int, help="to one GPU")
 
 
 def chosen(trace: Trace, options: argparse.Namespace) -> Breakdown:

@@ -21,6 +21,11 @@ def size_text(size: float) -> str:
     return _three_digits(size, _SIZE_UNITS)
 
 
+def share_text(part: int, whole: int) -> str:
+    share = part / whole if whole else 0
+    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
 def cuda_version_text(version: int) -> str:
     return f"{version // 1000}.{version % 1000 // 10}"
 

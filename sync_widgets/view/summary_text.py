@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from sync_widgets.analysis.observed.summary import Summary, summarise
-from sync_widgets.common.formatting import counted, duration_text, printable
+from sync_widgets.common.formatting import counted, duration_text, printable, share_text
 from sync_widgets.trace.records import Provenance, Run
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def summary_items(run: Run, summary: Summary) -> list[tuple[str, str, str]]:
         return []
 
     def share(ns: int) -> str:
-        return f"{duration_text(ns)} ({ns / summary.wall:.0%})" if ns else "none"
+        return f"{duration_text(ns)} ({share_text(ns, summary.wall)})" if ns else "none"
 
     is_lost = not summary.gpu_busy and any(op.kind == "kernel" and not op.error for op in run.ops)
     busy, overlap = ["unknown"] * 2 if is_lost else map(share, (summary.gpu_busy, summary.overlap))
@@ -36,7 +36,7 @@ def summary_items(run: Run, summary: Summary) -> list[tuple[str, str, str]]:
 def leading_figures(summaries: Iterable[list[tuple[str, str, str]]]) -> list[str]:
     """The labels of those that show at first sight: overlap only if some panel has 1% of it."""
     overlaps = (value for items in summaries for label, value, _ in items if label == "GPU overlap")
-    is_notable = any(value.endswith("%)") and not value.endswith("(0%)") for value in overlaps)
+    is_notable = any(value.endswith("%)") and not value.endswith("(<1%)") for value in overlaps)
     return ["Wall time", "GPU busy", *["GPU overlap"] * is_notable]
 
 

@@ -26,7 +26,7 @@ def test_it_opens_draws_the_path_and_selects_by_keyboard(tab, show):
     widget.locator(".sw-breakdown summary").press("Enter")
     expect(widget.locator(".sw-headline")).to_have_text(headline_of())
     assert painted(widget, PATH).any()
-    widget.get_by_role("button", name="the host was late with kernel second").press("Space")
+    widget.get_by_role("button", name="the host had not yet launched kernel second").press("Space")
     expect(widget.locator(".sw-readout")).to_have_text("Showing 1.31 ms")
     expect(widget.locator(".sw-details")).to_contain_text("kernel second")
     expect(tab.run_cell(1)).to_have_text("second")

@@ -196,3 +196,6 @@ def test_the_breakdown_can_be_limited(capsys):
     with pytest.raises(SystemExit, match="2"):
         main(["report", str(LABELLED), "--start", "5"])
     assert "give a number and s, ms, us or ns" in capsys.readouterr().err
+    with pytest.raises(SystemExit, match="2"):
+        main(["report", str(LABELLED), "--label", name, "--label", name])
+    assert "--label: it can be given only once" in capsys.readouterr().err

@@ -22,6 +22,11 @@ _TO_DRIVER = (
 )
 _BOOKKEEPING = (None, "event-create", "event-destroy", "context-create")
 _ANONYMOUS = ("(anonymous namespace)", "<unnamed>")
+_BRACKET = re.compile(r"([<(\[])")
+_GENERIC = re.compile(r"(device_)?[Kk]ernel\d*")
+# A class as the first template argument, inside any wrapper that only picks the architecture.
+_WRAPPED = re.compile(r"<(?:[\w:]*enable_\w+<)*(?:\w+::)*(\w+)")
+_A_CLASS = re.compile(r"[A-Z]\w|cutlass")
 
 
 @functools.lru_cache(maxsize=1024)
@@ -59,9 +64,28 @@ def describe_copy(direction: str | None, memory: str | None) -> Fields:
 
 @functools.lru_cache(maxsize=4096)
 def kernel_name(signature: str) -> str:
-    """`void at::native::reduce_kernel<512, 1>(Config)` -> `reduce_kernel`."""
-    head = signature
+    """`void at::native::reduce_kernel<512, 1>(Config)` -> `reduce_kernel`.
+
+    A name such as `Kernel` says nothing, so it gives way to what it wraps, or gets its namespace.
+    """
+    text = signature
     for anonymous in _ANONYMOUS:
-        head = head.replace(anonymous, "")
-    head = re.split(r"[<(\[]", head, maxsplit=1)[0]
-    return readable_name(head.removeprefix("void ").rpartition("::")[2].strip()) or signature
+        text = text.replace(f"{anonymous}::", "")
+    head, rest = _around_the_name(text)
+    *spaces, name = head.strip().split("::")
+    if spaces and is_generic(name):
+        wrapped = _WRAPPED.match(rest)
+        return wrapped[1] if wrapped and _A_CLASS.match(wrapped[1]) else f"{spaces[-1]}::{name}"
+    return readable_name(name) or signature
+
+
+def is_generic(name: str) -> bool:
+    return bool(_GENERIC.fullmatch(name))
+
+
+def _around_the_name(signature: str) -> tuple[str, str]:
+    """The qualified name, and what follows it."""
+    if signature.startswith("std::enable_if"):  # a return type, which stands for void
+        signature = signature.partition(">::type ")[2] or signature
+    head, *rest = _BRACKET.split(signature.removeprefix("void "), maxsplit=1)
+    return head, "".join(rest)

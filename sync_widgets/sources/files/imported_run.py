@@ -52,7 +52,10 @@ def _gaps(found: Conversion, ops: tuple[Op, ...], untimed: int) -> Iterator[str]
     if (unknown := sum(stream.kind == "unknown" for stream in streams)) and len(streams) > 1:
         kinds = f"the kind of {counted(unknown, 'stream')}"
         kinds = "the streams' kinds" if unknown == len(streams) else kinds
-        yield f"The file does not give {kinds}, so it shows less order than was promised."
+        yield (
+            f"The file does not give {kinds} (default, blocking or non-blocking), so work that is "
+            "shown as unordered may have been ordered by the default stream."
+        )
     if not any(op.kind in SYNCS for op in ops):
         yield "It holds no sync call, so it may have been filtered."
     if blind := sum(map(_lacks_its_target, ops)):

@@ -4,8 +4,10 @@ import collections
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from sync_widgets.sources.files.operators import autograd_threads
 from sync_widgets.sources.files.spans import LINKS, Span
 from sync_widgets.trace.records import DEVICE_WORK, Stream, StreamKind, Thread
+from sync_widgets.trace.thread_names import AUTOGRAD, process_suffix
 
 
 class _Context(NamedTuple):
@@ -24,6 +26,7 @@ class Lanes:
         stream_kinds: Mapping[tuple[int, int | str], StreamKind],
     ) -> None:
         self._thread_names, self._stream_kinds = thread_names, stream_kinds
+        self._autograd = autograd_threads(spans)
         self._threads: dict[tuple[int, str], Thread] = {}
         self._streams: dict[tuple[_Context, int | str], Stream] = {}
         self._homes: dict[tuple[int, object], set[_Context]] = collections.defaultdict(set)
@@ -48,6 +51,8 @@ class Lanes:
         key = (span.process, span.thread)
         if key not in self._threads:
             name = self._thread_names.get(key, f"thread {span.thread}")
+            if key in self._autograd and AUTOGRAD not in name:
+                name = f"thread {span.thread} ({AUTOGRAD})"
             self._threads[key] = Thread(len(self._threads), name + self._owner(span))
         return self._threads[key]
 
@@ -87,7 +92,7 @@ class Lanes:
 
     def _owner(self, span: Span) -> str:
         """It comes last, since a lane has room only for the start of its name."""
-        return f", pid {span.process}" * (len(self.processes) > 1)
+        return process_suffix(span.process) * (len(self.processes) > 1)
 
 
 def _context_of(span: Span) -> _Context:

@@ -2,6 +2,7 @@
 
 import collections
 import itertools
+import re
 from collections.abc import Iterable
 
 from sync_widgets.sources.files.spans import Span
@@ -12,6 +13,7 @@ from sync_widgets.trace.records import SYNCS, Intent, Source
 _COPIES = {"aten::to", "aten::copy_", "aten::_to_copy", "aten::item", "aten::_local_scalar_dense"}
 # Other operators, such as those of autograd, may hold any of the user's code.
 _LEAVES = ("aten::", "triton_")  # the second are the kernels that torch.compile generates
+_BACKWARD = re.compile(r"(torch::)?autograd::|\w+Backward\d+\b")
 
 
 def attribute(calls: Iterable[tuple[Span, Fields]], spans: Iterable[Span]) -> None:
@@ -40,6 +42,15 @@ def attribute(calls: Iterable[tuple[Span, Fields]], spans: Iterable[Span]) -> No
             # PyTorch's blocking copy is the Async call, and then a wait for its stream.
             if (earlier["kind"], later["kind"]) == ("copy", "stream-sync"):
                 later["stream"] = later.get("stream") or earlier.get("stream")
+
+
+def autograd_threads(spans: Iterable[Span]) -> set[tuple[int, str]]:
+    """Those that begin with a backward pass. One that runs its own has had a forward pass first."""
+    first: dict[tuple[int, str], str] = {}
+    for span in spans:
+        if span.category in ("operator", "label"):
+            first.setdefault((span.process, span.thread), span.name)
+    return {thread for thread, name in first.items() if _BACKWARD.match(name)}
 
 
 def _outermost(spans: Iterable[Span]) -> dict[tuple[int, str], collections.deque[Span]]:

@@ -62,6 +62,12 @@ def from_zero(spans: list[Span], untimed: int) -> Spans:
     return Spans(links + timed, origin, untimed + len(spans) - len(links) - len(timed))
 
 
+def extent(spans: list[Span]) -> tuple[int, int]:
+    """From the first start to the last end, of those that have times."""
+    timed = [span for span in spans if span.category not in LINKS]
+    return min(span.start for span in timed), max(span.end for span in timed)
+
+
 def whole_number(value: Any) -> int | None:
     """Also from `7.0`, `"7"` and `"0x7"`. None for all else, so that an odd field costs itself."""
     if type(value) is int:

@@ -6,7 +6,7 @@ from typing import Any
 from sync_widgets.analysis.observed.breakdown.analyser import Analyser, TimeSpent
 from sync_widgets.analysis.observed.breakdown.labels import labels_by_name
 from sync_widgets.analysis.observed.breakdown.scope import Scope
-from sync_widgets.common.formatting import duration_text, shortened
+from sync_widgets.common.formatting import duration_text, share_text, shortened
 from sync_widgets.trace.records import Run
 from sync_widgets.view.breakdown import wording
 from sync_widgets.view.breakdown.path_line import PathLine
@@ -64,7 +64,7 @@ class PanelBreakdowns:
 def _row(row: wording.Row, whole: int) -> View:
     return {
         "duration": duration_text(row.duration),
-        "share": wording.share_text(row.duration, whole),
+        "share": share_text(row.duration, whole),
         "fraction": round(min(1, row.duration / whole), 3),
         "text": row.text,
         "op": row.op.id if row.op else None,

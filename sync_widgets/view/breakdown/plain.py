@@ -1,9 +1,9 @@
 """A breakdown as text, and as HTML that needs no widget."""
 
 from sync_widgets.analysis.observed.breakdown.analyser import TimeSpent
-from sync_widgets.common.formatting import duration_text, wrapped
+from sync_widgets.common.formatting import duration_text, share_text, wrapped
 from sync_widgets.view.breakdown import wording
-from sync_widgets.view.breakdown.wording import TITLE, Row, Section, share_text
+from sync_widgets.view.breakdown.wording import TITLE, Row, Section
 from sync_widgets.view.markup import BOX, prose
 
 _CELL = "padding: 1px 8px 1px 0; vertical-align: baseline; background: none; border: none"

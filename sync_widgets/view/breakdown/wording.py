@@ -14,20 +14,20 @@ from sync_widgets.analysis.observed.breakdown.segments import (
     Segment,
     totals,
 )
-from sync_widgets.common.formatting import counted, duration_text
+from sync_widgets.common.formatting import counted, duration_text, share_text
 from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op
+from sync_widgets.view.breakdown.names import code, told_apart
 from sync_widgets.view.overhead import LEAST_SHARE
 
 TITLE = "Where the time went"
 _MOST_ROWS = 5
 _NOTABLE_SHARE = 0.05
 _LEAST_OF_THE_LONGEST = 0.01  # a shorter stall is not worth a row
-_LONGEST_NAME = 56
 _ON_THE_GPU: dict[Kind, str] = {
     "compute": "Compute",
     "communication": "Communication, with no compute beside it",
     "copy": "Copies and memsets, with no kernel beside them",
-    "host-late": "Idle: the host was late",
+    "host-late": "Idle: the host had launched nothing to run",
     "host-waiting": "Idle: the host was waiting",
     "other-work": "Idle: the work waited for other work",
     "launch-latency": "Idle: launch latency",
@@ -46,9 +46,8 @@ _ON_THE_PATH: dict[Kind, str] = {
     "unexplained": "Queued work not starting, for no reason that the trace shows",
 }
 _SPENT_IN_AN_OPERATION = (*BUSY, "host-call", "compile", "host-waiting")
-_OUTSIDE_THE_LABEL = "Other work ran, or was waited for"
 _BECAUSE: dict[Kind, str] = {
-    "host-late": "because the host was late",
+    "host-late": "because the host had launched nothing to run",
     "host-waiting": "because the host was waiting",
     "other-work": "behind other work",
     "launch-latency": "between a launch and its work's start",
@@ -68,17 +67,12 @@ class Section(NamedTuple):
     rows: list[Row]
 
 
-def share_text(ns: int, whole: int) -> str:
-    share = ns / whole if whole else 0
-    return "<1%" if 0 < share < 0.01 else ">99%" if 0.99 < share < 1 else f"{share:.0%}"
-
-
 def scope_text(spent: TimeSpent) -> str:
     scope, parts = spent.scope, []
     if scope.label is not None:
         times = f" ({spent.occurrences} times)" * (spent.occurrences > 1)
         which = f" (occurrence {scope.occurrence})" * (scope.occurrence is not None)
-        parts.append(f"in {_code(scope.label)}{times}{which}")
+        parts.append(f"in {code(scope.label)}{times}{which}")
     if spent.ranges and (scope.has_range or (parts and len(spent.ranges) == 1)):
         start = spent.ranges[0][0]
         parts.append(f"from {duration_text(start)} on" if start else "from the start")
@@ -99,7 +93,8 @@ def headline(spent: TimeSpent) -> str:
     if not any(spent.busy.values()):
         return f"Of {whole}, none went to {'its own ' * bool(spent.occurrences)}GPU work."
     compute, notable = spent.busy["compute"], _NOTABLE_SHARE * spent.duration
-    sentences = [f"Of {whole}, the GPU computed for {amount(compute) if compute else 'none'}."]
+    computed = f"computed for {amount(compute)}" if compute else "did no computing"
+    sentences = [f"Of {whole}, the GPU {computed}."]
     if (ns := spent.busy["communication"]) >= notable:
         sentences.append(f"Communication ran for {amount(ns)} with no compute beside it.")
     if (ns := spent.busy["copy"]) >= notable:
@@ -116,11 +111,15 @@ def headline(spent: TimeSpent) -> str:
 def sections(spent: TimeSpent) -> list[Section]:
     least = _LEAST_OF_THE_LONGEST * spent.stalls[0].duration if spent.stalls else 0
     stalls = [stall for stall in spent.stalls[:_MOST_ROWS] if stall.duration >= least]
+    kernels = spent.kernels[:_MOST_ROWS]
+    names = told_apart([kernel.name for kernel in kernels])
+    if not any(op.device_start is not None for op in spent.run.ops):  # so it waited for nothing
+        return [Section("Critical path", list(_path_rows(spent.path)))] if spent.path else []
     every = (
         Section("What the GPU did", list(_gpu_rows(spent))),
         Section("Critical path", list(_path_rows(spent.path))),
         Section("Longest stalls", [_stall_row(stall, spent) for stall in stalls]),
-        Section("Longest kernels", list(map(_kernel_row, spent.kernels[:_MOST_ROWS]))),
+        Section("Longest kernels", list(map(_kernel_row, kernels, names))),
     )
     return [section for section in every if section.rows]
 
@@ -144,10 +143,15 @@ def notes(spent: TimeSpent) -> Iterator[str]:
         )
     if (ns := _overhead_on_the_path(spent)) >= LEAST_SHARE * spent.duration:
         yield f"About {duration_text(ns)} of the host's own code was the capture's work."
-    if spent.guessed_work:
+    if spent.autograd_work:
         yield (
-            f"The label includes {counted(spent.guessed_work, 'GPU operation')} that another "
-            "thread launched while the label's own made no calls."
+            f"The label includes {counted(spent.autograd_work, 'GPU operation')} that PyTorch's "
+            "autograd thread launched during it."
+        )
+    if spent.work_left_out:
+        yield (
+            f"The label leaves out {counted(spent.work_left_out, 'GPU operation')} that other "
+            "threads launched during it: the trace does not show that they worked for it."
         )
     if len(spent.gpus) > 1 and spent.scope.gpu is None:
         yield f"The {len(spent.gpus)} GPUs count as one, which is idle only when all of them are."
@@ -175,8 +179,9 @@ def _gpu_rows(spent: TimeSpent) -> Iterator[Row]:
     """Each kind leads to its longest stretch."""
     longest = {each.kind: each for each in (*spent.longest_busy, *reversed(spent.stalls))}
     for kind, ns in (*spent.busy.items(), *spent.idle.items()):
-        is_outside = kind == "other-work" and spent.occurrences
-        text, most = _OUTSIDE_THE_LABEL if is_outside else _ON_THE_GPU[kind], longest.get(kind)
+        text, most = _ON_THE_GPU[kind], longest.get(kind)
+        if spent.occurrences:  # other work may have kept the GPU busy
+            text = text.replace("Idle:", "Not running:")
         if ns:
             yield Row(ns, text, most.op, most[:2]) if most else Row(ns, text)
 
@@ -195,7 +200,7 @@ def _path_rows(path: Sequence[Segment]) -> Iterator[Row]:
         text = _ON_THE_PATH[kind]
         for name, part in by_name[kind].most_common(1):
             much = "all" if part == ns else duration_text(part)
-            text += f", {much} in {_code(name)}"
+            text += f", {much} in {code(name)}"
         yield Row(ns, text, longest[kind].op, longest[kind][:2])
 
 
@@ -207,7 +212,7 @@ def _stall_row(stall: Segment, spent: TimeSpent) -> Row:
     labels = (op for op in spent.run.ops if op.kind == "label" and covers_most(op))
     innermost = min(labels, key=lambda op: op.call_end - op.call_start, default=None)
     if innermost and innermost.name != spent.scope.label and stall.kind.startswith("host"):
-        text += f", in {_code(innermost.name)}"
+        text += f", in {code(innermost.name)}"
     return Row(stall.duration, text, stall.op, stall[:2])
 
 
@@ -216,8 +221,8 @@ def _stall_reason(stall: Segment) -> str:
         return "the host launched nothing more"
     if stall.kind == "host-late":
         if op.kind == "compile":
-            return f"the host was late: it was in {_named(op)}"
-        return f"the host was late with {_named(op)}"
+            return f"the host was still in {_named(op)}"
+        return f"the host had not yet launched {_named(op)}"
     if stall.kind == "host-waiting":
         return f"the host waited in {_named(op)}"
     if stall.kind == "other-work":
@@ -231,16 +236,12 @@ def _named(op: Op) -> str:
     """An imported trace often has no line to give."""
     adds_place = op.source and op.source.file not in (op.name, op.api)
     place = f" ({line(op)})" if adds_place else ""
-    return f"{'kernel ' * (op.kind == 'kernel')}{_code(op.name)}{place}"
+    return f"{'kernel ' * (op.kind == 'kernel')}{code(op.name)}{place}"
 
 
-def _kernel_row(kernel: KernelTime) -> Row:
+def _kernel_row(kernel: KernelTime, name: str) -> Row:
     op = kernel.longest
-    text = _code(op.name)
+    text = f"`{name}`"
     if kernel.launches > 1:
         text += f", {kernel.launches} launches of up to {duration_text(op.end - op.start)}"
     return Row(kernel.duration, text, op, (op.start, op.end))
-
-
-def _code(name: str) -> str:
-    return f"`{name if len(name) <= _LONGEST_NAME else name[: _LONGEST_NAME - 1] + '…'}`"

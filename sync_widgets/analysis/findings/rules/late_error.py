@@ -39,7 +39,12 @@ def find(evidence: Evidence) -> Iterator[Finding]:
     if suspects:
         names = listed((named(op, raised) for op in reversed(suspects)), most=12)
         message += f" These could be guilty, latest first: {names}."
-    if not run.is_complete:
+    if run.is_imported:
+        # Work that a fault cut short may have no record, which leaves only its call.
+        calls = run.ops[: raised.id if raised else None]
+        if not suspects or any(op.kind == "other" and "Kernel" in op.name for op in calls):
+            message += " The file may lack the guilty kernel."
+    elif not run.is_complete:
         message += " The guilty launch may be missing from this trace, which is incomplete."
     elif not suspects:
         message += " No launch in this capture can be the cause, so it came earlier."

@@ -21,6 +21,7 @@ _LOOP_ROUNDS = 20
 _LEAST_SHARE = 0.2
 _MOST_BUSY = 0.5
 _SLOWEST_LAUNCH_NS = 500_000  # with longer gaps, the host is busy with something else
+_OTHER_CODE_NS = 200_000  # no launch takes so long by itself
 _PROMPT_NS = 50_000  # an idle GPU starts a kernel sooner than this after its launch
 _WITHOUT_CAPTURE = "Launches are a little faster with no capture"
 _WITH_PROFILER = "Launches are faster without the profiler"
@@ -41,34 +42,56 @@ class _Overhead:
         first, last = loop[0], loop[-1]
         return last.call_end - first.call_start - (self._up_to[last.id] - self._up_to[first.id])
 
+    def between(self, earlier: Op, later: Op) -> int:
+        """The host's time from the end of one call to the start of the other."""
+        own = self._up_to[later.id] - self._up_to[earlier.id]
+        return later.call_start - earlier.call_end - own
+
+
+class _Gpu:
+    def __init__(self, work: Iterable[Op]) -> None:
+        self._by_end = sorted(filter(gpu_time, work), key=lambda op: op.end)
+        self._longest = max(map(gpu_time, self._by_end), default=0)
+
+    def busy_during(self, loop: list[Op]) -> int:
+        """With any work, from the first launch on: the first kernels may queue behind some."""
+        start, end = loop[0].call_start, loop[-1].end
+        first, last = (
+            bisect.bisect(self._by_end, time, key=lambda op: op.end)
+            for time in (start, end + self._longest)
+        )
+        during = [op for op in self._by_end[first:last] if op.start < end]
+        return time_covered(((max(op.start, start), min(op.end, end)) for op in during), 1)
+
 
 def find(evidence: Evidence) -> Iterator[Finding]:
     if not (candidates := list(_loops(evidence))):
         return
-    by_end = sorted(filter(gpu_time, evidence.work), key=lambda op: op.end)
-    longest = max(map(gpu_time, by_end), default=0)
-    overhead = _Overhead(evidence.run.ops)
+    gpu, overhead = _Gpu(evidence.work), _Overhead(evidence.run.ops)
     starved = [
-        loop
-        for loop in candidates
-        if _starves_the_gpu(loop, overhead.span_without(loop), by_end, longest)
+        loop for loop in candidates if _starves_the_gpu(loop, overhead.span_without(loop), gpu)
     ]
     for loops in grouped(starved, lambda kernels: frozenset(op.source for op in kernels)):
         kernels = [op for loop in loops for op in loop]
         span = sum(map(overhead.span_without, loops))
         if len(kernels) < _LEAST_LAUNCHES or not evidence.matters(span, _LEAST_SHARE):
             continue
-        busy = sum(map(gpu_time, kernels))
+        idle = 1 - sum(map(gpu.busy_during, loops)) / span
         message = (
             f"The {len(kernels)} launches on {listed(line(op, kernels[0]) for op in kernels)}, of "
             f"{listed(map(kernel_name, kernels))}, run for "
-            f"{duration_text(busy / len(kernels))} each, but the host took "
+            f"{duration_text(sum(map(gpu_time, kernels)) / len(kernels))} each, but the host took "
             f"{duration_text(span / len(kernels))} to queue each one. So the GPU was idle "
-            f"{int(100 * (1 - busy / span))}% of that time. "
-            f"{_WITH_PROFILER if evidence.run.is_imported else _WITHOUT_CAPTURE}, but slower than "
-            "these kernels."
+            f"{int(100 * idle)}% of that time. "
         )
-        fix = wording_of(kernels[0]).fewer_launches
+        pairs = (pair for loop in loops for pair in itertools.pairwise(loop))
+        if statistics.median(itertools.starmap(overhead.between, pairs)) > _OTHER_CODE_NS:
+            message += "A launch takes far less, so most of it went to the code between them."
+            fix = "Shorten the host's code between the launches, or do more work in each kernel."
+        else:
+            slowed = _WITH_PROFILER if evidence.run.is_imported else _WITHOUT_CAPTURE
+            message += f"{slowed}, but slower than these kernels."
+            fix = wording_of(kernels[0]).fewer_launches
         yield Finding("launch-bound", message, fix, tuple(kernels), len(kernels))
 
 
@@ -87,19 +110,15 @@ def _loops(evidence: Evidence) -> Iterator[list[Op]]:
                 yield looped
 
 
-def _starves_the_gpu(kernels: list[Op], span: int, by_end: list[Op], longest: int) -> bool:
+def _starves_the_gpu(kernels: list[Op], span: int, gpu: _Gpu) -> bool:
     if any(op.device_start is None for op in kernels) or not _waited_for_launches(kernels):
         return False
-    start, end = kernels[0].start, kernels[-1].end
     gap = statistics.median(b.call_start - a.call_start for a, b in itertools.pairwise(kernels))
     # Capture slows launches down, so kernels must be shorter than a launch is even without it.
     launch_ns = sum(adapter_for(op.library).launch_ns for op in kernels)
     if sum(map(gpu_time, kernels)) > launch_ns or gap > _SLOWEST_LAUNCH_NS:
         return False
-    first, last = (bisect.bisect(by_end, t, key=lambda op: op.end) for t in (start, end + longest))
-    during = [op for op in by_end[first:last] if op.start < end]
-    busy = time_covered(((max(op.start, start), min(op.end, end)) for op in during), 1)
-    return busy < _MOST_BUSY * span
+    return gpu.busy_during(kernels) < _MOST_BUSY * span
 
 
 def _waited_for_launches(kernels: list[Op]) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from sync_widgets.analysis.observed.breakdown import gpu_time, labels
 from sync_widgets.analysis.observed.breakdown.critical_path import Moment, PathFinder
 from sync_widgets.analysis.observed.breakdown.gpu_time import Gap, KernelTime
+from sync_widgets.analysis.observed.breakdown.label_work import Labelled, labelled
 from sync_widgets.analysis.observed.breakdown.scope import Scope
 from sync_widgets.analysis.observed.breakdown.segments import (
     BUSY,
@@ -41,7 +42,8 @@ class TimeSpent:
     kernels: list[KernelTime] = field(default_factory=list)
     gpus: tuple[int, ...] = ()
     occurrences: int = 0
-    guessed_work: int = 0  # launched by another thread while the label's was silent
+    autograd_work: int = 0  # of a label's operations
+    work_left_out: int = 0  # launched by other threads while the label's was silent
 
     @functools.cached_property
     def duration(self) -> int:
@@ -69,21 +71,23 @@ class Analyser:
             return TimeSpent(run, scope)
         window = scope.range_in(self._end.time)
         if found:
-            work, spans, guessed = labels.labelled(run, found, self._finder.calls)
-            whole_path = self._path_through(spans)
+            own = labelled(run, found, self._finder.calls)
+            finder, spans = self._finder.for_labels(), _joined(own.spans)
+            whole_path = [part for start, end in spans for part in finder.path_to(end, start)]
+            gaps = list(gpu_time.gaps_between(_on(scope, own.work), spans, finder))
         else:
-            work, whole_path, guessed = self._work, self._whole_path, 0
+            own = Labelled(self._work, [], 0, 0)
+            whole_path, gaps = self._whole_path, self._gaps_on(scope)
         path = list(clipped(whole_path, [window]))
         if found and scope.has_range and not path:
             raise ValueError("The label does not occur in that range of time.")
         ranges = merged(segment[:2] for segment in path) if found else merged([window])
-        spans_of_work = (Segment(op.start, op.end, busy_kind(op), op) for op in _on(scope, work))
+        work = _on(scope, own.work)
+        spans_of_work = (Segment(op.start, op.end, busy_kind(op), op) for op in work)
         running = list(clipped(spans_of_work, ranges))
         exposed = gpu_time.exposed(running, window[1])
         busy = {kind: length(merged(each[:2] for each in exposed[kind])) for kind in BUSY}
-        stalls, idle = gpu_time.stalls_in(self._gaps_on(scope), ranges)
-        # What is left is the time in which the GPU ran only work from outside the label.
-        idle["other-work"] += length(ranges) - sum(busy.values()) - idle.total()
+        stalls, idle = gpu_time.stalls_in(gaps, ranges)
         return TimeSpent(
             run,
             scope,
@@ -96,18 +100,13 @@ class Analyser:
             kernels=gpu_time.kernel_times(running),
             gpus=self._gpus,
             occurrences=len(found),
-            guessed_work=guessed,
+            autograd_work=own.of_autograd,
+            work_left_out=own.left_out,
         )
-
-    def _path_through(self, spans: list[tuple[int, Moment]]) -> list[Segment]:
-        """Occurrences that overlap share one path, to the end of the last."""
-        ends = {end.time: end for start, end in spans if start < end.time}
-        ranges = merged((start, end.time) for start, end in spans)
-        return [part for start, end in ranges for part in self._finder.path_to(ends[end], start)]
 
     def _gaps_on(self, scope: Scope) -> list[Gap]:
         if scope.gpu not in self._gaps:
-            gaps = gpu_time.gaps_between(_on(scope, self._work), self._end, self._finder)
+            gaps = gpu_time.gaps_between(_on(scope, self._work), [(0, self._end)], self._finder)
             self._gaps[scope.gpu] = list(gaps)
         return self._gaps[scope.gpu]
 
@@ -128,6 +127,12 @@ class Analyser:
         if last and last.end > max(self.run.host_end - 1, last_call.call_end if last_call else 0):
             return Moment(end, last, True)
         return Moment(end, last_call, False)
+
+
+def _joined(spans: list[tuple[int, Moment]]) -> list[tuple[int, Moment]]:
+    """Occurrences that overlap share one path, to the end of the last."""
+    ends = {end.time: end for start, end in spans if start < end.time}
+    return [(start, ends[end]) for start, end in merged((start, end.time) for start, end in spans)]
 
 
 def _on(scope: Scope, work: list[Op]) -> list[Op]:

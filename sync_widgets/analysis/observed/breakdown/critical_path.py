@@ -1,11 +1,13 @@
 """The critical path to any moment: going back in time, always to what was waited for last."""
 
+import copy
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from sync_widgets.analysis.happens_before.threads import NO_THREAD, thread_id
 from sync_widgets.analysis.observed.breakdown.host_calls import HostCalls, Stay
 from sync_widgets.analysis.observed.breakdown.releases import Release, Releases
+from sync_widgets.analysis.observed.breakdown.resumes import Resumes
 from sync_widgets.analysis.observed.breakdown.segments import Kind, Segment, busy_kind, has_run
 from sync_widgets.trace.records import QUERIES, Op, Run
 
@@ -30,6 +32,14 @@ class PathFinder:
     def __init__(self, run: Run) -> None:
         self.calls = HostCalls(run)
         self._releases = Releases(run)
+        self._resumes = Resumes(run, self.calls)
+        self._unseen_handoff = self.calls.unseen_handoff
+
+    def for_labels(self) -> "PathFinder":
+        """A label's path stays off the threads that are only guessed to serve it."""
+        finder = copy.copy(self)
+        finder._unseen_handoff = self.calls.backward_handoff
+        return finder
 
     def path_to(self, moment: Moment, since: int) -> list[Segment]:
         """In order of time. The segments tile the time from `since` to the moment."""
@@ -60,9 +70,10 @@ class PathFinder:
             gap = Segment(min(work.call_end, start), start, "launch-latency", work)
             earlier = Moment(gap.start, work, False, work.thread is None)
         if start - gap.start > _LONGEST_LATENCY_NS:
-            untimed = self._releases.untimed_before(work)
-            kind: Kind = "other-work" if untimed else "unexplained"
-            gap = Segment(gap.start, start, kind, untimed or work)
+            if untimed := self._releases.untimed_before(work):
+                gap = Segment(gap.start, start, "other-work", *untimed)
+            else:
+                gap = Segment(gap.start, start, "unexplained", work)
         return (running, gap), earlier
 
     def _before_host(self, moment: Moment) -> _Step:
@@ -71,7 +82,7 @@ class PathFinder:
         stay = self.calls.last_before(thread, now)
         if stay and stay.end >= now:
             return self._before_call(moment, stay)
-        other = self.calls.unseen_handoff(thread, now)
+        other = self._unseen_handoff(thread, now)
         if not (stay := other or stay):
             return (Segment(0, now, "host-code", later, moment.inferred),), Moment(0, None, False)
         code = Segment(stay.end, now, "host-code", later, moment.inferred)
@@ -89,11 +100,11 @@ class PathFinder:
         call = stay.op
         if call.id in self._releases.blocking:
             return self._releases.of_wait(call, now)
-        if call.kind != "thread-resume" and call.kind not in QUERIES:
+        if call.kind == "thread-resume":
+            return self._resumes.release_of(stay, self._releases.signal_of(call))
+        if call.kind not in QUERIES:
             return None
         previous = self.calls.last_before(thread_id(call), stay.start)
-        if call.kind == "thread-resume":
-            return self._releases.of_resume(call, previous.end if previous else None)
         if previous and previous.op.kind in QUERIES and not previous.op.ready:
             return self._releases.of_poll(call, previous.start, now)
         return self._releases.of_poll(call, stay.start, now) if call.ready else None

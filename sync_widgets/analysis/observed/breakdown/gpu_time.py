@@ -21,13 +21,13 @@ from sync_widgets.trace.records import Op
 # What it means for an idle GPU that its next work's critical path is in a segment of this kind.
 _REASONS: dict[Kind, Kind] = {
     **{kind: kind for kind in IDLE},
-    **dict.fromkeys(BUSY, "other-work"),  # on another GPU
+    **dict.fromkeys(BUSY, "other-work"),  # on another GPU, or from outside the label
     **dict.fromkeys(("host-code", "host-call", "compile"), "host-late"),
 }
 
 
 class Gap(NamedTuple):
-    """A time with no work on the GPU, and the critical path of the work that ended it."""
+    """A time with none of the chosen work, and the critical path of the work that ended it."""
 
     path: list[Segment]
     next_work: Op | None
@@ -42,14 +42,21 @@ class KernelTime(NamedTuple):
     longest: Op
 
 
-def gaps_between(work: Iterable[Op], end: Moment, finder: PathFinder) -> Iterator[Gap]:
+def gaps_between(
+    work: Iterable[Op], spans: Iterable[tuple[int, Moment]], finder: PathFinder
+) -> Iterator[Gap]:
+    """Within the spans, which are disjoint and in order."""
+    to_come = collections.deque(sorted(work, key=lambda op: op.start))
     busy_until = 0
-    for op in sorted(work, key=lambda op: op.start):
-        if op.start > busy_until:
-            yield Gap(finder.path_to(Moment(op.start, op, True), busy_until), op)
-        busy_until = max(busy_until, op.end)
-    if end.time > busy_until:
-        yield Gap(finder.path_to(end, busy_until), None)
+    for start, end in spans:
+        busy_until = max(busy_until, start)
+        while to_come and to_come[0].start < end.time:
+            op = to_come.popleft()
+            if op.start > busy_until:
+                yield Gap(finder.path_to(Moment(op.start, op, True), busy_until), op)
+            busy_until = max(busy_until, op.end)
+        if end.time > busy_until:
+            yield Gap(finder.path_to(end, busy_until), None)
 
 
 def exposed(running: Sequence[Segment], end: int) -> dict[Busy, list[Segment]]:

@@ -1,15 +1,9 @@
-"""Finds a label by its name, and the GPU work that was launched inside it."""
+"""Finds a label by its name."""
 
 import collections
 import difflib
 import string
-from collections.abc import Sequence
-from typing import NamedTuple
 
-from sync_widgets.analysis.happens_before.threads import GuaranteedCalls, thread_id
-from sync_widgets.analysis.observed.breakdown.critical_path import Moment
-from sync_widgets.analysis.observed.breakdown.host_calls import HostCalls
-from sync_widgets.analysis.observed.breakdown.segments import has_run
 from sync_widgets.common.formatting import counted, listed, shortened
 from sync_widgets.trace.records import Op, Run
 
@@ -17,23 +11,17 @@ _MOST_NAMED = 6
 _BEFORE_A_NUMBER = " #:=_-"
 
 
-class Labelled(NamedTuple):
-    work: list[Op]
-    spans: list[tuple[int, Moment]]  # from a label's start until it and its work had ended
-    guessed: int  # how much of the work only its time puts inside the label
-
-
 def labels_by_name(run: Run) -> dict[str, list[Op]]:
     """Loops number their labels, so `Step` also stands for `Step#1` and for `Step 2`."""
-    named, numbered = collections.defaultdict(list), collections.defaultdict(list)
+    by_name = collections.defaultdict(list)
     for op in run.ops:
         if op.kind == "label":
-            named[op.name].append(op)
             without_number = op.name.rstrip(string.digits)
             stem = without_number.rstrip(_BEFORE_A_NUMBER)
             if stem and stem != without_number != op.name:
-                numbered[stem].append(op)
-    return numbered | named
+                by_name[stem].append(op)
+            by_name[op.name].append(op)
+    return dict(by_name)
 
 
 def occurrences(run: Run, name: str, occurrence: int | None) -> list[Op]:
@@ -49,33 +37,6 @@ def occurrences(run: Run, name: str, occurrence: int | None) -> list[Op]:
             f"so it has no occurrence {occurrence}."
         )
     return [found[occurrence]]
-
-
-def labelled(run: Run, labels: Sequence[Op], calls: HostCalls) -> Labelled:
-    """Work belongs to a label if its thread launched it, or a thread that it handed over to."""
-    ends = {label.id: Moment(label.call_end, label, False) for label in labels}
-    open_labels: dict[int, Op] = {}  # by thread, the outermost
-    handoffs, work, guessed = GuaranteedCalls(), [], 0
-    for op in run.ops[labels[0].id :]:
-        thread = thread_id(op)
-        handoffs.begin(op, thread)
-        if op.id in ends:
-            if thread not in open_labels or op.call_end > open_labels[thread].call_end:
-                open_labels[thread] = op
-        elif has_run(op):
-            open_labels = {t: at for t, at in open_labels.items() if op.call_start < at.call_end}
-            if not open_labels and op.id > labels[-1].id:
-                break
-            owners = [at for t, at in open_labels.items() if handoffs.last_known(op, t) >= at.id]
-            if not owners:
-                away = (t for t in open_labels if calls.may_wait_unseen(t, thread, op.call_start))
-                owners = [open_labels[t] for t in away]
-                guessed += bool(owners)
-            work += [op] * bool(owners)
-            for label in owners:
-                if op.end > ends[label.id].time:
-                    ends[label.id] = Moment(op.end, op, True)
-    return Labelled(work, [(label.call_start, ends[label.id]) for label in labels], guessed)
 
 
 def _suggestion(name: str, names: list[str]) -> str:

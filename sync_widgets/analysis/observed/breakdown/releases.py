@@ -10,15 +10,14 @@ from typing import NamedTuple
 
 from sync_widgets.analysis.happens_before.rules import OrderingRules
 from sync_widgets.analysis.happens_before.steps import call_step, is_call_step, op_id_of, work_step
-from sync_widgets.analysis.happens_before.threads import QueuedCalls
+from sync_widgets.analysis.happens_before.threads import QueuedCalls, thread_id
 from sync_widgets.analysis.observed.blocking import blocking_calls
 from sync_widgets.analysis.observed.breakdown.segments import has_run
 from sync_widgets.analysis.observed.causes import causes
-from sync_widgets.trace.records import LOCK_PREFIX, Op, Run
+from sync_widgets.trace.records import SYNCS, Op, Run
 
 _SOON_NS = 20_000  # a launch or a wake-up takes less
 _BACK_TO_BACK_NS = 2_000
-_THREAD_SWITCH_NS = 6_000_000  # Python hands the GIL over every 5 ms
 
 
 class Release(NamedTuple):
@@ -38,7 +37,7 @@ class Releases:
         for step, cause in self._causes.items():
             if cause.held_up and not is_call_step(step) and not has_run(self._op_at(step)):
                 self._origins[step] = self._origin(cause.earlier)
-        self._unlocks = dict(_unlocks(run))
+        self._host_functions = dict(_behind_host_functions(run)) if run.is_imported else {}
         held = (step for step, cause in self._causes.items() if cause.reason == "blocking-copy")
         self.blocking = blocking_calls(run) | {*map(op_id_of, held)}
         self._by_end = sorted(filter(has_run, run.ops), key=lambda op: op.end)
@@ -60,12 +59,12 @@ class Releases:
             return self._ended_at(ready, start) or self._made_room(ready, start) or known
         return known
 
-    def untimed_before(self, work: Op) -> Op | None:
-        """The host function, or the wait for a value, that is just ahead of it."""
+    def untimed_before(self, work: Op) -> tuple[Op, bool] | None:
+        """The host function, or the wait for a value, just ahead of it; and if that is inferred."""
         cause = self._causes.get(work_step(work))
-        ahead = self._op_at(cause.earlier) if cause else None
-        is_untimed = ahead and ahead.kind == "other" and (ahead.unchecked or ahead.flag)
-        return ahead if is_untimed else None
+        if cause and _is_untimed(ahead := self._op_at(cause.earlier)):
+            return ahead, False
+        return (self._host_functions[work.id], True) if work.id in self._host_functions else None
 
     def of_wait(self, call: Op, end: int) -> Release | None:
         """For a blocking call, up to `end`. None if the GPU had nothing for it to wait for."""
@@ -87,14 +86,10 @@ class Releases:
         known = self._known(call_step(query), end)
         return known if known and known.time > asked_before else None
 
-    def of_resume(self, resume: Op, last_call: int | None) -> Release | None:
-        """The signal that the thread woke for. When it began to wait is not in the trace."""
+    def signal_of(self, resume: Op) -> Op | None:
+        """The last of those that it follows."""
         cause = self._causes.get(call_step(resume))
-        if not (signal := self._op_at(cause.earlier) if cause else self._unlocks.get(resume.id)):
-            return None
-        time = min(signal.call_end, resume.call_end - 1)
-        woke = last_call is None or max(last_call, resume.call_end - _THREAD_SWITCH_NS) < time
-        return Release(signal, time, inferred=not cause) if woke else None
+        return self._op_at(cause.earlier) if cause else None
 
     def _known(self, step: int, moment: int) -> Release | None:
         if not (cause := self._causes.get(step)):
@@ -126,11 +121,20 @@ class Releases:
         return self._ops[op_id_of(step)]
 
 
-def _unlocks(run: Run) -> Iterator[tuple[int, Op]]:
-    """For each taking of a lock, its last release. A lock promises no order, and so has no edge."""
-    last: dict[str, Op] = {}
+def _is_untimed(op: Op) -> bool:
+    return op.kind == "other" and bool(op.unchecked or op.flag)
+
+
+def _behind_host_functions(run: Run) -> Iterator[tuple[int, Op]]:
+    """A file names no stream for one. So its thread's next work in any may be behind it."""
+    latest: dict[int, tuple[Op, set[int]]] = {}  # by thread, with the streams used since
     for op in run.ops:
-        if op.kind == "thread-signal" and op.name.startswith(LOCK_PREFIX):
-            last[op.name] = op
-        elif op.kind == "thread-resume" and op.name in last:
-            yield op.id, last[op.name]
+        if _is_untimed(op) and not op.stream:
+            latest[thread_id(op)] = (op, set())
+        elif op.kind in SYNCS:
+            latest.pop(thread_id(op), None)
+        elif latest and op.stream and has_run(op) and thread_id(op) in latest:
+            function, used = latest[thread_id(op)]
+            if op.stream.id not in used:
+                used.add(op.stream.id)
+                yield op.id, function

@@ -18,7 +18,9 @@ BUSY: tuple[Busy, ...] = get_args(Busy)  # each hides those after it
 IDLE: tuple[Idle, ...] = get_args(Idle)
 ON_THE_PATH: tuple[Kind, ...] = tuple(kind for kind in get_args(Kind) if kind != "host-late")
 _END = operator.itemgetter(1)
-_COLLECTIVE = re.compile(r"(nccl|rccl|msccl|nvshmem)", re.IGNORECASE)
+# At the start of a name, or of its outermost namespace, which may be mangled.
+_COLLECTIVE = re.compile(r"(void |_ZN?\d+)?(nccl|rccl|msccl|nvshmem)", re.IGNORECASE)
+_COPYING = ("__amd_rocclr_copy", "__amd_rocclr_fill")  # ROCm copies and sets memory with kernels
 
 
 class Segment(NamedTuple):
@@ -41,9 +43,10 @@ def has_run(op: Op) -> bool:
 
 
 def busy_kind(work: Op) -> Busy:
-    if work.kind != "kernel":
+    if work.kind != "kernel" or work.name.startswith(_COPYING):
         return "copy"
-    return "communication" if _COLLECTIVE.match(work.name) else "compute"
+    is_collective = _COLLECTIVE.match(work.name) or _COLLECTIVE.match(work.symbol or "")
+    return "communication" if is_collective else "compute"
 
 
 def device_of(work: Op) -> int:

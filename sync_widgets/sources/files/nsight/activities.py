@@ -4,7 +4,12 @@ import functools
 from collections.abc import Iterator
 from typing import Any
 
-from sync_widgets.sources.files.descriptions import describe_call, describe_copy, kernel_name
+from sync_widgets.sources.files.descriptions import (
+    describe_call,
+    describe_copy,
+    is_generic,
+    kernel_name,
+)
 from sync_widgets.sources.files.nsight.database import Database
 from sync_widgets.sources.files.nsight.tables import Strings, process_of, thread_of, times
 from sync_widgets.sources.files.spans import (
@@ -96,6 +101,8 @@ def _kernels(database: Database, strings: Strings) -> Iterator[Span]:
     columns = "shortName demangledName gridX gridY gridZ blockX blockY blockZ"
     for span, (short, full, *sizes) in _work(database, "KERNEL", "kernel", columns):
         name = kernel_name(strings.get(short) or strings.get(full) or "unnamed kernel")
+        if is_generic(name):
+            name = kernel_name(strings.get(full) or name)
         shapes = {"grid": shape(sizes[:3]), "block": shape(sizes[3:])}
         yield span._replace(name=name, details={"symbol": strings.get(full)} | shapes)
 

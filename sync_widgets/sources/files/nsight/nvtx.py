@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from sync_widgets.common.formatting import shortened
 from sync_widgets.sources.files.nsight.database import Database
 from sync_widgets.sources.files.nsight.tables import Strings, process_of, thread_of
-from sync_widgets.sources.files.spans import Span, whole_number
+from sync_widgets.sources.files.spans import Span, extent, whole_number
 
 # By the ids of ENUM_NSYS_EVENT_TYPE.
 _RANGES = (59, 60, 70, 71)  # push/pop and start/end, from the program or from an NVTXT file
@@ -48,17 +48,20 @@ class Nvtx:
     def __len__(self) -> int:
         return len(self._ranges)
 
-    def labels(self, cuda: list[Span]) -> Iterator[Span]:
-        """Those of the processes that use CUDA, cut to the time that was being recorded."""
+    def labels(self, cuda: list[Span], is_a_slice: bool) -> Iterator[Span]:
+        """Those of the processes that use CUDA, cut to the time that the file covers."""
         processes = {span.process for span in cuda}
-        first = min(span.start for span in cuda if span.end)
-        last = max(span.end for span in cuda)
+        first, last = extent(cuda)
+        # The recording starts at 0, unless the export has shifted its times.
+        begun = first if is_a_slice else min(0, first)
         for row in self._ranges:
             if row.start is None or row.process not in processes:
                 continue
-            # The recording starts at 0. A range that was open when it stopped has no end.
-            start = row.start if row.start >= 0 else min(first, row.end or first)
-            if (end := max(start, last) if row.end is None else row.end) >= max(start, 0):
+            start = row.start if row.start >= begun else first
+            # A range that was open when the recording stopped has no end.
+            end = max(start, last) if row.end is None else row.end
+            start, end = min(start, end), min(end, last) if is_a_slice else end
+            if end >= max(start, row.start, begun):
                 name = row.text or "NVTX range"
                 domain = self._domains.get((row.process, row.domain))
                 name = f"{domain}: {name}" if domain else name

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from sync_widgets.common.formatting import counted, shortened
+from sync_widgets.common.formatting import counted, duration_text, shortened
 from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.sources.files import operators
 from sync_widgets.sources.files.conversion import Conversion
@@ -16,13 +16,17 @@ from sync_widgets.sources.files.nsight.database import Database, opened
 from sync_widgets.sources.files.nsight.nvtx import Nvtx, operators_among
 from sync_widgets.sources.files.nsight.tables import strings_of
 from sync_widgets.sources.files.other_formats import SHORTER_EXPORT, other_database
-from sync_widgets.sources.files.spans import LINKS, Span, from_zero
+from sync_widgets.sources.files.spans import LINKS, Span, extent, from_zero
 from sync_widgets.trace import storage
 from sync_widgets.trace.records import Run
 
 _NO_CUDA = (
     "is an Nsight Systems export with no CUDA call or GPU work in it. Profile with "
     "`nsys profile --trace=cuda,nvtx`, and export all tables"
+)
+_A_SLICE = (
+    "It was exported with `--times`, so NVTX ranges are cut to its CUDA calls and work. What the "
+    "export left out, at a range's edge or between two ranges, counts as idle time."
 )
 
 
@@ -43,10 +47,11 @@ def run_from_export(chunks: Iterable[bytes], path: Path) -> Run:
 def _run_from(database: Database, filename: str) -> Run:
     strings = strings_of(database)
     cuda, untimed = _timed(_with_owners(list(activities(database, strings))))
-    if not any(span.end for span in cuda):
+    if all(span.category in LINKS for span in cuda):
         raise refusal(filename, _NO_CUDA)
     nvtx = Nvtx(database, strings)
-    labels = list(nvtx.labels(cuda))
+    is_a_slice = target.is_a_slice(database)
+    labels = list(nvtx.labels(cuda, is_a_slice))
     spans, origin, untimed = from_zero(cuda + labels + operators_among(labels), untimed)
     names = target.thread_names(database, strings, nvtx.thread_names)
     found = Conversion(spans, Lanes(spans, names, target.stream_kinds(database)))
@@ -54,7 +59,11 @@ def _run_from(database: Database, filename: str) -> Run:
         raise refusal(filename, _NO_CUDA)
     operators.attribute(found.calls, spans)
     intents.attribute(found.calls)
-    notes = [*_notes(found, cuda, len(nvtx) - len(labels)), *target.lost_records(database)]
+    notes = [
+        *([_A_SLICE] if is_a_slice else _time_without_cuda(cuda, labels)),
+        *_notes(found, cuda, len(nvtx) - len(labels)),
+        *target.lost_records(database),
+    ]
     run = imported_run(found, filename, target.provenance(database, cuda, origin), untimed, notes)
     return replace(run, watched=(*run.watched, "results"))
 
@@ -69,8 +78,20 @@ def _with_owners(spans: list[Span]) -> list[Span]:
 
 def _timed(spans: list[Span]) -> tuple[list[Span], int]:
     """Work that a fault or the recording's end cut off has no time."""
-    timed = [span for span in spans if span.end > 0 or span.category in LINKS]
+    timed = [span for span in spans if span.start or span.end or span.category in LINKS]
     return timed, len(spans) - len(timed)
+
+
+def _time_without_cuda(cuda: list[Span], labels: list[Span]) -> Iterator[str]:
+    """A file can have been cut by other means, and not say so."""
+    (first, last), (start, end) = extent(cuda), extent(cuda + labels)
+    if (outside := first - start + end - last) > last - first:
+        yield (
+            f"Its CUDA calls and work span only {duration_text(last - first)}, from "
+            f"{duration_text(first - start)} on. The other {duration_text(outside)} hold only NVTX "
+            "ranges and count as idle, but if the file is a slice of a recording, the GPU may have "
+            "been busy then."
+        )
 
 
 def _notes(found: Conversion, cuda: list[Span], ranges_left_out: int) -> Iterator[str]:

@@ -18,12 +18,7 @@ _MOST_WARNINGS = 3
 
 
 def provenance(database: Database, spans: list[Span], origin: int) -> Provenance:
-    settings = {
-        name: shortened(value)
-        for table in ("TARGET_INFO_SYSTEM_ENV", "EXPORT_META_DATA", "META_DATA_EXPORT")
-        for name, value in database.rows(table, "", "name value")
-        if isinstance(value, str)
-    }
+    settings = _settings(database)
     starts = (
         count(ns) for (ns,) in database.rows("TARGET_INFO_SESSION_START_TIME", "", "utcEpochNs")
     )
@@ -32,6 +27,20 @@ def provenance(database: Database, spans: list[Span], origin: int) -> Provenance
     version = settings.get("EXPORT_PRODUCT_VERSION", f"of {UNKNOWN} version")
     driver = settings.get("NvDriverVersion") or UNKNOWN
     return Provenance("imported", _card(database, spans), driver, date, {"Nsight Systems": version})
+
+
+def is_a_slice(database: Database) -> bool:
+    """Whether it was exported with `--times`."""
+    return bool(_settings(database).get("EXPORT_PARAM_TIMES_TO_EXPORT"))
+
+
+def _settings(database: Database) -> dict[Any, str]:
+    return {
+        name: shortened(value)
+        for table in ("TARGET_INFO_SYSTEM_ENV", "EXPORT_META_DATA", "META_DATA_EXPORT")
+        for name, value in database.rows(table, "", "name value")
+        if isinstance(value, str)
+    }
 
 
 def thread_names(

@@ -50,6 +50,8 @@ def spans_in(events: list[Any]) -> Spans:
         if (category := _CATEGORIES.get(str(event.get("cat")).lower())) == "sync":
             spans += _links(event)
         elif category:
+            if category in (*DEVICE_WORK, "call") and not isinstance(event.get("name"), str):
+                event["name"] = f"unnamed {category}"
             try:
                 picked.append((category, event, *_times(category, event)))
             except ValueError as error:
@@ -73,7 +75,7 @@ def spans_in(events: list[Any]) -> Spans:
 def _is_essential(category: Category, event: _Event) -> bool:
     if category != "call":
         return category in DEVICE_WORK
-    return not isinstance(event.get("name"), str) or describe_call(event["name"]) is not None
+    return describe_call(event["name"]) is not None
 
 
 def _times(category: Category, event: _Event) -> tuple[float, float]:

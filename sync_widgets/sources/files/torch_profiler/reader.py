@@ -18,6 +18,12 @@ from sync_widgets.sources.files.spans import count
 from sync_widgets.sources.files.torch_profiler.events import spans_in
 from sync_widgets.trace.records import Provenance, Run
 
+_NO_CUDA = "is a torch.profiler trace with no CUDA call or GPU work in it. Run on a GPU, and"
+_NOT_ITS_OWN = (
+    "is a Chrome trace with no CUDA call or GPU work from torch.profiler in it. If that wrote it,"
+)
+_ACTIVITIES = "profile with `activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]`"
+
 
 def is_chrome_trace(document: Any) -> bool:
     if isinstance(document, list):
@@ -44,11 +50,8 @@ def run_from_profile(document: Any, filename: str) -> Run:
             "several processes, open each one's own file",
         )
     if not found.calls and not lanes.devices:
-        raise refusal(
-            filename,
-            "is a Chrome trace with no CUDA call or GPU work from torch.profiler in it. If that "
-            "wrote it, profile with `activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]`",
-        )
+        is_its_own = "schemaVersion" in header or any(s.category == "operator" for s in spans)
+        raise refusal(filename, f"{_NO_CUDA if is_its_own else _NOT_ITS_OWN} {_ACTIVITIES}")
     operators.attribute(found.calls, spans)
     date = date_text((count(header.get("baseTimeNanoseconds")) or 0) + origin)
     provenance = Provenance("imported", _card(header, lanes.devices), _driver(header), date)

@@ -62,28 +62,15 @@ def test_a_label_inside_itself_counts_once():
     assert (breakdown.duration, names(breakdown)) == (200 * US, ["k"])
 
 
-def test_a_label_has_the_work_of_a_thread_that_it_starts_and_of_no_other():
-    def with_start_at(place):
-        start = [call("thread-signal", 10, 10), call("label", 10, 900, "part")][::place]
-        resume = call("thread-resume", 20, 20, thread=WORKER, after=(int(place < 0),))
-        return sketch(*start, resume, work("theirs", 100, 110, 200, thread=WORKER))
-
-    assert names(with_start_at(-1).breakdown("part")) == ["theirs"]
-    assert names(with_start_at(1).breakdown("part")) == []
+def test_a_name_that_a_label_has_still_stands_for_its_numbered_forms():
+    trace = sketch(*(call("label", n, n + 1, name) for n, name in enumerate(["IO 1", "IO"])))
+    assert trace.breakdown("IO").duration == 2 * US
+    assert trace.breakdown("IO", occurrence=1).critical_path[0].start == US
 
 
-def test_without_handoffs_it_has_those_that_launch_while_it_is_silent():
-    trace = sketch(
-        call("label", 0, 3000, "step"),
-        work("forward", 10, 20, 30),
-        work("beside", 40, 50, 60, B, thread=WORKER),
-        work("loss", 70, 80, 90),
-        work("backward", 1000, 1010, 1020, thread=WORKER),
-        work("update", 2000, 2010, 2020),
-        origin="imported",
-    )
-    assert names(trace.breakdown("step")) == ["backward", "forward", "loss", "update"]
-    assert "includes 1 GPU operation that another thread" in " ".join(trace.breakdown("step").notes)
+def test_a_label_stalls_while_earlier_work_runs():
+    stall = STEPS.breakdown("Step#1").stalls[0]
+    assert (stall.duration, stall.kind, stall.op.name) == (900 * US, "other-work", "earlier")
 
 
 @pytest.mark.parametrize(
