@@ -13,12 +13,12 @@ def backward_callers(run: Run) -> dict[int, int | None]:
 
     That is the one in its process that launched the most kernels in the forward pass.
     """
-    using_torch = {op.thread.id for op in run.ops if op.thread and op.library == "torch"}
+    # A capture with checks gives that work to the caller itself. One without has only the name.
+    has_torch = run.is_times_only and any(op.library == "torch" for op in run.ops)
     autograd = {
         thread.id
         for thread in run.threads
-        if AUTOGRAD in thread.name
-        or (thread.name.startswith(_FOREIGN) and thread.id in using_torch)
+        if AUTOGRAD in thread.name or (has_torch and thread.name.startswith(_FOREIGN))
     }
     if not autograd:
         return {}

@@ -2,6 +2,7 @@
 
 import pytest
 
+from sync_widgets.analysis.observed.breakdown.autograd import backward_callers
 from sync_widgets.trace.records import Thread
 from tests.analysis.observed.breakdown.sketches import (
     MAIN,
@@ -15,6 +16,7 @@ from tests.analysis.observed.breakdown.sketches import (
     spent,
     work,
 )
+from tests.sources.rawlog.test_times_only import timed_case
 
 THIRD = Thread(2, "third")
 
@@ -133,18 +135,14 @@ def test_silence_gives_a_label_no_other_threads_work():
     assert "leaves out 1 GPU operation" in request.notes[0]
 
 
-@pytest.mark.parametrize("name", ["thread 7 (pt_autograd)", "Dummy-1"])
-def test_a_backward_pass_belongs_to_the_thread_that_ran_the_forward_one(name):
+def test_a_backward_pass_belongs_to_the_thread_that_ran_the_forward_one():
     trace = sketch(
         call("label", 0, 3000, "step"),
         call("label", 0, 3000, "load", THIRD),
         work("forward", 10, 20, 30),
         work("loss", 40, 50, 60),
         work("augment", 70, 80, 90, B, thread=THIRD),
-        *(
-            fields | {"library": "torch"}
-            for fields in awaited("backward", 1000, 1900, Thread(1, name))
-        ),
+        *awaited("backward", 1000, 1900, Thread(1, "thread 7 (pt_autograd)")),
         call("event-query", 1950, 1951, thread=THIRD),
         work("update", 2000, 2010, 2020),
         origin="imported",
@@ -154,6 +152,12 @@ def test_a_backward_pass_belongs_to_the_thread_that_ran_the_forward_one(name):
     assert kernels_on(step) == ["backward"]
     assert "includes 1 GPU operation that PyTorch's autograd" in " ".join(step.notes)
     assert names(trace.breakdown("load")) == ["augment"]
+
+
+def test_so_does_a_real_one_in_a_capture_without_checks():
+    run = timed_case("CheckpointedBlocks.fixed")._run
+    backward = [op.id for op in run.ops if op.thread != run.threads[0] and op.kind == "kernel"]
+    assert {backward_callers(run)[each] for each in backward} == {run.threads[0].id}
 
 
 def test_nothing_crosses_to_another_process():
