@@ -111,7 +111,7 @@ def workers() -> Iterator[Worker]:
     context = multiprocessing.get_context("spawn")
     with contextlib.ExitStack() as stack:
         pools = {tool: stack.enter_context(ProcessPoolExecutor(1, context)) for tool in TOOLS}
-        for name in (*LOOPS, *PROGRAMS):  # they start up and compile side by side
+        for name in PROGRAMS:  # they start up and compile side by side
             wait([pool.submit(warm_up, name) for pool in pools.values()])
         yield lambda tool, *task: pools[tool].submit(one_round, tool, *task).result()
 
@@ -139,7 +139,7 @@ def launches(run: Worker) -> None:
 
 def programs(run: Worker) -> None:
     cases = {(n, t): functools.partial(run, t, n, SHORT) for n in PROGRAMS for t in TOOLS}
-    found = interleaved(cases, rounds=5, warm_ups=0)
+    found = interleaved(cases, rounds=3, warm_ups=0)
     print_table(
         "Whole programs, against no tool",
         ["Program", "Plain, ms", "First capture", *TOOLS],

@@ -9,10 +9,11 @@ from benchmarks.launch_loops import LOOPS
 from benchmarks.measuring import interleaved, print_table, seconds, spread
 
 LAUNCHES = 2_000
+NAMES = ("Numba, two arrays", "CuPy, `add` in place")
 
 
 def take_captures(count: int) -> None:
-    loops = [make(20) for make in LOOPS.values()]
+    loops = [LOOPS[name](20) for name in NAMES]
     for _ in range(count):
         with sw.capture():
             for loop in loops:
@@ -32,12 +33,12 @@ def main() -> None:
             return pool.submit(microseconds, name).result()
 
         pools = (fresh, used)
-        cases = {(n, pool): functools.partial(run, n, pool) for n in LOOPS for pool in pools}
+        cases = {(n, pool): functools.partial(run, n, pool) for n in NAMES for pool in pools}
         times = interleaved(cases, rounds=21)
     print_table(
         "Host time per launch, with no capture running",
         ["Loop", "Never captured, µs", "After 200 captures, µs"],
-        ([name, *(spread(times[name, pool]) for pool in pools)] for name in LOOPS),
+        ([name, *(spread(times[name, pool]) for pool in pools)] for name in NAMES),
     )
 
 
