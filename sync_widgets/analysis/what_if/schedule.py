@@ -84,7 +84,7 @@ def _timed(
             engine = (unit, op.stream.device if op.stream else 0)
             time = max(time, free_at[engine])
             if fills:
-                free_at[engine] = time + cost.work + _HANDOVER_NS
+                free_at[engine] = time + cost.work + _least_handover(op)
         starts[moment] = time
         ends[moment] = time + ((cost.work or 0) + cost.children) * (phase == _WORK)
         for later in followers[moment]:
@@ -136,15 +136,20 @@ def _moment_of(step: int) -> int:
 
 
 def _lag(earlier: int, later: int, calls: list[Call]) -> int:
-    cost, is_own_begin = calls[later // 3].cost, earlier == later - later % 3
+    (op, cost), is_own_begin = calls[later // 3][:2], earlier == later - later % 3
     if later % 3 == _WORK:
-        handover = 0 if cost.work is None else max(_HANDOVER_NS, cost.handover)
+        handover = 0 if cost.work is None else max(_least_handover(op), cost.handover)
         return cost.latency if is_own_begin else handover
     if later % 3 == _RETURN:
         # Only a pageable upload can return before the work that it stays for has ended.
         is_own_work = earlier == later - 1
         return cost.call if is_own_begin else cost.wake if is_own_work else max(0, cost.wake)
     return 0
+
+
+def _least_handover(op: Op) -> int:
+    """A graph's nodes follow each other more closely than a stream's work."""
+    return _HANDOVER_NS if op.parent is None else 0
 
 
 def _engine(op: Op) -> tuple[str, bool]:
