@@ -99,3 +99,26 @@ def test_the_captures_own_time_is_not_blamed_on_a_loop_of_launches():
     took = [float(re.search(r"took ([\d.]+) µs", one.message)[1]) for one in (whole, half)]
     assert took[1] == pytest.approx(took[0] / 2, rel=0.05)
     assert findings(0.97) == []
+
+
+def test_a_host_line_that_could_not_be_followed_is_named():
+    trace = case_trace("HostPollsTheFlag.fixed")
+    (line,) = {op.source.line for op in trace.ops if op.kind == "host-access" and op.unchecked}
+    assert f"not fully followed on line {line}" in repr(trace)
+    assert "not fully followed" not in repr(case_trace("TwoBlockingStreams.fixed"))
+
+
+def test_a_fix_prefers_the_stream_variable_that_its_line_uses():
+    run = case_trace("TwoBlockingStreams.broken")._run
+
+    def with_an_alias(op):
+        if not op.stack:
+            return op
+        *outer, frame = op.stack
+        aliases = [variable._replace(code="alias") for variable in frame.streams[:1]]
+        return dataclasses.replace(
+            op, stack=(*outer, frame._replace(streams=(*aliases, *frame.streams)))
+        )
+
+    aliased = sw.Trace(dataclasses.replace(run, ops=tuple(map(with_an_alias, run.ops))))
+    assert aliased.findings()[0].fix == sw.Trace(run).findings()[0].fix

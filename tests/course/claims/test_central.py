@@ -37,8 +37,8 @@ def a_clock_read_after_a_launch_misses_the_kernel(run):
 
 
 def swapping_needs_no_sync_but_two_buffers(run):
-    printed, trace = run("run(swap, LARGE, sweeps=7)")
-    assert (printed, kinds(trace), len(trace.ops)) == ("swap: right\n", set(), 7)
+    printed, trace = run("run(swap, LARGE, sweeps=13)")
+    assert (printed, kinds(trace), len(trace.ops)) == ("swap: right\n", set(), 13)
     assert "WRONG" in run("run(in_place, LARGE, sweeps=7)")[0]
 
 

@@ -137,6 +137,19 @@ def test_an_operators_kernel_is_a_repeat_whatever_its_parameters(gpu, reads):
     assert [len(call["args"]["pointers"]) for call in reads.story[1:]] == [1, 1, 2]
 
 
+def test_an_array_that_may_not_be_the_operand_does_not_follow_its_pointer(gpu):
+    gpu.library = "torch"
+
+    def __torch_dispatch__(usual, other, step):
+        gpu.launch(other if step == 2 else usual, bare=True)
+
+    with gpu.recording() as log:
+        for step in range(3):
+            __torch_dispatch__(A, Array(DEVICE + 64), step)
+    first, _, last = (call["arrays"] for call in story(log))
+    assert (("usual", DEVICE) in first, ("usual", DEVICE + 64) in last) == (True, False)
+
+
 def test_a_pools_blocks_are_logged_with_their_statements(gpu):
     hooks = pytest.importorskip("cupy.cuda.memory_hook")
     with gpu.recording() as log:
