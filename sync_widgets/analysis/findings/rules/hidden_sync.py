@@ -73,14 +73,20 @@ def find(evidence: Evidence) -> Iterator[Finding]:
         each_round = in_every_round([stall.ops[0] for stall in stalls], evidence.run)
         if each_round or worst.cause == "host-argument" or (matters and worst.cause != "number"):
             why, fix = _explained(worst)
-            until = f", until {named(worst.behind, ops[0])} had finished" if worst.behind else ""
+            behind = worst.behind and named(worst.behind, ops[0])
+            rest = f", but it waited until {behind} had finished." if behind else "."
             if each_round and worst.cause != "host-argument":
-                until, why = "", f"{why} {_cost_of_rounds(stalls, evidence)}"
+                rest = f". {_cost_of_rounds(stalls, evidence)}"
             message = (
-                f"{sentence(line(ops[0]))} does not look like a wait, but it held the host for "
-                f"{duration_text(blocked)}{in_all(len(stalls))}{until}. {why}"
+                f"{sentence(line(ops[0]))} held the host for {duration_text(blocked)}"
+                f"{in_all(len(stalls))}: {_as_clause(why)} The line does not look like a wait{rest}"
             )
             yield Finding("hidden-sync", message, fix, tuple(ops), len(stalls))
+
+
+def _as_clause(text: str) -> str:
+    """A library's name keeps its capital."""
+    return text[0].lower() + text[1:] if text.startswith(("An ", "It ", "The ")) else text
 
 
 def _cost_of_rounds(stalls: list[_Stall], evidence: Evidence) -> str:
@@ -92,7 +98,7 @@ def _cost_of_rounds(stalls: list[_Stall], evidence: Evidence) -> str:
         if work := next((op for op in following if op.device_start is not None), None):
             overhead = sum(op.overhead or 0 for op in ops[last.id + 1 : work.id + 1])
             idle += max(0, work.start - last.call_end - overhead)
-    text = "It does so in every round of the loop, so the host can never queue work ahead"
+    text = "It waits in every round of the loop, so the host can never queue work ahead"
     if idle and len({op.stream for op in evidence.work}) == 1:
         return f"{text}, and the GPU then idled for {duration_text(idle)} in all."
     return f"{text}."
@@ -160,6 +166,15 @@ def _cause(ops: list[Op], uploaded: set[tuple[int | None, Region]]) -> _Cause | 
     return "value" if downloads else "library"
 
 
+def _asker(op: Op) -> str:
+    """What it is that asks for a number, if the line leaves no doubt."""
+    found = _ASKS_FOR_A_NUMBER.finditer(op.source.text if op.source else "")
+    askers = {f"`{each[0]})`" if each[0].endswith("(") else "The f-string" for each in found}
+    if len(askers) > 1:  # these are only handed the number
+        askers -= {"`print()`", "The f-string"}
+    return askers.pop() if len(askers) == 1 else "It"
+
+
 def _explained(stall: _Stall) -> Advice:
     wording = wording_of(*stall.ops)
     if stall.cause == "host-argument":
@@ -167,8 +182,8 @@ def _explained(stall: _Stall) -> Advice:
         names = {"subject": f"`{name}`" if name else "An argument", "array": name or "array"}
         return Advice(*(text.format(**names) for text in wording.host_argument))
     if stall.cause == "number":
-        why = "To hand you the number, it has to wait for all the work before it."
-        return Advice(why, wording.fetch_less_often)
+        why = "needs a value from the GPU, so it waits for all the work before it."
+        return Advice(f"{_asker(stall.ops[0])} {why}", wording.fetch_less_often)
     if stall.cause == "value":
         name = array_name(*stall.ops)
         return Advice(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from sync_widgets.analysis.findings.evidence import Evidence, call_time, grouped
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.fixes.races import RaceFixes
+from sync_widgets.analysis.findings.fixes.with_blocks import waits_as_block_ends
 from sync_widgets.analysis.findings.rule import Rule
 from sync_widgets.analysis.findings.waits.needed_waits import NeededWaits, needed_waits
 from sync_widgets.analysis.findings.waits.verdicts import Verdict
@@ -79,7 +80,7 @@ def _message(spare: list[Op], kept: list[Op], evidence: Evidence, needed: Needed
 
 
 def _fix(spare: list[Op], kept: list[Op]) -> str:
-    if not kept and spare[0].source and spare[0].source.text.startswith("with "):
+    if not kept and spare[0].source and waits_as_block_ends(spare[0].source.text):
         return f"Let the block of {line(spare[0])} end without a wait, and keep its body."
     if not kept:
         return f"Remove the wait on {line(spare[0])}."
