@@ -21,3 +21,18 @@ def with_device_spans(run: Run, kernel: Op, times: Mapping[str, Sequence[int]]) 
     shift = kernel.start - min(start for start, _ in pairs.values())
     spans = (DeviceSpan(kernel.id, name, a + shift, b + shift) for name, (a, b) in pairs.items())
     return replace(run, device_spans=(*run.device_spans, *spans))
+
+
+def completion_times(run: Run) -> dict[int, int]:
+    """By id, for the kernels that such intervals outlast, as those of their children do."""
+    ends = {span.op: span.end for span in sorted(run.device_spans, key=lambda span: span.end)}
+    kernels = (run.ops[index] for index in ends)
+    return {op.id: ends[op.id] for op in kernels if op.device_end and op.end < ends[op.id]}
+
+
+def with_kernels_completed(run: Run) -> Run:
+    """A copy in which each kernel lasts until the last of its intervals has ended."""
+    if not (ends := completion_times(run)):
+        return run
+    ops = (replace(op, device_end=ends[op.id]) if op.id in ends else op for op in run.ops)
+    return replace(run, ops=tuple(ops))

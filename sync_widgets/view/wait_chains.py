@@ -1,18 +1,26 @@
 """Wait chains: for each step, the predecessor that it waited for, and a sentence on why."""
 
 import functools
+import re
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from sync_widgets.analysis.findings.evidence import Evidence
-from sync_widgets.analysis.happens_before.steps import Reason, call_step, is_queued, work_step
-from sync_widgets.analysis.observed.causes import Cause, causes
+from sync_widgets.analysis.happens_before.steps import (
+    Reason,
+    call_step,
+    is_queued,
+    op_id_of,
+    work_step,
+)
+from sync_widgets.analysis.observed.causes import Cause, causes, finish_times
+from sync_widgets.trace.device_spans import completion_times, with_kernels_completed
 from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op
 from sync_widgets.view.columns import Interner, View
+from sync_widgets.view.late_steps import Lateness, LateSteps
 
-_LATE_NS = 500_000  # far more than a launch takes to reach an idle GPU
 _RULES: dict[Reason, str] = {
     "stream": "a stream runs its work in order",
     "legacy-waits": "the default stream waits for earlier work in all ordinary streams",
@@ -39,7 +47,7 @@ class Sentence(NamedTuple):
     held_up: bool = False  # so the chain goes on, with what the earlier operation waited for
 
     def view(self) -> View:
-        continuation = self.opening.replace("It waited", "That waited")
+        continuation = re.sub("^It ", "That ", self.opening)
         return self._asdict() | {"continuation": continuation}
 
 
@@ -49,10 +57,12 @@ _NOTHING = Sentence("Nothing held it up.")
 _NEVER_WAITS = Sentence("Nothing held it up: the host does not wait for the GPU here.")
 _NO_WORK = Sentence("Nothing held it up: the trace shows no unfinished work for it to wait for.")
 _UNKNOWN = Sentence("The trace does not show what it waited for.")
-_LATE = Sentence(
-    "No ordering rule held it up, yet it started late. The GPU may have had no room for it.",
-    basis="only observed",
+_NO_ROOM = "The GPU may have had no room for it."
+_UNEXPLAINED = (
+    "The GPU was idle, and the trace does not show why: it may lack some work, such as another "
+    "process's, or kernels that a kernel launched."
 )
+_OUTLASTED = " That kernel lasted until the last of the times that it took on the device."
 _FULL_QUEUE = Sentence("It waited for room in the driver's queue of launches.", "", "only observed")
 _PAGEABLE = Sentence(
     "It waited for ",
@@ -82,25 +92,34 @@ def wait_chains(evidence: Evidence) -> View:
 
 
 def _links(evidence: Evidence) -> Iterator[_Link]:
-    run, order = evidence.run, evidence.order
-    guaranteed = causes(run, order)
-    observed = (
-        guaranteed if evidence.observed_order is order else causes(run, evidence.observed_order)
-    )
+    run, order = with_kernels_completed(evidence.run), evidence.order
+    outlasted = completion_times(evidence.run)
+    finished = finish_times(run, evidence.observed_order)
+    observed = causes(run, evidence.observed_order, finished)
+    guaranteed = observed if evidence.observed_order is order else causes(run, order)
+    late = LateSteps(run, observed, finished)
 
-    def by_rule(step: int) -> _Link | None:
-        cause = observed.get(step)
-        if cause and _held_up(cause) and not order.reaches(cause.earlier, step):
-            return cause.earlier, _observed_only(cause.reason)
-        if cause := guaranteed.get(step):
-            return cause.earlier, _by_guarantee(cause.reason, _held_up(cause))
-        return None
+    def by_rule(step: int, lateness: Lateness | None) -> _Link | None:
+        cause, is_untimed = observed.get(step), lateness == "untimed"
+        if cause and (is_untimed or _held_up(cause)) and not order.reaches(cause.earlier, step):
+            said = _observed_only(cause.reason)
+        elif cause := guaranteed.get(step):
+            said = _by_guarantee(cause.reason, is_untimed or _held_up(cause))
+        else:
+            return None
+        if said.held_up and op_id_of(cause.earlier) in outlasted:
+            said = said._replace(ending=said.ending + _OUTLASTED)
+        return cause.earlier, said
 
     last_to_finish: Op | None = None
     for op in run.ops:
-        yield _of_work(op, by_rule(work_step(op)))
-        link = by_rule(call_step(op))
-        if op.id in evidence.blocking and not (link and link[1].held_up):
+        lateness = late.of_work(op, op.id in evidence.blocking)
+        yield _of_work(op, by_rule(work_step(op), lateness), lateness)
+        lateness = late.of_call(op)
+        link = by_rule(call_step(op), lateness)
+        if lateness == "idle":
+            link = _unexplained("returned", link)
+        elif op.id in evidence.blocking and not (link and link[1].held_up):
             link = _observed_wait(op, last_to_finish) or link
         yield link or (None, _without_cause(op, op.id in evidence.blocking))
         if op.device_end and (last_to_finish is None or op.end >= last_to_finish.end):
@@ -111,13 +130,24 @@ def _held_up(cause: Cause) -> bool:
     return cause.held_up and cause.reason != "query"  # a query only looks
 
 
-def _of_work(op: Op, link: _Link | None) -> _Link:
+def _of_work(op: Op, link: _Link | None, lateness: Lateness | None) -> _Link:
     if op.kind in DEVICE_WORK and op.device_start is None:
         return None, _UNKNOWN
-    is_late = op.start - op.call_end > _LATE_NS
-    if is_late and not (link and link[1].held_up):
-        return None, _LATE
-    return link or (None, _NOTHING)
+    if lateness == "idle":
+        return _unexplained("started", link)
+    if lateness != "busy":
+        return link or (None, _NOTHING)
+    if link and link[1].held_up:
+        return link[0], link[1]._replace(ending=f"{link[1].ending} Even then it started late.")
+    late = f"No ordering rule held it up, yet it started late. {_NO_ROOM}"
+    return None, Sentence(late, basis="only observed")
+
+
+def _unexplained(verb: str, link: _Link | None) -> _Link:
+    if not link:
+        return None, Sentence(f"It {verb} late. {_UNEXPLAINED}", basis="only observed")
+    ending = f", which it has to follow, had finished. {_UNEXPLAINED}"
+    return link[0], Sentence(f"It {verb} late, well after ", ending, "only observed")
 
 
 def _without_cause(op: Op, is_blocking: bool) -> Sentence:

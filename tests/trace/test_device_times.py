@@ -1,4 +1,4 @@
-"""Times that a kernel took for itself are drawn and saved, and decide nothing."""
+"""Times that a kernel took for itself are drawn and saved, and decide no finding."""
 
 import numpy as np
 import pytest

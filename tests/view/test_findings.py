@@ -53,7 +53,7 @@ def chain(trace, op):
     while True:
         sentence, back = chains["sentences"][chains["said"][step]], chains["back"][step]
         step -= back
-        if sentence["held_up"] or not links:
+        if sentence["held_up"] or sentence["basis"] == "only observed" or not links:
             words = sentence["opening"] + sentence["ending"]
             links.append((op_id_of(step) if back else None, sentence["basis"], words))
         if not sentence["held_up"]:

@@ -31,9 +31,11 @@ def finish_times(run: Run, order: "HappensBefore | OrderingRules") -> list[int]:
     return times
 
 
-def causes(run: Run, order: "HappensBefore | OrderingRules") -> dict[int, Cause]:
+def causes(
+    run: Run, order: "HappensBefore | OrderingRules", times: list[int] | None = None
+) -> dict[int, Cause]:
     """By step. Following them from one step to the next gives its chain of reasons."""
-    times, found = finish_times(run, order), {}
+    times, found = times or finish_times(run, order), {}
     for step, incoming in enumerate(order.edges):
         if edges := [edge for edge in incoming if edge.reason not in _OWN_THREAD]:
             last = max(edges, key=lambda edge: (times[edge.earlier], edge.earlier))

@@ -13,6 +13,7 @@ from sync_widgets.analysis.happens_before.steps import (
 from sync_widgets.analysis.happens_before.threads import QueuedCalls
 from sync_widgets.analysis.what_if.idle_time import IdleTime
 from sync_widgets.analysis.what_if.program import Call, Cost, Program, numbered, rules_for, shifted
+from sync_widgets.trace.device_spans import completion_times
 from sync_widgets.trace.records import SYNCS, Op, Run, Thread
 
 QUICK_CALL_NS = 15_000  # a wait that finds nothing to do, or an event call
@@ -26,7 +27,7 @@ def measured_program(run: Run) -> Program:
     ops = numbered([call.op for call in calls])
     rules = rules_for(run, calls, QueuedCalls)
     idle = IdleTime(run)
-    completed = {span.op: span.end for span in sorted(run.device_spans, key=lambda s: s.end)}
+    completed = completion_times(run)
     finished: list[int] = []  # by step
     lags: list[tuple[int, int]] = []
     for place, op in enumerate(ops):

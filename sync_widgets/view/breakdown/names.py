@@ -1,11 +1,13 @@
 """Cuts long names to fit a row."""
 
+from sync_widgets.view.markup import as_code
+
 _LONGEST = 56
 _HEAD = 24
 
 
 def code(name: str) -> str:
-    return f"`{_cut(name, _LONGEST)}`"
+    return as_code(_cut(name, _LONGEST))
 
 
 def told_apart(names: list[str]) -> list[str]:

@@ -15,8 +15,10 @@ from sync_widgets.analysis.observed.breakdown.segments import (
     totals,
 )
 from sync_widgets.common.formatting import counted, duration_text, share_text
+from sync_widgets.trace.device_spans import completion_times
 from sync_widgets.trace.records import DEVICE_WORK, SYNCS, Op
 from sync_widgets.view.breakdown.names import code, told_apart
+from sync_widgets.view.markup import as_code
 from sync_widgets.view.overhead import LEAST_SHARE
 
 TITLE = "Where the time went"
@@ -119,7 +121,10 @@ def sections(spent: TimeSpent) -> list[Section]:
         Section("What the GPU did", list(_gpu_rows(spent))),
         Section("Critical path", list(_path_rows(spent.path))),
         Section("Longest stalls", [_stall_row(stall, spent) for stall in stalls]),
-        Section("Longest kernels", list(map(_kernel_row, kernels, names))),
+        Section(
+            "Longest kernels",
+            [_kernel_row(*each, spent) for each in zip(kernels, names, strict=True)],
+        ),
     )
     return [section for section in every if section.rows]
 
@@ -158,6 +163,8 @@ def notes(spent: TimeSpent) -> Iterator[str]:
     queued = (op for op in run.ops if op.kind in DEVICE_WORK and not (op.error or op.early))
     if lost := sum(op.device_start is None and op.bytes != 0 for op in queued):
         yield f"The trace lacks the times of {counted(lost, 'GPU operation')}, counted as idle."
+    if completion_times(run):
+        yield "A kernel counts until the last of the times that it took on the device has ended."
     if run.delays:
         yield "`sw.stress` held work back in this run, and those delays count as idle."
     if run.provenance.origin in ("predicted", "simulated"):
@@ -229,6 +236,8 @@ def _stall_reason(stall: Segment) -> str:
         return f"the work {'seems to have ' * stall.inferred}waited for {_named(op)}"
     if stall.kind == "launch-latency":
         return f"{_named(op)} had just been launched"
+    if op.kind in SYNCS:
+        return f"{_named(op)} went on waiting, with no work left that the trace shows"
     return f"{_named(op)} was queued and did not start"
 
 
@@ -239,9 +248,9 @@ def _named(op: Op) -> str:
     return f"{'kernel ' * (op.kind == 'kernel')}{code(op.name)}{place}"
 
 
-def _kernel_row(kernel: KernelTime, name: str) -> Row:
-    op = kernel.longest
-    text = f"`{name}`"
+def _kernel_row(kernel: KernelTime, name: str, spent: TimeSpent) -> Row:
+    op, text = kernel.longest, as_code(name)
+    end = completion_times(spent.run).get(op.id, op.end)
     if kernel.launches > 1:
-        text += f", {kernel.launches} launches of up to {duration_text(op.end - op.start)}"
-    return Row(kernel.duration, text, op, (op.start, op.end))
+        text += f", {kernel.launches} launches of up to {duration_text(end - op.start)}"
+    return Row(kernel.duration, text, op, (op.start, end))

@@ -38,11 +38,15 @@ export function widgetRoot(className, ...children) {
 }
 
 /**
- * Sets `backticked` parts as code.
+ * Sets `backticked` parts as code. As in Markdown, a longer run and a space fence a backtick in.
  * @param {string} text
  */
 export function prose(text) {
-  return text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? element("code", "", part) : part));
+  const parts = text.split(/(`{2,99}) (.{1,999}?) \1|`([^`]+)`/s);
+  return parts.flatMap((part, i) => {
+    if (!part || i % 4 === 1) return [];
+    return [i % 4 ? element("code", "", part) : part];
+  });
 }
 
 /**

@@ -45,7 +45,8 @@ export function chainFrom({ back, said, sentences }, step) {
   const chain = [];
   for (let at = step; ; at -= back[at]) {
     const sentence = sentences[said[at]];
-    if (chain.length && !sentence.held_up) return chain;
+    // A step that came late with no rule behind it ends the chain, and is worth telling.
+    if (chain.length && !sentence.held_up && sentence.basis !== "only observed") return chain;
     chain.push({ sentence, op: opIdOf(at), earlierOp: back[at] ? opIdOf(at - back[at]) : null });
     if (!sentence.held_up) return chain;
   }

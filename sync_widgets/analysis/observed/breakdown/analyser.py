@@ -1,7 +1,7 @@
 """Puts a breakdown together, for a whole run or for a part of it."""
 
 import functools
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sync_widgets.analysis.observed.breakdown import gpu_time, labels
 from sync_widgets.analysis.observed.breakdown.critical_path import Moment, PathFinder
@@ -24,6 +24,7 @@ from sync_widgets.analysis.observed.breakdown.segments import (
 )
 from sync_widgets.common.formatting import listed
 from sync_widgets.common.gc_pause import without_full_collections
+from sync_widgets.trace.device_spans import with_kernels_completed
 from sync_widgets.trace.records import Op, Run
 
 
@@ -54,14 +55,18 @@ class Analyser:
     """Keeps what all the breakdowns of one run share."""
 
     def __init__(self, run: Run) -> None:
-        self.run = run
-        self._work = list(filter(has_run, run.ops))
+        self._given, self.run = run, with_kernels_completed(run)
+        self._work = list(filter(has_run, self.run.ops))
         self._gpus = tuple(sorted({*map(device_of, self._work)})) or (0,)
         self._gaps: dict[int | None, list[Gap]] = {}  # by GPU
 
     @without_full_collections()
     def time_spent(self, scope: Scope) -> TimeSpent:
         """Raises ValueError for a scope that the run does not have."""
+        spent = self._time_spent(scope)
+        return spent if self.run is self._given else _with_ops_of(self._given, spent)
+
+    def _time_spent(self, scope: Scope) -> TimeSpent:
         run, label = self.run, scope.label
         found = [] if label is None else labels.occurrences(run, label, scope.occurrence)
         if scope.gpu is not None and scope.gpu not in self._gpus:
@@ -127,6 +132,22 @@ class Analyser:
         if last and last.end > max(self.run.host_end - 1, last_call.call_end if last_call else 0):
             return Moment(end, last, True)
         return Moment(end, last_call, False)
+
+
+def _with_ops_of(run: Run, spent: TimeSpent) -> TimeSpent:
+    """The trace's own operations, in place of the copies that were made to last longer."""
+
+    def own(segments: list[Segment]) -> list[Segment]:
+        return [each._replace(op=each.op and run.ops[each.op.id]) for each in segments]
+
+    return replace(
+        spent,
+        run=run,
+        path=own(spent.path),
+        stalls=own(spent.stalls),
+        longest_busy=own(spent.longest_busy),
+        kernels=[each._replace(longest=run.ops[each.longest.id]) for each in spent.kernels],
+    )
 
 
 def _joined(spans: list[tuple[int, Moment]]) -> list[tuple[int, Moment]]:

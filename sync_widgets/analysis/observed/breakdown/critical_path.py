@@ -9,11 +9,10 @@ from sync_widgets.analysis.observed.breakdown.host_calls import HostCalls, Stay
 from sync_widgets.analysis.observed.breakdown.releases import Release, Releases
 from sync_widgets.analysis.observed.breakdown.resumes import Resumes
 from sync_widgets.analysis.observed.breakdown.segments import Kind, Segment, busy_kind, has_run
+from sync_widgets.analysis.observed.lateness import LONGEST_CALL_NS, LONGEST_LATENCY_NS
 from sync_widgets.trace.records import QUERIES, Op, Run
 
 _WAITS_FOR_THE_DRIVER = ("alloc", "free", "other")
-_HELD_NS = 1_000_000  # a call that only queues work takes far less
-_LONGEST_LATENCY_NS = 100_000  # work that is free to start does so sooner
 
 
 class Moment(NamedTuple):
@@ -67,9 +66,9 @@ class PathFinder:
             gap = Segment(release.time, start, "other-work", release.op, release.inferred)
             earlier = _moment_of(release)
         else:
-            gap = Segment(min(work.call_end, start), start, "launch-latency", work)
+            gap = Segment(self._releases.queued_at(work), start, "launch-latency", work)
             earlier = Moment(gap.start, work, False, work.thread is None)
-        if start - gap.start > _LONGEST_LATENCY_NS:
+        if start - gap.start > LONGEST_LATENCY_NS:
             if untimed := self._releases.untimed_before(work):
                 gap = Segment(gap.start, start, "other-work", *untimed)
             else:
@@ -90,11 +89,12 @@ class PathFinder:
 
     def _before_call(self, moment: Moment, stay: Stay) -> _Step:
         now, call = moment.time, stay.op
-        if release := self._release_of(stay, now):
-            waking = Segment(release.time, now, "host-waiting", call, moment.inferred)
-            return (waking,), _moment_of(release)
-        inside = Segment(stay.start, now, self._kind_of(call), call, moment.inferred)
-        return (inside,), Moment(stay.start, call, False)
+        release = self._release_of(stay, now)
+        earlier = _moment_of(release) if release else Moment(stay.start, call, False)
+        kind: Kind = "host-waiting" if release else self._kind_of(call)
+        if self._releases.is_unexplained(call, now - earlier.time):
+            kind = "unexplained"
+        return (Segment(earlier.time, now, kind, call, moment.inferred),), earlier
 
     def _release_of(self, stay: Stay, now: int) -> Release | None:
         call = stay.op
@@ -112,7 +112,9 @@ class PathFinder:
     def _kind_of(self, call: Op) -> Kind:
         if call.kind == "compile":
             return "compile"
-        is_held = call.kind in _WAITS_FOR_THE_DRIVER or call.call_end - call.call_start > _HELD_NS
+        is_held = (
+            call.kind in _WAITS_FOR_THE_DRIVER or call.call_end - call.call_start > LONGEST_CALL_NS
+        )
         return "host-waiting" if is_held or call.id in self._releases.blocking else "host-call"
 
 

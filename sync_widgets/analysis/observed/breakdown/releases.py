@@ -14,6 +14,7 @@ from sync_widgets.analysis.happens_before.threads import QueuedCalls, thread_id
 from sync_widgets.analysis.observed.blocking import blocking_calls
 from sync_widgets.analysis.observed.breakdown.segments import has_run
 from sync_widgets.analysis.observed.causes import causes
+from sync_widgets.analysis.observed.lateness import LONGEST_CALL_NS, is_untimed, queued_at
 from sync_widgets.trace.records import SYNCS, Op, Run
 
 _SOON_NS = 20_000  # a launch or a wake-up takes less
@@ -38,6 +39,7 @@ class Releases:
             if cause.held_up and not is_call_step(step) and not has_run(self._op_at(step)):
                 self._origins[step] = self._origin(cause.earlier)
         self._host_functions = dict(_behind_host_functions(run)) if run.is_imported else {}
+        self._has_untimed = any(map(is_untimed, run.ops))
         held = (step for step, cause in self._causes.items() if cause.reason == "blocking-copy")
         self.blocking = blocking_calls(run) | {*map(op_id_of, held)}
         self._by_end = sorted(filter(has_run, run.ops), key=lambda op: op.end)
@@ -46,7 +48,7 @@ class Releases:
     def of_work(self, work: Op) -> Release | None:
         """None if it waited only for its launch."""
         start = work.start
-        launched = min(work.call_end, start) if work.thread else 0
+        launched = self.queued_at(work) if work.thread else 0
         known = self._known(work_step(work), start)
         if known and known.time < launched:
             # It was free to go before its call returned, but the call may have stayed for that.
@@ -59,10 +61,18 @@ class Releases:
             return self._ended_at(ready, start) or self._made_room(ready, start) or known
         return known
 
+    def queued_at(self, work: Op) -> int:
+        return queued_at(work, work.id in self.blocking)
+
+    def is_unexplained(self, call: Op, ns: int) -> bool:
+        """Whether a sync that stays this long after its work must be waiting for something else."""
+        follows_work = call.kind in SYNCS and not call.error and call_step(call) in self._causes
+        return ns > LONGEST_CALL_NS and follows_work and not self._has_untimed
+
     def untimed_before(self, work: Op) -> tuple[Op, bool] | None:
         """The host function, or the wait for a value, just ahead of it; and if that is inferred."""
         cause = self._causes.get(work_step(work))
-        if cause and _is_untimed(ahead := self._op_at(cause.earlier)):
+        if cause and is_untimed(ahead := self._op_at(cause.earlier)):
             return ahead, False
         return (self._host_functions[work.id], True) if work.id in self._host_functions else None
 
@@ -121,15 +131,11 @@ class Releases:
         return self._ops[op_id_of(step)]
 
 
-def _is_untimed(op: Op) -> bool:
-    return op.kind == "other" and bool(op.unchecked or op.flag)
-
-
 def _behind_host_functions(run: Run) -> Iterator[tuple[int, Op]]:
     """A file names no stream for one. So its thread's next work in any may be behind it."""
     latest: dict[int, tuple[Op, set[int]]] = {}  # by thread, with the streams used since
     for op in run.ops:
-        if _is_untimed(op) and not op.stream:
+        if is_untimed(op) and not op.stream:
             latest[thread_id(op)] = (op, set())
         elif op.kind in SYNCS:
             latest.pop(thread_id(op), None)
