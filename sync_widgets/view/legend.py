@@ -49,4 +49,8 @@ def seen_at(legend: dict[str, float | None], least_time: float) -> list[str]:
 
 def leading_styles(legend: dict[str, float | None], end: int) -> list[str]:
     seen = seen_at(legend, _LEAST_SHARE * end)
-    return [name for name in _LEADING if name in seen][:_MOST_LEADING]
+    leading = [name for name in _LEADING if name in seen]
+    # A wait is often the largest mark in the picture.
+    waits = (name for name in leading if name.endswith("wait"))
+    largest = max(waits, key=lambda name: legend[name] or 0, default=None)
+    return [name for at, name in enumerate(leading) if at < _MOST_LEADING or name == largest]

@@ -47,7 +47,7 @@ _LIGHT = {
     "timer": Style("time that you measured", _PAPER, "#6b3fb5", "#6b3fb5", "bracket"),
     "link": Style("from a call to its work", _PAPER, "#7f8a97", _INK, "link"),
     "race": Style("race", _PAPER, "#c4162a", _INK, "race"),
-    "critical": Style("", _PAPER, "#00875a", _INK),  # the critical path, which has its own key
+    "critical": Style("critical path", _PAPER, "#c81fd1", _INK, "path"),  # no bar has this hue
     # The markers of findings: those that can change a result, and those that cost time.
     "alarm": Style("", "#c4162a", "#c4162a", _PAPER),
     "caution": Style("", "#ffd666", "#8f6200", _INK),
@@ -90,7 +90,7 @@ _DARK = _LIGHT | {
             "device-timed": "#56b4e9",
             "running": "#a5aeb9",
             "link": "#a5aeb9",
-            "critical": "#4ade9b",
+            "critical": "#f07cf7",
             "other-copy": "#8c96a3",
             "memset": "#c4b900",
         }.items()

@@ -30,7 +30,7 @@ _SELECTION_IS_SEEN = """(canvas, ink) => {
     const isInk = (x, y) => ink.every((part, i) => data[4 * (y * width + x) + i] === part);
     const box = canvas.getBoundingClientRect();
     for (let y = height - 1; y >= 0; y--) {
-        for (let x = width < 520 ? 106 : 160, run = 0; x < width; x++) {
+        for (let x = width < 330 ? 76 : width < 520 ? 106 : 160, run = 0; x < width; x++) {
             run = isInk(x, y) ? run + 1 : 0;
             const isOnTop = (up) => document.elementFromPoint(box.x + x, box.y + y - up) === canvas;
             if (run > 8) return isOnTop(0) && isOnTop(26);

@@ -80,3 +80,8 @@ def test_crowded_launch_lines_thin_out_in_the_still_and_a_lone_one_stays():
     assert len(kept(10)) == 11
     assert 8 < len(kept(60)) < 22
     assert kept(60)[-1] == 690
+
+
+def test_the_wait_that_fills_most_of_the_picture_is_in_the_short_legend():
+    leading = view_of(recorded("first_draft", "run")[1])["leadingStyles"]
+    assert leading[-2:] == ["avoidable-wait", "wait"]

@@ -35,6 +35,7 @@ ROOM = RIGHT - _GUTTER - 12  # for the whole run
 # As in widgets/js/draw_bars.js, draw_timers.js and draw_findings.js.
 _BUCKET, _LEAST_SHADE, _LEAST_BAND, _MOST_BANDS, _BOW = 4, 0.3, 6, 12, 30
 _LEAST_WIDTH, _MARK_ROOM, _UNSEEN_GAP = 2, 20, 0.5
+_LEAST_WORK_SHADE, _LEAST_WORK_THICKNESS, _NARROW_LABEL, _NARROW_LABEL_HEIGHT = 0.6, 0.12, 36, 6
 _STYLES = [LIGHT.styles[name] for name in STYLE_NAMES]
 _EDGES = to_rgba_array([style.edge for style in _STYLES])
 _UNTIMED = "One possible order, from left to right. The lengths mean nothing."
@@ -119,6 +120,9 @@ class Lanes:
         is_crowded[:-2] |= is_near
         for bar in np.flatnonzero(widths >= CROWDED):
             style = _STYLES[styles[bar]]
+            if row["kind"] == "labels" and widths[bar] < _NARROW_LABEL:
+                self._narrow_label(row, int(bar), style)
+                continue
             draw_bar(self._sheet, style, lefts[bar], top, widths[bar], height)
             self._caption(row["caption"][bar], style, lefts[bar], rights[bar], top + height / 2)
         lone = (widths < CROWDED) & ~is_crowded
@@ -130,26 +134,33 @@ class Lanes:
         crowd = (widths < CROWDED) & is_crowded & (styles != STYLE_NAMES.index("held"))
         self._crowd(row, lefts[crowd], widths[crowd], styles[crowd])
 
+    def _narrow_label(self, row: View, bar: int, style: Style) -> None:
+        left, right = self._x(row["start"][bar]), self._x(row["end"][bar])
+        y, height = self._top + row["top"] + row["height"] / 2, _NARROW_LABEL_HEIGHT
+        self._sheet.box(left, y - height / 2, right - left - 1, height, facecolor=style.edge)
+        room = self._xs(row["start"][bar + 1 : bar + 2]).min(initial=RIGHT) - right - 10
+        name = "".join(self._panel["captions"][row["caption"][bar]][:1])
+        if text := self._sheet.shortened(name, room, 11):
+            self._sheet.text(right + 3, y, text, 11, color=style.edge)
+
     def _crowd(self, row: View, lefts: Column, widths: Column, styles: Column) -> None:
         top, height = self._top + row["top"], row["height"]
         shares = np.zeros((WIDTH // _BUCKET, len(_STYLES)))
         places = (lefts // _BUCKET).astype(int), styles
         np.add.at(shares, places, np.maximum(widths / _BUCKET, 1e-9))  # even an instant shows
         buckets = np.flatnonzero(shares.any(axis=1))
-        strength = _LEAST_SHADE + (1 - _LEAST_SHADE) * np.minimum(1, shares[buckets].sum(axis=1))
+        filled = np.minimum(1, shares[buckets].sum(axis=1))
+        strength = _LEAST_SHADE + (1 - _LEAST_SHADE) * filled
         colours = _EDGES[shares[buckets].argmax(axis=1)]
+        colours[:, 3], thickness, zorder = strength, np.ones(len(buckets)), 2.5
         if row["kind"] == "overhead":
-            colours[:] = to_rgba(LIGHT.styles["overhead"].fill)
-            inset = np.round(height * (1 - strength) / 2)
-            draw_stripes(
-                self._sheet,
-                colours,
-                (buckets * _BUCKET, top + inset, _BUCKET, height - 2 * inset),
-                2.6,
-            )
-        else:
-            colours[:, 3] = strength
-            draw_stripes(self._sheet, colours, (buckets * _BUCKET, top, _BUCKET, height), 2.5)
+            colours[:], thickness, zorder = to_rgba(LIGHT.styles["overhead"].fill), strength, 2.6
+        elif row["kind"] == "work":
+            colours[:, 3] = np.maximum(strength, _LEAST_WORK_SHADE)
+            thickness = np.maximum(filled, _LEAST_WORK_THICKNESS)
+        inset = np.round(height * (1 - thickness) / 2)
+        box = (buckets * _BUCKET, top + inset, _BUCKET, height - 2 * inset)
+        draw_stripes(self._sheet, colours, box, zorder)
 
     def _caption(self, caption: int, style: Style, left: float, right: float, y: float) -> None:
         if right - left < 12:

@@ -7,6 +7,7 @@ import { barRefOf } from "./bar_lookup.js";
 import { BreakdownLimits, WHOLE_TRACE } from "./breakdown_limits.js";
 import { element, prose } from "./dom.js";
 import { drawCriticalPath, INFERRED_LINK, shadeTime } from "./draw_critical_path.js";
+import { holdingStill } from "./scrolling.js";
 
 const ROOM_AROUND = 1.6;
 
@@ -26,6 +27,7 @@ export class BreakdownPart {
     this.choices = { labels: [], gpus: [] };
     /** @type {BreakdownRow | null} */
     this.chosenRow = null;
+    this.isReopening = false; // after an edit, and not by the reader
     this.limits = new BreakdownLimits({
       can: (scope) => timeline.model.canAnswer?.(this.request(scope)) ?? true,
       ask: (scope) => this.ask(scope),
@@ -47,8 +49,16 @@ export class BreakdownPart {
     });
   }
 
-  /** Asks for the first breakdown, if one is wanted by now. */
-  start() {
+  get drawsPath() {
+    return this.root.open && Boolean(this.shown?.path.start.length);
+  }
+
+  /**
+   * Asks for the first breakdown, if one is wanted by now.
+   * @param {BreakdownPart} [previous] The one that it replaces.
+   */
+  start(previous) {
+    if (previous?.root.open) this.root.open = this.isReopening = true;
     if (!this.scope && !this.root.hidden && (this.root.open || this.leads)) this.ask(WHOLE_TRACE);
   }
 
@@ -67,6 +77,16 @@ export class BreakdownPart {
     this.timeline.model.send(this.request(scope));
   }
 
+  /** Python will not answer. Folding and unfolding it asks again. */
+  giveUp() {
+    if (this.root.ariaBusy !== "true") return;
+    this.root.ariaBusy = "false";
+    this.scope = this.shown?.scope ?? null;
+    if (this.scope) return this.limits.show(this.scope, this.choices);
+    this.limits.root.remove();
+    this.headline.textContent = "Python did not answer, so this could not be worked out.";
+  }
+
   /** @returns {[number, number]} */
   range() {
     const { measured, scale } = this.timeline;
@@ -80,11 +100,23 @@ export class BreakdownPart {
     // The answer to an earlier request may arrive after a later one was made.
     if (!this.scope || `${breakdown.scope}` !== `${this.scope}`) return;
     const [label, , start] = this.scope;
+    const hadLabel = (this.shown?.scope[0] ?? null) !== null;
     if (label !== null && start === null && breakdown.extent) this.zoomTo(breakdown.extent, 1.1);
+    if (label === null && start === null && hadLabel) this.timeline.fit();
     this.shown = breakdown;
     this.chosenRow = null;
     this.root.ariaBusy = "false";
-    this.limits.show(this.scope, this.choices);
+    // Its rows arrive after an edit's result has been brought into view, and would push that out.
+    const anchor = this.isReopening && this.timeline.revealed?.root;
+    this.isReopening = false;
+    if (anchor) holdingStill(anchor, () => this.fill(breakdown));
+    else this.fill(breakdown);
+    this.timeline.draw();
+  }
+
+  /** @param {Breakdown} breakdown */
+  fill(breakdown) {
+    this.limits.show(breakdown.scope, this.choices);
     this.headline.replaceChildren(...prose(breakdown.headline));
     const sections = breakdown.sections.map(({ title, rows }) => {
       const key = title === "Critical path" ? pathKey(breakdown) : "";
@@ -93,7 +125,6 @@ export class BreakdownPart {
     });
     const notes = breakdown.notes.map((note) => element("div", "sw-spent-note", ...prose(note)));
     this.content.replaceChildren(...sections, ...notes);
-    this.timeline.draw();
   }
 
   /** @param {BreakdownRow} row */

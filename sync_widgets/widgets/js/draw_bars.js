@@ -19,6 +19,8 @@ const BUCKET = 4;
 const LEAST_WIDTH = 2;
 const MARK_ROOM = 20;
 const LEAST_SHADE = 0.3;
+const LEAST_WORK = { shade: 0.6, thickness: 0.12 };
+const [NARROW_LABEL, NARROW_LABEL_HEIGHT] = [36, 6];
 export const LINK_SPACING = 7;
 
 const CAPTION_FONT = font(12.5);
@@ -53,7 +55,8 @@ export function boxOf(scale, row, bar) {
  * @param {Panel} panel
  * @param {Row} row
  */
-export function drawBars({ context, scale, styles, stylesIn }, panel, row) {
+export function drawBars(painter, panel, row) {
+  const { context, scale, styles, stylesIn } = painter;
   const [first, last] = visibleRange(scale, row);
   const { start, end } = row;
   const [styleOf, perNs, origin] = [stylesIn(row), scale.pixelsPerNs, scale.x(0)];
@@ -62,7 +65,9 @@ export function drawBars({ context, scale, styles, stylesIn }, panel, row) {
   // This loop may run for 100,000 bars in a frame, so it allocates nothing for a crowded one.
   for (let bar = first; bar < last; bar++) {
     const width = (end[bar] - start[bar]) * perNs;
-    if (width >= CROWDED) {
+    if (width >= CROWDED && width < NARROW_LABEL && row.kind === "labels") {
+      drawNarrowLabel(painter, panel, row, bar);
+    } else if (width >= CROWDED) {
       const [style, box] = [styles[styleOf[bar]], boxOf(scale, row, bar)];
       drawBox(context, style, {
         ...box,
@@ -92,19 +97,40 @@ export function drawBars({ context, scale, styles, stylesIn }, panel, row) {
 }
 
 /**
+ * A low, solid bar with its name beside it, since a small empty box looks like a checkbox.
+ * @param {Painter} painter
+ * @param {Panel} panel
+ * @param {Row} row
+ * @param {number} bar
+ */
+function drawNarrowLabel({ context, scale, styles, stylesIn }, panel, row, bar) {
+  const [style, { x, width }] = [styles[stylesIn(row)[bar]], boxOf(scale, row, bar)];
+  const y = row.top + row.height / 2;
+  context.fillStyle = style.edge;
+  context.fillRect(x, y - NARROW_LABEL_HEIGHT / 2, width - 1, NARROW_LABEL_HEIGHT);
+  const next = Math.min(scale.x(row.start[bar + 1] ?? Infinity), scale.width);
+  const [name = ""] = panel.captions[row.caption[bar]];
+  Object.assign(context, { font: MARK_FONT, textAlign: "left" });
+  const text = shortened(name, textWidth(context, MARK_FONT, name), next - x - width - 10);
+  if (text) context.fillText(text, x + width + 3, y + 0.5);
+}
+
+/**
  * Shades it by how much of the time it fills, since painting each bar would make a mostly idle lane
  * look solid. The capture's overhead lies on top of such a shade, so its share is a thickness.
+ * So is that of the GPU's work, where even a pale band of full height looks busy.
  * @param {Painter} painter
  * @param {Row} row
  * @param {Crowd} crowd
  */
 export function drawCrowd({ context, styles }, row, crowd) {
-  const isBand = row.kind === "overhead";
+  const [isBand, isWork] = [row.kind === "overhead", row.kind === "work"];
   for (const { from, to, style, filled } of crowd.runs()) {
     const strength = LEAST_SHADE + (1 - LEAST_SHADE) * filled;
     const { fill, edge, inset: ownInset } = styles[style];
-    const inset = isBand ? Math.round((row.height * (1 - strength)) / 2) : ownInset;
-    context.globalAlpha = isBand ? 1 : strength;
+    const thickness = isBand ? strength : isWork ? Math.max(filled, LEAST_WORK.thickness) : 1;
+    const inset = Math.max(Math.round((row.height * (1 - thickness)) / 2), isBand ? 0 : ownInset);
+    context.globalAlpha = isBand ? 1 : Math.max(strength, isWork ? LEAST_WORK.shade : 0);
     context.fillStyle = isBand ? fill : edge;
     context.fillRect(from * BUCKET, row.top + inset, (to - from) * BUCKET, row.height - 2 * inset);
   }

@@ -83,10 +83,11 @@ export function drawFindings(painter, panel, chosen) {
     for (const culprit of culprits) drawRing(painter, culprit);
     if (link) drawRace(painter, curveOf(scale, link));
   }
-  drawNames(painter, shown);
+  const placed = markers(scale, panel);
+  drawNames(painter, shown, placed);
   context.font = font(12, 700);
   context.textAlign = "center";
-  for (const { finding, x, y } of markers(scale, panel)) {
+  for (const { finding, x, y } of placed) {
     const style = theme.styles[panel.findings[finding].tone];
     const ring = finding === chosen ? theme.ink : theme.paper;
     drawDisc(context, { fill: theme.paper, edge: ring }, x, y, RADIUS + 1.5);

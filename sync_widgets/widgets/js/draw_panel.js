@@ -14,7 +14,8 @@ import { font, shortened } from "./shapes.js";
 import { textWidth } from "./sprites.js";
 import { stepOf } from "./steps.js";
 
-const SIDE = 20;
+// The strip that says CPU or GPU, where the names begin, and the size of its text.
+const SIDES = { usual: [20, 28, 12], tiny: [13, 18, 10] };
 const MOST_SQUEEZE = 1.25; // of a lane's name, before it is cut short
 const LANE_FONTS = { wide: [font(13, 600), font(11.5)], narrow: [font(11, 600), font(9.5)] };
 
@@ -65,18 +66,28 @@ export function drawPanel(painter, panel, emphasis, measured) {
 function drawLanes({ context, scale, theme }, panel) {
   context.textAlign = "left";
   const [nameFont, noteFont] = LANE_FONTS[scale.isNarrow ? "narrow" : "wide"];
+  const [strip, left, sideSize] = SIDES[scale.isTiny ? "tiny" : "usual"];
+  const room = scale.gutter - left - 2;
   /** @type {(text: string, inFont: string, y: number) => void} */
   const write = (text, inFont, y) => {
     context.font = inFont;
-    const room = scale.gutter - SIDE - 10;
     const fitting = shortened(text, textWidth(context, inFont, text), MOST_SQUEEZE * room);
-    context.fillText(fitting, SIDE + 8, y, room);
+    context.fillText(fitting, left, y, room);
   };
   for (const lane of panel.lanes) {
     const middle = lane.top + lane.height / 2;
     context.fillStyle = lane.side === "CPU" ? theme.host : theme.gpu;
-    context.fillRect(SIDE + 2, lane.top, scale.width, lane.height);
+    context.fillRect(strip + 2, lane.top, scale.width, lane.height);
     context.fillStyle = theme.ink;
+    context.font = nameFont;
+    const [first, ...rest] = lane.name.split(" ");
+    const fits = textWidth(context, nameFont, lane.name) <= MOST_SQUEEZE * room;
+    // The name matters more than the note, and takes its line too.
+    if (scale.isTiny && rest.length && !fits) {
+      write(first, nameFont, middle - 7);
+      write(rest.join(" "), nameFont, middle + 7);
+      continue;
+    }
     write(lane.name, nameFont, middle - 7);
     context.fillStyle = theme.muted;
     write(lane.note, noteFont, middle + 9);
@@ -89,11 +100,11 @@ function drawLanes({ context, scale, theme }, panel) {
     const height = last.top + last.height - top;
     context.save();
     context.fillStyle = theme.grid;
-    context.fillRect(0, top, SIDE, height);
-    context.translate(SIDE / 2 + 1, top + height / 2);
+    context.fillRect(0, top, strip, height);
+    context.translate(strip / 2 + 1, top + height / 2);
     context.rotate(-Math.PI / 2);
     context.fillStyle = theme.ink;
-    context.font = font(12, 600);
+    context.font = font(sideSize, 600);
     context.textAlign = "center";
     context.fillText(side, 0, 0);
     context.restore();

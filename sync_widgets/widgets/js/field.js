@@ -25,7 +25,7 @@ function heatMap({ rows, columns }, scale) {
     title,
     canvas,
     ramp,
-    element("div", "sw-limits", ...limits),
+    element("div", "sw-scale-ends", ...limits),
   );
   /** @type {(heading: string, packed: string, isWritten: boolean) => void} */
   const paint = (heading, packed, isWritten) => {

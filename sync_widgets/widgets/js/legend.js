@@ -15,6 +15,7 @@ function legendEntry(style) {
   if (MARKS.includes(style.pattern)) drawMark(context, style, 12, 8);
   else if (style.pattern === "bracket") drawBracket(context, style, 2, 22, 5);
   else if (style.pattern === "line") context.fillRect(0, 7, box.width, 2);
+  else if (style.pattern === "path") context.fillRect(0, 6, box.width, 4);
   else if (style.pattern === "race") for (const x of [1, 9, 17]) context.fillRect(x, 7, 5, 2);
   else if (style.pattern === "link") drawLine(context, [4, 0], [20, 16], 0);
   else drawBox(context, style, box);
@@ -37,12 +38,23 @@ export class Legend {
     this.view = view;
     this.brief = element("div", "sw-legend");
     this.full = element("div", "sw-full-legend");
+    this.hasPath = false;
   }
 
   /** @param {Theme} theme */
   setTheme(theme) {
-    this.brief.replaceChildren(...legendEntries(this.view.leadingStyles, theme));
-    this.full.replaceChildren(...legendEntries(Object.keys(this.view.legend), theme));
+    const { leadingStyles, legend } = this.view;
+    this.brief.replaceChildren(...legendEntries([...leadingStyles, "critical"], theme));
+    this.full.replaceChildren(...legendEntries([...Object.keys(legend), "critical"], theme));
+    this.showPath(this.hasPath);
+  }
+
+  /** @param {boolean} hasPath whether a breakdown is drawing its critical path */
+  showPath(hasPath) {
+    this.hasPath = hasPath;
+    for (const list of [this.brief, this.full]) {
+      list.lastElementChild?.toggleAttribute("hidden", !hasPath);
+    }
   }
 
   /**

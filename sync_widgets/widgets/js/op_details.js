@@ -59,13 +59,20 @@ export function tooltipContent(panel, op) {
 }
 
 /**
+ * Not a button element, which cannot break across lines with the sentence that it is in.
  * @param {(Node | string)[]} content
  * @param {() => void} action
  */
 function link(content, action) {
-  const node = element("button", "sw-link", ...content);
-  node.type = "button";
+  const node = element("span", "sw-link", ...content);
+  node.role = "button";
+  node.tabIndex = 0;
   node.addEventListener("click", action);
+  node.addEventListener("keydown", (event) => {
+    if (event.key !== "Enter" && event.key !== " ") return;
+    event.preventDefault();
+    action();
+  });
   return node;
 }
 
@@ -90,6 +97,12 @@ function withoutRepeats({ words }, chain) {
   return told;
 }
 
+/** @param {number} more */
+function repeatsText(more) {
+  const others = more > 1 ? `${more} more of the same, one after another` : "one more of the same";
+  return `That in turn waited for ${others}.`;
+}
+
 /**
  * @param {Panel} panel
  * @param {Details} details
@@ -111,11 +124,7 @@ function waitedFor(panel, details, step, actions) {
     const isSure = sentence.basis === "guaranteed";
     const basis = element("span", `sw-basis${isSure ? "" : " sw-observed"}`, sentence.basis);
     basis.title = BASES[sentence.basis] ?? "";
-    item.append(
-      sentence.ending,
-      times > 1 ? ` So it goes on, ${times} times in all. ` : " ",
-      basis,
-    );
+    item.append(sentence.ending, times > 1 ? ` ${repeatsText(times - 1)} ` : " ", basis);
     return item;
   });
   if (chain.length > MOST_REASONS) {

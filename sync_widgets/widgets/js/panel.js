@@ -99,6 +99,14 @@ export class PanelView {
   }
 
   /**
+   * Scrolls to show all of the panel or, if that does not fit, as much as does from its top.
+   * @param {HTMLElement} footer
+   */
+  revealAll(footer) {
+    scrollToShow(this.root, { top: 0, bottom: this.root.offsetHeight }, footer.offsetHeight);
+  }
+
+  /**
    * @param {TimeScale} scale
    * @param {Theme} theme
    * @param {[number, number] | null} measured

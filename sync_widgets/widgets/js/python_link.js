@@ -12,7 +12,7 @@ const GONE =
 export class PythonLink {
   /**
    * @param {Model} model
-   * @param {(problem: string) => void} tell
+   * @param {(problem: string, isFinal: boolean) => void} tell If not final, an answer may yet come.
    */
   constructor(model, tell) {
     this.model = model;
@@ -28,7 +28,7 @@ export class PythonLink {
     this.awaited = ticket;
     // A restart drops the requests that were waiting their turn, which only a further one shows.
     const wait = () => {
-      this.tell(BUSY);
+      this.tell(BUSY, false);
       this.later(wait, RETRY_MS);
       this.send({}, ticket);
     };
@@ -49,7 +49,7 @@ export class PythonLink {
   hear({ ticket, problem }) {
     if (ticket !== this.awaited) return;
     this.forget();
-    this.tell(problem);
+    this.tell(problem, true);
   }
 
   forget() {
@@ -65,13 +65,13 @@ export class PythonLink {
     // A kernel that has finished with a request and has not answered does not know this widget.
     const status = (/** @type {{content: {execution_state: string}}} */ { content }) => {
       if (content.execution_state !== "idle" || this.awaited !== ticket) return;
-      this.later(() => this.tell(GONE), GRACE_MS);
+      this.later(() => this.tell(GONE, true), GRACE_MS);
     };
     try {
       this.model.send({ ...request, ticket }, { iopub: { status } });
     } catch {
       this.forget(); // JupyterLab closes a widget's channel along with its kernel
-      this.tell(GONE);
+      this.tell(GONE, true);
     }
   }
 

@@ -1,6 +1,7 @@
 // The mapping between time and pixels, with zoom, pan and axis ticks.
 
-const [GUTTER, NARROW_GUTTER, NARROW] = [160, 106, 520];
+const [GUTTER, NARROW_GUTTER, TINY_GUTTER] = [160, 106, 76];
+const [NARROW, TINY] = [520, 330];
 const MARGIN = 8;
 // An axis label needs room for its digits, and for its unit and a gap.
 const [DIGIT, LABEL_REST, NARROW_LABEL_REST] = [7, 59, 32];
@@ -67,8 +68,13 @@ export class TimeScale {
     return this.width < NARROW;
   }
 
+  get isTiny() {
+    return this.width < TINY;
+  }
+
   /** The width of the lanes' names, which would take half of a phone's screen. */
   get gutter() {
+    if (this.isTiny) return TINY_GUTTER;
     return this.isNarrow ? NARROW_GUTTER : GUTTER;
   }
 

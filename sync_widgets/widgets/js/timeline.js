@@ -34,6 +34,10 @@ export class Timeline {
     this.measuring = false;
     this.catchUp = 0;
     this.hasAsked = false; // an edit from Python must not take the focus from its cell
+    /** @type {PanelView | null} The panel that an edit has brought into view. */
+    this.revealed = null;
+    /** @type {Pick<TimeScale, "from" | "span" | "end"> | null} */
+    this.zoomBeforeRace = null;
 
     this.panels = this.view.panels.map((panel, index) => {
       return new PanelView(panel, {
@@ -99,9 +103,18 @@ export class Timeline {
   /** @param {Timeline} [previous] Those that were open in it stay open. */
   startBreakdowns(previous) {
     this.panels.forEach(({ breakdown }, index) => {
-      if (previous?.panels[index]?.breakdown.root.open) breakdown.root.open = true;
-      breakdown.start();
+      const before = previous?.panels.find((_, at) => previous.placeOf(at) === this.placeOf(index));
+      breakdown.start(before?.breakdown);
     });
+  }
+
+  /**
+   * Which trace a panel is of, and in what role. Unlike its index, an edit does not change that.
+   * @param {number} index
+   */
+  placeOf(index) {
+    const roles = this.view.panels.slice(0, index + 1).map((panel) => panel.role);
+    return `${roles.filter((role) => role === "given").length} ${roles[index]}`;
   }
 
   takeBreakdown() {
@@ -147,6 +160,7 @@ export class Timeline {
     const areWhole = this.panels.map((panel) => panel.draw(scale, theme, measured, inMotion));
     clearTimeout(this.catchUp);
     if (areWhole.includes(false)) this.catchUp = setTimeout(() => this.draw(), REST_MS);
+    this.legend.showPath(this.panels.some(({ breakdown }) => breakdown.drawsPath));
     this.toolbar.update();
   }
 

@@ -3,7 +3,7 @@
 /** @import {Model} from "./types.js" */
 import { element, watchAppearance } from "./dom.js";
 import { ignoreSecondClicks } from "./double_clicks.js";
-import { changedPanels, keepZoom } from "./kept_zoom.js";
+import { changedPanels, keepZoom, zoomToRace } from "./kept_zoom.js";
 import { PythonLink } from "./python_link.js";
 import { sliderRow } from "./sliders.js";
 import { Timeline } from "./timeline.js";
@@ -34,7 +34,8 @@ function revealChange(timeline, previous) {
   // Where a panel has only gone, it is the one above that matters.
   const changed = added ? panels.indexOf(added) : previous.view.panels.indexOf(gone) - 1;
   timeline.plot.focus({ preventScroll: true });
-  timeline.panels[changed]?.root.scrollIntoView({ block: "nearest" });
+  timeline.revealed = timeline.panels[changed] ?? null;
+  timeline.revealed?.revealAll(timeline.toolbar.root);
 }
 
 /**
@@ -83,7 +84,10 @@ function liveSliders(model, link) {
 
 /** @param {{model: Model, el: HTMLElement}} widget */
 export function renderTimeline({ model, el }) {
-  const link = new PythonLink(model, (problem) => mounted.timeline.toolbar.showProblem(problem));
+  const link = new PythonLink(model, (problem, isFinal) => {
+    mounted.timeline.toolbar.showProblem(problem);
+    if (problem && isFinal) for (const { breakdown } of mounted.timeline.panels) breakdown.giveUp();
+  });
   const sliders = model.get("_sliders") ? liveSliders(model, link) : null;
   const place = element("div", "");
   el.replaceChildren(sliders?.root ?? "", place);
@@ -118,6 +122,8 @@ export function renderTimeline({ model, el }) {
     },
   };
   for (const [event, listener] of Object.entries(listeners)) model.on(event, listener);
+  zoomToRace(mounted.timeline, mounted.timeline.view.panels);
+  if (mounted.timeline.zoomBeforeRace) mounted.timeline.draw();
   mounted.timeline.startBreakdowns();
   return () => {
     link.forget();
