@@ -1,15 +1,19 @@
 """What a click changes can be seen: on the screen, large enough, and with nothing over it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+import sync_widgets as sw
 from sync_widgets.view.palette import LIGHT
 from tests.analysis.observed.breakdown.sketches import call, sketch, work
 from tests.browser.test_learning_in_lab import click_bar, press
 from tests.browser.test_what_if_in_lab import SESSION, wait_for_answers
 from tests.helpers.lab import PREAMBLE, painted
 from tests.helpers.screens import is_seen
+from tests.helpers.support import recorded
 
 LATE_END = """from dataclasses import replace
 run = recorded("no_event")[1]._run
@@ -100,3 +104,44 @@ def test_crowded_work_is_as_thick_as_the_gpu_is_busy(open_export):
             return int((~lane[rows[0] : rows[-1], 300:600].any(axis=1)).sum())
 
     assert 0 < 4 * thickness(1) < thickness(24)
+
+
+_NOTE_TEXTS = """() => {
+    const { prototype } = CanvasRenderingContext2D;
+    const { fillText } = prototype;
+    window.written = [];
+    prototype.fillText = function (text, x, y, most) {
+        const width = Math.min(this.measureText(text).width, most ?? Infinity);
+        written.push({ text, x, y, width });
+        fillText.call(this, text, x, y, most);
+    };
+}"""
+
+
+def texts_drawn(page):
+    page.evaluate(_NOTE_TEXTS)
+    press(page, "Fit the whole trace")
+    return page.evaluate("written")
+
+
+def test_no_marker_covers_a_kernels_name(open_export):
+    run = recorded("no_event")[1]._run
+    first, second = (replace(op, name=f"a_kernel_with_a_long_name_{op.id}") for op in run.ops[:2])
+    # Close enough for its curve, and so its marker, to pass through the other's name.
+    later = {"device_start": second.start + 15 * run.end, "device_end": second.end + 15 * run.end}
+    ops = (first, replace(second, **later), *run.ops[2:])
+    trace = sw.Trace(replace(run, ops=ops, host_end=200 * run.end))
+    with open_export(trace, viewport={"width": 400, "height": 700}) as page:
+        texts = texts_drawn(page)
+    (marker,) = {(each["x"], each["y"]) for each in texts if each["text"] == "1"}
+    names = [each for each in texts if each["text"].startswith("a_kernel")]
+    in_its_row = [name for name in names if abs(name["y"] - marker[1]) < 15]
+    assert in_its_row
+    assert not any(name["x"] - 9 < marker[0] < name["x"] + name["width"] + 9 for name in in_its_row)
+
+
+def test_on_a_phone_a_short_label_keeps_its_name_and_the_lanes_names_make_room(open_export):
+    trace = sketch(call("label", 0, 90, "save"), work("all along", 0, 0, 1000))
+    with open_export(trace, viewport={"width": 300, "height": 700}) as page:
+        assert "save" in [each["text"] for each in texts_drawn(page)]
+        assert painted(page, LIGHT.styles["kernel"].fill).any(axis=0).mean() > 0.6

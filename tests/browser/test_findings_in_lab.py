@@ -76,7 +76,7 @@ def test_a_selection_shades_the_other_kernel_by_what_is_guaranteed(tab, show):
 def test_a_reason_that_repeats_is_told_once(show):
     name = "ManyTinyLaunches.fixed"
     widget = show(cell(name, ops_of(case_trace(name), "kernel")[-1]))
-    expect(widget.locator(".sw-chain li", has_text="times in all")).to_have_count(1)
+    expect(widget.locator(".sw-chain li", has_text="more of the same")).to_have_count(1)
     assert widget.locator(".sw-chain li").count() < 5
 
 
@@ -120,7 +120,7 @@ def test_a_wait_gives_its_verdict_and_leads_to_its_finding(show):
     expect(widget.locator(".sw-verdict")).to_have_text(f"Verdict: {label}. {reason}")
     expect(widget.locator(".sw-key")).to_contain_text("wait's end")
     expect(widget.locator(".sw-coverage")).to_contain_text(trace._review.brief_coverage)
-    widget.locator(".sw-involved button").click()
+    widget.locator(".sw-involved .sw-link").click()
     expect(widget.locator(".sw-finding-name")).to_have_attribute("aria-pressed", "true")
 
 
