@@ -8,7 +8,7 @@ import pytest
 import sync_widgets as sw
 from sync_widgets.analysis.findings.rules import KINDS
 from tests.gpu.case_list import PROGRAMS
-from tests.helpers.support import ROOT, case_trace, ops_of
+from tests.helpers.support import ROOT, case_trace, ops_of, recorded
 
 ORDINARY = [p for p in PROGRAMS if p.topic == "ordinary" or p.run.__module__.endswith("everyday")]
 
@@ -109,13 +109,13 @@ def test_a_host_line_that_could_not_be_followed_is_named():
 
 
 def test_a_fix_prefers_the_stream_variable_that_its_line_uses():
-    run = case_trace("TwoBlockingStreams.broken")._run
+    run = recorded("no_event")[1]._run
 
     def with_an_alias(op):
         if not op.stack:
             return op
         *outer, frame = op.stack
-        aliases = [variable._replace(code="alias") for variable in frame.streams[:1]]
+        aliases = [variable._replace(code="alias") for variable in frame.streams]
         return dataclasses.replace(
             op, stack=(*outer, frame._replace(streams=(*aliases, *frame.streams)))
         )
