@@ -104,6 +104,7 @@ def test_a_guess_uncovers_its_answer_its_result_and_no_other(open_page):
         for spoiler in spoilers:
             expect(result.get_by_text(spoiler)).to_be_visible()
         expect(page.locator(".result[open]")).to_have_count(1)
+        result.evaluate("result => result.scrollIntoView()")  # from under its own toolbar
         assert painted(result, LIGHT.styles["kernel"].fill).any()
 
 
