@@ -49,6 +49,12 @@ def listed(items: Iterable[str], most: int = 4) -> str:
     return f"{', '.join(rest)} and {last}" if rest else last
 
 
+def capped(items: Iterable[str], most: int) -> list[str]:
+    """The first `most`, and then an item that counts those left out."""
+    every = list(items)
+    return every if len(every) <= most else [*every[:most], f"and {len(every) - most} more"]
+
+
 def shortened(text: str, most: int = 300) -> str:
     """For a message that quotes a file, in which one name may take megabytes."""
     return text if len(text) <= most else f"{text[: most // 2]} ... {text[-most // 2 :]}"

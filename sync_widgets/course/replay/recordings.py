@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sync_widgets.common.errors import NoRecordingError, TraceFileError
-from sync_widgets.common.formatting import printable, shortened
+from sync_widgets.common.formatting import capped, printable, shortened
 from sync_widgets.course import locations
 from sync_widgets.course.replay import results
 from sync_widgets.course.replay.fingerprint import Fingerprint, digest
@@ -136,7 +136,7 @@ def _why_missing(key: Key, why_not_live: str, advice: str) -> str:
             " A recording of other code would mislead you. Undo the edit and run those cells "
             f"again, or try your version on a machine with a GPU.{_simulate_advice()}",
         )
-    calls = sorted({other["call"] for other in current if not edited(other)})[:_MOST_LISTED]
+    calls = capped(sorted({other["call"] for other in current if not edited(other)}), _MOST_LISTED)
     listed = "".join(f"\n  {printable(shortened(call))}" for call in calls)
     reason = "it was not recorded with these arguments"
     return f"{explained(reason, f'{_simulate_advice()} ')}Recorded:{listed}"

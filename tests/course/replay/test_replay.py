@@ -98,6 +98,19 @@ def test_arguments_count_by_value_however_they_are_passed():
         trial(5)
 
 
+@pytest.mark.parametrize(
+    ("count", "last"), [(8, "trial(n=8, finish=None)"), (9, "and 1 more"), (30, "and 22 more")]
+)
+def test_a_long_list_of_recorded_calls_counts_those_left_out(recording, count, last):
+    trial, machine = define(), raw_log("copies")["machine"]
+    for n in range(1, count + 1):
+        recordings.save(recording.parent, key_of(trial, n), machine, "", n)
+    with pytest.raises(sw.SyncWidgetsError) as raised:
+        trial(0)
+    listed = str(raised.value).partition("Recorded:\n  ")[2].split("\n  ")
+    assert (len(listed), listed[-1]) == (min(count, 9), last)
+
+
 def test_functions_passed_together_are_named_in_the_call():
     assert key_of(define(), (np.sin, np.cos)).call == "trial(n=(sin, cos), finish=None)"
 
