@@ -4,13 +4,20 @@ import functools
 import itertools
 import re
 import shutil
+import sys
 
 import pytest
 
 from sync_widgets.cli.main import main
 from sync_widgets.course import locations, notebooks
-from tests.helpers.sample_lesson import RECORDINGS, exercise_cells, opening_cells, write_lesson
-from tests.helpers.support import ROOT
+from tests.helpers.sample_lesson import (
+    RECORDINGS,
+    exercise_cells,
+    in_the_guide,
+    opening_cells,
+    write_lesson,
+)
+from tests.helpers.support import ROOT, succeed
 
 GUIDE = (ROOT / "docs" / "teaching.md").read_text("utf-8")
 SOLUTION = """
@@ -100,7 +107,7 @@ def assert_shows_its_race(cell):
 
 
 def test_the_sample_lesson_holds_all_of_the_guides_code():
-    assert opening_cells() == re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)
+    assert in_the_guide("python") == re.findall(r"```python\n(.*?)```", GUIDE, re.DOTALL)
     assert "End with an [exercise](exercises.md#writing-an-exercise)" in GUIDE
 
 
@@ -117,7 +124,7 @@ def test_the_sample_lesson_asks_its_question_and_grades_its_exercise(tmp_path):
     kernel, question, _ = opening_cells()
     exercise, starter = exercise_cells()
     path = write_lesson(tmp_path, [kernel, question, exercise, starter, SOLUTION])
-    _, asked, _, as_given, solved = notebooks.execute(path, "replay").cells
+    _, _, asked, _, as_given, solved = notebooks.execute(path, "replay").cells
     assert_asks_its_question(asked)
     assert_passes_only_once_solved(as_given, solved)
 
@@ -127,10 +134,29 @@ def test_the_sample_lesson_replays_from_its_first_cell_to_its_last(tmp_path):
     path = write_lesson(tmp_path, [*opening_cells(), *exercise_cells(), SOLUTION])
     shutil.copytree(RECORDINGS, tmp_path / "data" / path.stem)
     assert main(["record", "--outputs-only", str(path)]) == 0
-    _, asked, experiment, _, as_given, solved = notebooks.read(path).cells
+    _, _, asked, experiment, _, as_given, solved = notebooks.read(path).cells
     assert_asks_its_question(asked)
     assert_shows_its_race(experiment)
     assert_passes_only_once_solved(as_given, solved)
+
+
+@pytest.mark.slow
+def test_the_shared_sample_lesson_gives_nothing_away_and_still_replays(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = write_lesson(tmp_path, opening_cells())
+    shutil.copytree(RECORDINGS, tmp_path / "data" / path.stem)
+    record, clear = (line.split() for line in in_the_guide("sh")[0].splitlines())
+    spoilers = ["Both may read the 0.", "1. race", "image/png"]
+
+    assert main([*record[1:], "--outputs-only"]) == 0
+    assert [text for text in spoilers if text in path.read_text("utf-8")] == spoilers
+    succeed(sys.executable, "-m", *clear, cwd=tmp_path)
+    assert [text for text in spoilers if text in path.read_text("utf-8")] == []
+
+    title, _, asked, experiment = notebooks.execute(path, "replay").cells
+    assert title.source.startswith("# ")
+    assert_asks_its_question(asked)
+    assert_shows_its_race(experiment)
 
 
 @pytest.mark.gpu
