@@ -9,6 +9,10 @@ RUN apt-get update \
     && apt-get install --yes --no-install-recommends python3-venv \
     && rm -rf /var/lib/apt/lists/*
 
+# The base image says `all`, and so gets every card where NVIDIA's runtime is the default. Both
+# `docker run --gpus` and a pod's request for a GPU override this value.
+ENV NVIDIA_VISIBLE_DEVICES=void
+
 ENV PATH=/opt/sync-widgets/bin:${PATH}
 COPY . /usr/src/sync-widgets
 RUN python3 -m venv /opt/sync-widgets \

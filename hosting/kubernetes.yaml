@@ -10,7 +10,8 @@ hub:
 
 proxy:
   https:
-    enabled: true
+    # Let's Encrypt fails until the host name points here, so the second command turns this on.
+    enabled: false
     hosts: [YOUR_HOST_NAME]
     letsencrypt:
       contactEmail: YOUR_EMAIL
@@ -26,7 +27,8 @@ singleuser:
     limit: 4G
   storage:
     capacity: 1Gi
-  # For live runs:
+  # The image hides all GPUs. For live runs, these lines give each learner one card. Do not set
+  # NVIDIA_VISIBLE_DEVICES in extraEnv: it would override the card that the cluster assigns.
   # extraResource:
   #   limits:
   #     nvidia.com/gpu: "1"

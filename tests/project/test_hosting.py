@@ -1,6 +1,7 @@
 """What can be checked of the recipes with no hub, container or root."""
 
 import os
+import re
 import runpy
 import subprocess
 import sys
@@ -37,6 +38,35 @@ def test_the_lesson_that_a_hub_opens_is_there_when_the_server_starts(recipe, tmp
     path = f"{tmp_path}:{Path(sys.executable).parent}:{os.defpath}"
     printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PATH": path})
     assert b"Start here" in printed
+
+
+def test_the_image_hides_gpus_and_the_chart_leaves_a_learners_card_to_the_cluster():
+    image = (HOSTING / "Dockerfile").read_text("utf-8")
+    assert re.findall(r"^ENV NVIDIA_VISIBLE_DEVICES=(.*)", image, re.MULTILINE) == ["void"]
+    lines = (HOSTING / "kubernetes.yaml").read_text("utf-8").splitlines()
+    as_given = yaml.safe_load("\n".join(lines))["singleuser"]
+    uncommented = [*lines[:-3], *(line.replace("# ", "", 1) for line in lines[-3:])]
+    live = yaml.safe_load("\n".join(uncommented))["singleuser"]
+    assert "extraResource" not in as_given
+    assert live["extraResource"] == {"limits": {"nvidia.com/gpu": "1"}}
+    assert "NVIDIA_VISIBLE_DEVICES" not in live.get("extraEnv", {})  # a pod's own value would win
+
+
+def test_on_kubernetes_https_and_the_password_come_together_after_the_address(tmp_path):
+    values = yaml.safe_load((HOSTING / "kubernetes.yaml").read_text("utf-8"))
+    assert values["proxy"]["https"]["enabled"] is False
+    assert "SharedPasswordAuthenticator" not in values["hub"]["config"]
+
+    manual = (ROOT / "docs" / "hosting.md").read_text("utf-8")
+    recipe = manual.partition("\n## JupyterHub on Kubernetes\n")[2].partition("\n## ")[0]
+    stand_ins = [f'{tool}() {{ echo {tool} "$@"; }}' for tool in ("helm", "kubectl", "openssl")]
+    script = "\n".join([*stand_ins, *re.findall(r"```sh\n(.*?)```", recipe, re.DOTALL)])
+    env = {"HOME": str(tmp_path), "PATH": os.defpath}
+    printed = subprocess.check_output(["sh", "-ec", script], env=env, encoding="utf-8")
+    first, address, second = printed.splitlines()
+    assert "get service proxy-public" in address
+    for option in ("--set proxy.https.enabled=true", f"password={tmp_path}/class-password.txt"):
+        assert (option in first, option in second) == (False, True)
 
 
 def test_the_container_is_given_all_that_the_wheel_is_built_from():
