@@ -7,6 +7,8 @@ _ROOT = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.pa
 
 LESSONS = _ROOT / "notebooks"
 RECORDINGS = _ROOT / "data"
+HOMEWORK = _ROOT / "homework"
+JUPYTER_CONFIG = _PACKAGE / "course" / "jupyter_config"
 
 
 def lessons() -> list[Path]:

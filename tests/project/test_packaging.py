@@ -29,7 +29,8 @@ def scripts(wheel, tmp_path_factory):
 def test_the_wheel_bundles_the_lessons_and_their_recordings_and_nothing_else(wheel):
     with zipfile.ZipFile(wheel) as archive:
         bundled = {name for name in archive.namelist() if name.startswith("sync_widgets/bundled/")}
-    wanted = (*lesson_files.everything(), *locations.RECORDINGS.rglob("*.json.gz"))
+    homework = (*locations.HOMEWORK.rglob("*.py"), *locations.HOMEWORK.rglob("*.ipynb"))
+    wanted = (*lesson_files.everything(), *locations.RECORDINGS.rglob("*.json.gz"), *homework)
     assert bundled == {f"sync_widgets/bundled/{path.relative_to(ROOT)}" for path in wanted}
 
 

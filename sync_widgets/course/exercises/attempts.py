@@ -3,7 +3,9 @@
 import contextlib
 import dis
 import io
+import math
 import random
+import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -19,9 +21,12 @@ from sync_widgets.course.exercises.results import Located, arguments_from, copie
 from sync_widgets.course.exercises.returned_time import HOLD_UP_MS
 from sync_widgets.course.exercises.threads import Threads
 from sync_widgets.course.exercises.time_limit import time_limit
-from sync_widgets.sources.host.call_sites import describe_line
+from sync_widgets.sources.forcing.schedule import Plan, Schedule
+from sync_widgets.sources.forcing.streams import UsedStreams
+from sync_widgets.sources.host.call_sites import CallSites, describe_line
 from sync_widgets.sources.logwriter.observer import observed_by
 from sync_widgets.sources.virtual.engine.faults import BadIndex
+from sync_widgets.sources.virtual.forced_gpu import VirtualGpu
 from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.trace.records import Access, KernelFault, Op, Run, Source
 from sync_widgets.trace.regions import Region
@@ -50,6 +55,7 @@ class Job(NamedTuple):
     is_virtual: bool
     watches_threads: bool
     follows_data: bool
+    seed: int | None = None  # for a case that has none; by default each attempt draws its own
 
     def warm_up(self, case: Case) -> None:
         """Compiling would take up all of the timeline, so it happens first."""
@@ -71,11 +77,21 @@ class Job(NamedTuple):
         with contextlib.redirect_stdout(io.StringIO()):
             return self.attempt(case, hold_up)
 
+    def serialised(self, case: Case) -> Attempt:
+        """An attempt on the virtual GPU in which each operation ends before its call returns."""
+        __tracebackhide__ = True
+        gpu = VirtualGpu()
+        streams = UsedStreams(CallSites(sys._getframe()), gpu.handle_readers())
+        schedule = Schedule(Plan(is_serial=True), gpu, streams, patience_s=math.inf)
+        with contextlib.redirect_stdout(io.StringIO()), gpu.following(schedule, in_capture=True):
+            return self.attempt(case)
+
     def attempt(self, case: Case, hold_up: Callable[[], None] | None = None) -> Attempt:
         __tracebackhide__ = True
         from numba import cuda
 
-        seed, threads = _chance.getrandbits(32), Threads()
+        seed = _chance.getrandbits(32) if self.seed is None else self.seed
+        threads = Threads()
         arguments = arguments_from(self.inputs, case, seed)
         given = [located(argument) for argument in arguments] if self.follows_data else []
         host = HostSide(arguments, self.follows_data, hold_up)

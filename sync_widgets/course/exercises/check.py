@@ -31,6 +31,18 @@ class Grade(NamedTuple):
         return {*kinds, *(["wrong-values"] if self.wrong_values else [])}
 
 
+def hints_for(faults: Sequence[str], trace: Trace, hints: Mapping[str, Sequence[str]]) -> list[str]:
+    """For each fault the instructor's come first, since a finding's fix gives the most away."""
+    found: list[str] = []
+    for fault in faults:
+        own = [each for each in trace.findings() if each.kind == fault]
+        # The instructor's are about ordering work, and do not help where it is missing.
+        if fault != "no-overlap" or any(each.ops for each in own):
+            found += hints.get(fault, ())
+        found += [each.fix for each in own if each.fix]
+    return list(dict.fromkeys(found))
+
+
 class Check:
     """`passed`, the `faults` if not, and the `trace` of a case that shows the first of them."""
 
@@ -69,7 +81,8 @@ class Check:
                 f"Checked on the virtual GPU, because {why_simulated}. The sizes are tiny, and "
                 "short GPU work is slowed down to be visible."
             )
-        self._report = Report(title, self.passed, items, self._hints(hints), where)
+        hints_shown = hints_for(self.faults, self.trace, hints)
+        self._report = Report(title, self.passed, items, hints_shown, where)
 
     def _values(self, grades: Sequence[Grade]) -> Item:
         wrong = next((grade for grade in grades if grade.wrong_values), None)
@@ -90,17 +103,6 @@ class Check:
         return Item(
             False, f"{if_present} See finding {numbers[0]} below." if numbers else if_present
         )
-
-    def _hints(self, hints: Mapping[str, Sequence[str]]) -> list[str]:
-        """For each fault the instructor's come first, since a finding's fix gives the most away."""
-        found: list[str] = []
-        for fault in self.faults:
-            own = [each for each in self.trace.findings() if each.kind == fault]
-            # The instructor's are about ordering work, and do not help where it is missing.
-            if fault != "no-overlap" or any(each.ops for each in own):
-                found += hints.get(fault, ())
-            found += [each.fix for each in own if each.fix]
-        return list(dict.fromkeys(found))
 
     def __repr__(self) -> str:
         return "\n".join(map(printable, self._report.lines()))

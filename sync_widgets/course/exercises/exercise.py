@@ -3,18 +3,21 @@
 import contextlib
 import functools
 import inspect
+import random
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from sync_widgets.api.trace import Trace
-from sync_widgets.common.errors import SyncWidgetsError
+from sync_widgets.course.exercises import feedback
 from sync_widgets.course.exercises.attempts import Case, Job
-from sync_widgets.course.exercises.check import FAULTS, Check, Grade
+from sync_widgets.course.exercises.check import FAULTS, Check
+from sync_widgets.course.exercises.judge import Judge, described
+from sync_widgets.course.exercises.marks import Marks, Points
 from sync_widgets.course.exercises.overlap import Overlap
 from sync_widgets.course.exercises.requirements import Demand, Requirements
-from sync_widgets.course.exercises.results import called_with, difference
 from sync_widgets.course.exercises.work import Kernels
 from sync_widgets.course.mode import why_not_live
+from sync_widgets.sources.virtual.gpu.driver import driver
 from sync_widgets.sources.virtual.install import virtual_gpu
 
 _NEEDS_KERNEL_CHECKER = "only there can the check watch the threads inside a kernel"
@@ -67,50 +70,84 @@ class Exercise:
     def check(self, function: Callable[..., Any]) -> Check:
         """Runs it on the GPU if there is one, and otherwise on the virtual one."""
         __tracebackhide__ = True
-        inner = inspect.unwrap(
-            function.func if isinstance(function, functools.partial) else function
-        )
-        if not (inspect.isfunction(inner) or inspect.ismethod(inner)) or hasattr(
-            function, "py_func"
-        ):
-            raise TypeError(
-                f"check got {type(function).__name__}, and takes a plain function. Pass it "
-                "without calling it: `check(my_function)`."
-            )
+        inner = _written_function(function, "check")
         inside_kernels = self._requirements.inside_kernels
         why_simulated = _NEEDS_KERNEL_CHECKER if inside_kernels else why_not_live()
-        follows_data = bool(self._requirements.kernels or self._requirements.demands)
         is_virtual = bool(why_simulated)
-        job = Job(function, inner.__code__, self._inputs, is_virtual, inside_kernels, follows_data)
-        namespaces = (getattr(each, "__globals__", {}) for each in (inner, self._inputs))
-        with virtual_gpu(*namespaces) if is_virtual else contextlib.nullcontext():
+        judge = self._judge(function, inner, self._requirements, is_virtual)
+        with self._virtual_gpu(inner) if is_virtual else contextlib.nullcontext():
             if not is_virtual:
-                job.warm_up(self._cases[0])
+                judge.job.warm_up(self._cases[0])
             grades = []
             for case in self._cases if is_virtual else self._gpu_cases:
-                grades.append(self._grade(job, case))
+                grades.append(judge.grade(case))
         return Check(self._title, grades, self._requirements, self._hints, why_simulated)
+
+    def mark(
+        self,
+        function: Callable[..., Any],
+        *,
+        values: float = 0,
+        safe: float = 0,
+        waits: float = 0,
+        overlap: float = 0,
+        hidden: Sequence[Case] = (),
+    ) -> float:
+        """Shows which of these points it earns, and why, and returns their sum.
+
+        It is the last line of an nbgrader test cell, and always uses the virtual GPU.
+        docs/homework.md has the rules.
+        """
+        __tracebackhide__ = True
+        inner = _written_function(function, "mark")
+        points = Points(values, safe, waits, overlap).validated()
+        if overlap and not self._requirements.overlap:
+            raise ValueError("This exercise asks for no overlap, so give `overlap` no points.")
+        if not isinstance(hidden, Sequence) or not all(isinstance(c, Mapping) for c in hidden):
+            raise ValueError('`hidden` is a list of dicts, such as [{"size": 100, "seed": 7}].')
+        requirements = self._requirements._replace(is_for_marks=True)
+        judge = self._judge(function, inner, requirements, is_virtual=True)
+        cases, results = [*self._cases, *hidden], []
+        # The same at every grading, but not those of the handout, which has fewer cases.
+        seeds = random.Random(len(cases))
+        # nbgrader gives no marks to a cell that writes to stderr, even if it is only a warning.
+        with contextlib.redirect_stderr(sys.stdout):
+            with self._virtual_gpu(inner):
+                driver.abandon_work()  # another cell may have left an endless or faulty kernel
+                for case in cases:
+                    try:
+                        results.append(judge.result_for_marks(case, seeds.getrandbits(32)))
+                    except Exception:
+                        feedback.show_failure(self._title, points, described(case))
+                        raise
+            marks = Marks(points, results)
+            feedback.show(self._title, marks, self._hints)
+        return marks.total
 
     def __repr__(self) -> str:
         return f"<Exercise {self._title!r}: pass your function to its check()>"
 
-    def _grade(self, job: Job, case: Case) -> Grade:
-        __tracebackhide__ = True
-        attempt = job.attempt(case)
-        if "host-code" not in attempt.run.watched:  # then any wait would pass for needed
-            raise SyncWidgetsError(
-                f"The check cannot judge this code. {' '.join(attempt.run.notes)} Define the "
-                "function in a cell or a file, and switch off any debugger."
-            )
-        expected = called_with(self._expected, case, attempt.seed)
-        wrong = difference(attempt.result, expected, self._tolerance)
-        held_up = functools.partial(job.held_up, case)
-        reviewer = self._requirements.reviewer(attempt, expected, not wrong, held_up)
-        has_kernels = any(op.kind == "kernel" for op in attempt.run.ops)
-        if wrong and self._requirements.kernels and not has_kernels:
-            wrong += " No kernel ran, and the result has to come from the GPU's work."
-        trace = Trace(attempt.run, reviewer)
-        return Grade(", ".join(f"{name}={value!r}" for name, value in case.items()), trace, wrong)
+    def _judge(
+        self, function: Callable[..., Any], inner: Any, requirements: Requirements, is_virtual: bool
+    ) -> Judge:
+        watches = requirements.inside_kernels, requirements.follows_data
+        job = Job(function, inner.__code__, self._inputs, is_virtual, *watches)
+        return Judge(job, self._expected, self._tolerance, requirements)
+
+    def _virtual_gpu(self, inner: Any) -> contextlib.AbstractContextManager[None]:
+        return virtual_gpu(*(getattr(each, "__globals__", {}) for each in (inner, self._inputs)))
+
+
+def _written_function(function: Callable[..., Any], method: str) -> Any:
+    """What the learner wrote, inside any decorator or partial."""
+    __tracebackhide__ = True
+    inner = inspect.unwrap(function.func if isinstance(function, functools.partial) else function)
+    if not (inspect.isfunction(inner) or inspect.ismethod(inner)) or hasattr(function, "py_func"):
+        raise TypeError(
+            f"{method} got {type(function).__name__}, and takes a plain function. Pass it "
+            f"without calling it: `{method}(my_function)`."
+        )
+    return inner
 
 
 def _by_fault(hints: Sequence[str] | Mapping[str, Sequence[str]]) -> dict[str, list[str]]:

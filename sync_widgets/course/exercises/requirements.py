@@ -37,6 +37,12 @@ class Requirements(NamedTuple):
     inside_kernels: bool
     kernels: Kernels
     demands: Sequence[Demand]
+    # Then the result's origin always counts, and a wasted wait does not excuse a demand.
+    is_for_marks: bool = False
+
+    @property
+    def follows_data(self) -> bool:
+        return bool(self.kernels or self.demands or self.is_for_marks)
 
     def reviewer(
         self, attempt: Attempt, expected: Any, is_right: bool, held_up: Callable[[], Attempt]
@@ -46,16 +52,17 @@ class Requirements(NamedTuple):
         roles, own = self._roles_by_name(run), list[Finding]()
         reviewed = functools.partial(self._review, attempt.kernel_faults, attempt.file)
         review = reviewed(roles, run)
-        if self.kernels or self.demands:
+        if self.follows_data:
             work = Work(attempt, expected, evidence)
             is_sound = is_right and not _has(review, UNDEFINED_RESULT)
-            if self.kernels:
+            if self.kernels or self.is_for_marks:
                 own += work.origin_faults[:1] * is_sound
+            if self.kernels:
                 roles = self._roles(work, evidence, is_sound and not own)
                 review = reviewed(roles, run)
             if is_sound and not own and not _has(review, ["wrong-timing"]):
                 own += self._returned_time(expected, held_up, review.evidence)
-            if is_sound and not own and not _has(review, _STAND_ALONE):
+            if is_sound and not own and (self.is_for_marks or not _has(review, _STAND_ALONE)):
                 unmet = filter(None, (demand(work) for demand in self.demands))
                 own += [Finding("unmet-demand", message, "", ()) for message in unmet]
         review = replace(review, findings=(*own, *review.findings))

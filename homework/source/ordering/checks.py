@@ -1,0 +1,116 @@
+"""What the homework's test cells ask of each answer. Grading uses the instructor's copy."""
+
+import time
+
+import numpy as np
+from numba import cuda
+
+import sync_widgets as sw
+
+
+def numbers(shape, seed):
+    """Whole numbers, so that sums are exact in any order."""
+    return np.random.default_rng(seed).integers(2, 100, shape).astype(np.float32)
+
+
+def write_log():
+    with sw.label("write_log"):
+        time.sleep(0.002)
+
+
+def sharpened(size, seed):
+    level = 2 * numbers(size, seed) - 1
+    left, right = np.roll(level, 1), np.roll(level, -1)
+    return (left + level + right) + 4 * np.abs(right - left)
+
+
+def is_a_filter(launch):
+    return launch.feeds and launch.step == 2
+
+
+fork_and_join = sw.Exercise(
+    "Fork and join",
+    inputs=lambda size, seed: (cuda.to_device(numbers(size, seed)), write_log),
+    expected=sharpened,
+    cases=[{"size": 64}],
+    kernels={
+        "calibrate": lambda launch: launch.feeds and launch.step == 1,
+        "smooth": is_a_filter,
+        "edges": is_a_filter,
+    },
+    overlap=[("smooth", "edges"), ("calibrate", "write_log")],
+    hints={
+        "race": ["Whose output does each kernel read? Is it sure to run after them?"],
+        "needless-sync": ["What does a stream already promise about its own work?"],
+        "no-overlap": ["Which of your waits block the host? Which could a stream do in its place?"],
+    },
+)
+
+
+def save(frame):
+    if not isinstance(frame, np.ndarray):
+        raise TypeError("`save` runs on the host, and takes a NumPy array.")
+    with sw.label("save"):
+        saved = np.array(frame)
+        time.sleep(0.002)  # as if it wrote a file
+    return saved
+
+
+def frames(size, steps, seed):
+    states = [numbers(size, seed)]
+    for _ in range(steps):
+        states.append((3 * states[-1] + 1) % 1009)
+    return np.array(states[1:])
+
+
+def saves_every_frame(work):
+    saves = sum(op.kind == "label" and op.name == "save" for op in work.ops)
+    if saves < max(launch.step for launch in work.launches):
+        return "Every frame must be passed to `save`."
+    return None
+
+
+every_frame = sw.Exercise(
+    "Save every frame",
+    inputs=lambda size, steps, seed: (cuda.to_device(numbers(size, seed)), steps, save),
+    expected=frames,
+    cases=[{"size": 64, "steps": 3}],
+    kernels={"advance": lambda launch: launch.feeds},
+    demands=[saves_every_frame],
+    overlap=[("save", "advance", 2)],
+    hints={
+        "race": ["Has the frame arrived when `save` reads it? Can anything overwrite it too soon?"],
+        "needless-sync": ["The host needs to wait only before it reads a frame."],
+        "no-overlap": ["When `save` begins, is the next step queued? Has the host waited for it?"],
+    },
+)
+
+
+def batches_and_slots(size, count, seed):
+    batches = cuda.pinned_array((count, size), np.float32)
+    batches[:] = numbers((count, size), seed)
+    slots = [cuda.to_device(np.zeros(size, np.float32)) for _ in range(2)]
+    return batches, slots, cuda.to_device(np.zeros(size, np.float32))
+
+
+def uses_only_the_slots(work):
+    for op in work.ops:
+        if op.name == "upload" and 1 not in work.arguments_written(op):
+            return f"The upload on line {op.source.line} must go into one of the two slots."
+    return None
+
+
+two_slots = sw.Exercise(
+    "Two slots",
+    inputs=batches_and_slots,
+    expected=lambda size, count, seed: (numbers((count, size), seed) ** 2).sum(axis=0),
+    cases=[{"size": 64, "count": 4}],
+    kernels={"accumulate": lambda launch: launch.feeds},
+    demands=[uses_only_the_slots],
+    overlap=[("upload", "accumulate", 3)],
+    hints={
+        "race": ["Who used this slot last? And who used `total` last?"],
+        "needless-sync": ["Does the host itself read or write any of this memory?"],
+        "no-overlap": ["An upload has to follow only the kernel that read its own slot."],
+    },
+)

@@ -1,0 +1,21 @@
+"""What nbgrader needs to grade homework made of exercises. Only this package imports nbgrader."""
+
+from traitlets.config import Config
+
+_CELL_SECONDS = 60  # well past an exercise's own limit, whose message names the line
+
+
+def configure(config: Config) -> None:
+    """For an `nbgrader_config.py`. Courses' own copies call it, so its name is public."""
+    from nbgrader.converters import Autograde
+    from nbgrader.preprocessors import DeduplicateIds, Execute
+
+    from sync_widgets.course.homework.execute import RecoveringExecute
+    from sync_widgets.course.homework.restore_cells import RestoreCells
+
+    ours = {DeduplicateIds: RestoreCells, Execute: RecoveringExecute}
+    for name in ("sanitize_preprocessors", "autograde_preprocessors"):
+        steps = getattr(Autograde, name).default()
+        config.Autograde[name] = [ours.get(step, step) for step in steps]
+    config.Execute.timeout = _CELL_SECONDS
+    config.Execute.iopub_timeout = _CELL_SECONDS // 2  # a busy machine must cost nobody marks

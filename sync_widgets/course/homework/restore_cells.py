@@ -1,0 +1,48 @@
+"""Gives a submission the cells and the cell metadata that its handout had.
+
+With nbgrader alone, a deleted or copied cell can cost a student every mark, and a test cell that
+is tagged `skip-execution` earns all of its points. nbgrader's next step restores the cells' text.
+"""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.preprocessors import NbGraderPreprocessor
+from nbgrader.utils import is_grade, is_locked, is_solution
+
+
+class RestoreCells(NbGraderPreprocessor):  # type: ignore[misc]  # nbgrader ships no types
+    def preprocess(self, nb: NotebookNode, resources: Any) -> Any:
+        course, names = CourseDirectory(parent=self), resources["nbgrader"]
+        folder = course.format_path(course.release_directory, ".", names["assignment"])
+        restore(nb.cells, nbformat.read(Path(folder, f"{names['notebook']}.ipynb"), 4).cells)
+        return nb, resources
+
+
+def restore(cells: list[NotebookNode], handout: list[NotebookNode]) -> None:
+    originals = {_id_of(c): c for c in handout if is_solution(c) or is_locked(c)}
+    kept = {_id_of(cell): cell for cell in cells if _id_of(cell) in originals}  # the last copy
+    for cell in cells:
+        cell.metadata.pop("nbgrader", None)
+    for name, cell in kept.items():
+        cell.metadata = copy.deepcopy(originals[name].metadata)
+    names = list(originals)
+    for position, name in enumerate(names):
+        if name in kept or is_solution(originals[name]):
+            continue
+        # An answer may be in a cell of the student's own. So a test goes as late as it can, and
+        # what the answer may use as early.
+        places = {_id_of(cell): place for place, cell in enumerate(cells)}
+        if is_grade(originals[name]):
+            place = next((places[n] for n in names[position:] if n in places), len(cells))
+        else:
+            place = next((places[n] + 1 for n in names[position::-1] if n in places), 0)
+        cells.insert(place, copy.deepcopy(originals[name]))
+
+
+def _id_of(cell: NotebookNode) -> Any:
+    return cell.metadata.get("nbgrader", {}).get("grade_id")
