@@ -10,7 +10,7 @@ import matplotlib.style
 from sync_widgets.api.trace import Trace, review_of, run_of, with_run
 from sync_widgets.export.chrome_trace import chrome_trace
 from sync_widgets.export.pages import page
-from sync_widgets.export.saved_timeline import timeline_scenes
+from sync_widgets.export.saved_timeline import Scenes
 from sync_widgets.view.stills.timeline import draw_timeline
 from sync_widgets.view.summary_text import provenance_text, text_form
 from sync_widgets.view.view_model import Subject, timeline_view
@@ -30,12 +30,13 @@ def exported(trace: Trace, ending: str, untitled: str) -> bytes:
 
 
 def _html(trace: Trace) -> bytes:
-    scenes = timeline_scenes([(trace, Subject(review_of(trace), trace.title))])
+    scenes = Scenes()
+    scenes.add_timeline([(trace, Subject(review_of(trace), trace.title))])
     return page(
         "trace.html",
         title=trace.title,
         has_widgets=True,
-        widget={"kind": "timeline", "scenes": scenes},
+        widget=scenes.saved(),
         words=text_form(review_of(trace)),
         provenance=provenance_text(trace.provenance),
     )

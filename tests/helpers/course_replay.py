@@ -50,7 +50,7 @@ def replay_course(wheel, home):
 def _build_the_site_and_keep_the_notebooks():
     from sync_widgets.cli.main import main
     from sync_widgets.course import notebooks
-    from sync_widgets.course.site import build
+    from sync_widgets.course.site import replaying
     from sync_widgets.course.site.saved_widgets import SAVED_WIDGET
 
     execute = notebooks.execute
@@ -66,7 +66,7 @@ def _build_the_site_and_keep_the_notebooks():
         notebooks.write(Path("notebooks", path.name), as_shown)
         return for_site
 
-    build._SET_UP += _SHOW_AS_WELL
+    replaying._SET_UP += _SHOW_AS_WELL
     notebooks.execute = execute_and_split
     return main(["site"])
 

@@ -2,9 +2,11 @@
 
 import base64
 import html
+import mimetypes
+import os
 import re
-from collections.abc import Collection
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -12,25 +14,30 @@ import mistune
 import pygments
 from markupsafe import Markup
 from pygments.formatters import HtmlFormatter
-from pygments.lexers import get_lexer_by_name
+from pygments.lexers import TextLexer, get_lexer_by_name
+from pygments.util import ClassNotFound
 
 from sync_widgets.common.errors import SyncWidgetsError
 from sync_widgets.common.formatting import printable
+from sync_widgets.course.site.contents import read_text
+from sync_widgets.course.site.site_text import site_text
 from sync_widgets.export.pages import printable_lines
 
-_SOLUTION = Markup('<details class="solution" id="{}"><summary>A solution</summary>{}</details>')
+_SOLUTION = Markup('<details class="solution" id="{}"><summary>{}</summary>{}</details>')
 _FOLD = re.compile(r"<details>\s*<summary>[^<>]*</summary>|</details>")
-_DIAGRAM = Markup('<img src="data:image/svg+xml;base64,{}" alt="{}">')
+_IMAGE = Markup('<img src="data:{};base64,{}" alt="{}">')
+_DOWNLOAD = Markup('<a href="data:application/octet-stream;base64,{}" download="{}">{}</a>')
+_LINK_TAG = re.compile(r"</?a\b[^>]*>")
 
-
-def page_name(source: PurePosixPath | Path) -> str:
-    """All pages lie side by side, so a link is the same from everywhere."""
-    return f"{source.stem}.html"
+Attachments = Mapping[str, Mapping[str, str]]
 
 
 def highlighted(code: str, language: str = "python") -> Markup:
     """Its lines are numbered, because findings refer to them."""
-    lexer = get_lexer_by_name(language, stripnl=False)
+    try:
+        lexer = get_lexer_by_name(language, stripnl=False)
+    except ClassNotFound:
+        lexer = TextLexer(stripnl=False)
     formatter = HtmlFormatter(cssclass="code", linenos="inline" if "\n" in code.strip() else False)
     return Markup(pygments.highlight(printable_lines(code), lexer, formatter))
 
@@ -47,14 +54,25 @@ def code_colours() -> Markup:
 class Prose(mistune.HTMLRenderer):
     """Links lead to the site's pages, and a solution is folded under its link's paragraph."""
 
-    def __init__(self, source: Path, pages: Collection[str]) -> None:
+    def __init__(
+        self, source: Path, course: Path, urls: Mapping[Path, str], warn: Callable[[str], object]
+    ) -> None:
+        """`urls` has the page of each file that has one, by the file's absolute path."""
         super().__init__(escape=True)
-        self._source, self._pages = source, pages
+        self._source, self._course, self._urls, self._warn = source, course, urls, warn
         self._solutions: list[str] = []
-        self._markdown = mistune.create_markdown(renderer=self, plugins=["table"])
+        self._attachments: Attachments = {}
+        plugins = ["table", "strikethrough", "url"]
+        self._markdown = mistune.create_markdown(renderer=self, plugins=plugins)
 
-    def html(self, text: str) -> Markup:
-        return Markup(self._markdown(printable_lines(text))) + Markup(self._pending_solutions())
+    def html(self, text: str, attachments: Attachments | None = None) -> Markup:
+        self._attachments = attachments or {}
+        rendered = self._markdown(printable_lines(site_text(text)))
+        return Markup(rendered) + Markup(self._pending_solutions())
+
+    def without_links(self, text: str) -> Markup:
+        """For a place that is a link itself."""
+        return Markup(_LINK_TAG.sub("", self.html(text)))
 
     def heading(self, text: str, level: int, **attrs: Any) -> str:
         # Jupyter's anchors, which the lessons link to.
@@ -70,36 +88,60 @@ class Prose(mistune.HTMLRenderer):
             return html.replace("<details>", '<details class="folded">')
         return super().block_html(html)
 
+    def inline_html(self, html: str) -> str:
+        return "<br>" if re.fullmatch(r"<br ?/?>", html) else super().inline_html(html)
+
     def paragraph(self, text: str) -> str:
         return super().paragraph(text) + self._pending_solutions()
 
     def link(self, text: str, url: str, title: str | None = None) -> str:
-        return super().link(text, self._on_the_site(url), title)
+        text = _LINK_TAG.sub("", text)  # a badge has become a link itself
+        parts = urlsplit(url)
+        if parts.scheme or parts.netloc or not parts.path:
+            return super().link(text, url, title)
+        file = self._file_at(parts.path)
+        if file in self._urls:
+            return super().link(text, parts._replace(path=self._urls[file]).geturl(), title)
+        if not self._may_publish(file):
+            self._warn(f"{self._source} links to {unquote(parts.path)}, which is not on the site.")
+            return f"{text} (not on this site)"
+        if file.suffix != ".py":
+            return str(_DOWNLOAD.format(_encoded(file), file.name, Markup(text)))
+        anchor = "solution-" + re.sub(r"\W", "-", file.stem)
+        summary = "A solution" if file.parent.name == "solutions" else printable(file.name)
+        self._solutions.append(_SOLUTION.format(anchor, summary, highlighted(read_text(file))))
+        return super().link(text, f"#{anchor}", title)
 
     def image(self, text: str, url: str, title: str | None = None) -> str:
-        """A diagram goes into the page itself, which may fetch nothing."""
-        file = self._source.parent / unquote(url)
-        if file.suffix != ".svg" or not file.is_file():
-            message = f"{self._source} shows {url}, which is no SVG file of the course."
-            raise SyncWidgetsError(printable(message))
-        content = base64.b64encode(file.read_bytes()).decode()
-        return str(_DIAGRAM.format(content, Markup(text).striptags()))
+        """A picture goes into the page itself, which may fetch nothing."""
+        parts, alt = urlsplit(url), Markup(text).striptags()
+        if parts.netloc:
+            return super().link(text or "A picture on the web", url, title)
+        if parts.scheme == "data":
+            return super().image(text, url, title)
+        if parts.scheme == "attachment":
+            forms = self._attachments.get(unquote(url.partition(":")[2]), {})
+        else:
+            file = self._file_at(parts.path)
+            kind = mimetypes.guess_type(file)[0]
+            forms = {kind: _encoded(file)} if kind and file.is_file() else {}
+        for kind, content in forms.items():
+            if kind.startswith("image/"):
+                return str(_IMAGE.format(kind, content, alt))
+        message = f"{self._source} shows {unquote(url)}, which is missing or is no picture."
+        raise SyncWidgetsError(printable(message))
 
-    def _on_the_site(self, url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme or not parts.path:
-            return url
-        path = PurePosixPath(unquote(parts.path))
-        if path.suffix == ".py":
-            anchor = f"solution-{path.stem}"
-            code = (self._source.parent / path).read_text("utf-8")
-            self._solutions.append(_SOLUTION.format(anchor, highlighted(code)))
-            return f"#{anchor}"
-        if page_name(path) not in self._pages:
-            message = f"{self._source} links to {path}, which is no lesson and no reference page."
-            raise SyncWidgetsError(printable(message))
-        return parts._replace(path=page_name(path)).geturl()
+    def _file_at(self, path: str) -> Path:
+        return Path(os.path.normpath(self._source.parent / unquote(path)))
+
+    def _may_publish(self, file: Path) -> bool:
+        """A notebook with no page was left out on purpose, and its outputs may hold answers."""
+        return file.is_relative_to(self._course) and file.is_file() and file.suffix != ".ipynb"
 
     def _pending_solutions(self) -> str:
         solutions, self._solutions = self._solutions, []
         return "".join(solutions)
+
+
+def _encoded(file: Path) -> str:
+    return base64.b64encode(file.read_bytes()).decode()

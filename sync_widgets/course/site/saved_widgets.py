@@ -4,7 +4,7 @@ from IPython.display import display
 
 from sync_widgets.api.trace import review_of
 from sync_widgets.course.scheduler.widget import Scheduler
-from sync_widgets.export.saved_timeline import timeline_scenes
+from sync_widgets.export.saved_timeline import Scenes
 from sync_widgets.view.columns import View
 from sync_widgets.view.view_model import Subject
 from sync_widgets.widgets import base
@@ -17,17 +17,24 @@ SAVED_WIDGET = "application/vnd.sync-widgets.saved+json"
 Widget = Timeline | Field | Scheduler | QuestionWidget
 
 
-def save_widgets() -> None:
-    base.display_instead = lambda widget: display({SAVED_WIDGET: _saved(widget)}, raw=True)
+def save_widgets(lesson_text: str) -> None:
+    """Timelines get the what-if edits whose buttons the text names."""
+
+    def save(widget: Widget) -> None:
+        display({SAVED_WIDGET: _saved(widget, lesson_text)}, raw=True)
+
+    base.display_instead = save
 
 
-def _saved(widget: Widget) -> View:
+def _saved(widget: Widget, lesson_text: str) -> View:
     match widget:
         case TimelineWithSliders():
-            return _saved_sliders(widget)
+            return _saved_sliders(widget, lesson_text)
         case Timeline():
             shown = [(what_if._trace, subject) for what_if, subject in widget._panels]
-            return {"kind": "timeline", "scenes": timeline_scenes(shown, widget._gives_fixes)}
+            scenes = Scenes(widget._gives_fixes, lesson_text=lesson_text)
+            scenes.add_timeline(shown)
+            return scenes.saved()
         case Scheduler():
             return _one_scene("scheduler", _view=widget._whole_view())
         case Field():
@@ -39,12 +46,10 @@ def _one_scene(kind: str, **state: object) -> View:
     return {"kind": kind, "scenes": [{"state": state, "leads_to": {}}]}
 
 
-def _saved_sliders(widget: TimelineWithSliders) -> View:
-    scenes: list[View] = []
-    openings = []
-    for what_if, title in widget._titled:
-        trace = what_if._trace
-        openings.append(len(scenes))
-        shown = [(trace, Subject(review_of(trace), title))]
-        scenes += timeline_scenes(shown, end=widget._end, first=len(scenes))
-    return {"kind": "timeline", "scenes": scenes, "sliders": widget._sliders, "openings": openings}
+def _saved_sliders(widget: TimelineWithSliders, lesson_text: str) -> View:
+    scenes = Scenes(end=widget._end, lesson_text=lesson_text)
+    openings = [
+        scenes.add_timeline([(what_if._trace, Subject(review_of(what_if._trace), title))])
+        for what_if, title in widget._titled
+    ]
+    return scenes.saved() | {"sliders": widget._sliders, "openings": openings}

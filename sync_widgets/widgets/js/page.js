@@ -3,8 +3,9 @@
 /** @import {Saved} from "./types.js" */
 import { element } from "./dom.js";
 import { renderField } from "./field.js";
+import { keepGuesses } from "./kept_guesses.js";
 import { renderQuestion } from "./question.js";
-import { SavedModel } from "./saved_model.js";
+import { parseSaved, SavedModel } from "./saved_model.js";
 import { renderScheduler } from "./scheduler.js";
 import { sliderRow } from "./sliders.js";
 import { renderTimeline } from "./timeline_widget.js";
@@ -17,38 +18,20 @@ const RENDERERS = {
   scheduler: renderScheduler,
 };
 
-/**
- * @param {string} json
- * @returns {Saved}
- */
-function parseSaved(json) {
-  return JSON.parse(json, (_, value) => {
-    if (value?.base64 === undefined) return value;
-    const text = atob(value.base64);
-    const bytes = new Uint8Array(text.length).map((_, index) => text.charCodeAt(index));
-    return new DataView(bytes.buffer);
-  });
-}
-
 /** @param {HTMLScriptElement} script */
 function mountSaved(script) {
+  /** @type {Saved} */
   const { kind, scenes, sliders, openings = [] } = parseSaved(script.text);
   const model = new SavedModel(scenes);
   const el = element("div", "");
   const controls = sliders ? sliderRow(sliders, (choice) => model.goTo(openings[choice])).root : "";
   script.replaceWith(controls, el);
   RENDERERS[kind]({ model, el });
-  return model;
+  return { id: script.id, model, el };
 }
 
-for (const script of document.querySelectorAll("script.saved-widget")) {
-  const model = mountSaved(/** @type {HTMLScriptElement} */ (script));
-  model.on("change:_guess", () => {
-    for (const result of document.querySelectorAll(`details[data-question="${script.id}"]`)) {
-      result.setAttribute("open", "");
-    }
-  });
-}
+const saved = document.querySelectorAll(/** @type {"script"} */ ("script.saved-widget"));
+keepGuesses([...saved].map(mountSaved).filter(({ id }) => id));
 
 // Not every browser unfolds what a link leads to.
 for (const link of document.querySelectorAll("a[href^='#solution-']")) {

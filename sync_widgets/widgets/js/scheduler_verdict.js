@@ -42,7 +42,7 @@ export function outcomeBox({ kind, text }, verdict, { wasShown, canEdit }) {
   const next = {
     won: canEdit
       ? "Now edit the code and run its cell again, until no legal order can change the result."
-      : "Which line would you add, so that no legal order can change the result?",
+      : "Which line would you add or move, so that no legal order can change the result?",
     same: verdict.kind === "breakable" ? "Undo, and let something later go first." : "",
   };
   const { finding } = verdict;

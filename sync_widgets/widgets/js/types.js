@@ -114,11 +114,13 @@
  *   shown: string, unit: string, within: number, explanation: string, themes: Themes}} QuestionView
  *
  * @typedef {{action: string, panel: number, revision: number, finding?: number,
+ *   op?: number, offer?: number, wholeLine?: boolean,
  *   scope?: import("./breakdown_types.js").Scope}} Request
  * @typedef {[name: string, labels: string[]][]} Sliders
  * @typedef {{state: Record<string, unknown>, leads_to: Record<string, number>,
- *   breakdowns: Record<string, unknown>}} Scene
- * @typedef {{kind: string, scenes: Scene[], sliders?: Sliders,
+ *   breakdowns: Record<string, unknown>, offered?: Record<string, Offered>,
+ *   offer_note?: string}} Scene
+ * @typedef {{kind: string, scenes: [Scene, ...{deflated: DataView<ArrayBuffer>}[]], sliders?: Sliders,
  *   openings?: number[]}} Saved What course/site/saved_widgets.py keeps of a widget.
  *
  * @typedef {object} Model The part of anywidget's model that we use.
@@ -127,6 +129,7 @@
  * @property {() => void} save_changes
  * @property {(message: any, callbacks?: object) => void} send
  * @property {(message: Request) => boolean} [canAnswer] Only a saved page has it: a kernel answers all.
+ * @property {any} [widget_manager] The notebook front end's, which a saved page lacks.
  * @property {(event: string, listener: (message: any) => void) => void} on
  * @property {(event: string, listener: (message: any) => void) => void} off
  */

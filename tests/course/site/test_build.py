@@ -11,6 +11,7 @@ from tests.helpers.small_course import OPENING, small_course
 from tests.helpers.support import contents
 
 PAGES = {"index.html": b"index", "old.html": b"old lesson"}
+UNRECORDED = "import sync_widgets as sw\nsw.simulate()\nsw.experiment(lambda: 1)()"
 
 
 @pytest.fixture
@@ -69,10 +70,10 @@ def test_a_file_in_place_of_the_folder_is_one_message(site, name, capsys):
     ("code", "opening", "message"),
     [
         ("1 / 0", OPENING, "ZeroDivisionError"),
-        ("1", f"{OPENING} See [this](../docs/api.md).", "links to ../docs/api.md"),
-        ("1", "No title", "must open with its title"),
+        ("1", f"{OPENING} ![A picture](gone.png)", "shows gone.png"),
+        (UNRECORDED, OPENING, "00_small.ipynb failed(?s:.*)it has no recording"),
     ],
-    ids=["a cell fails", "a link leads nowhere", "no title"],
+    ids=["a cell fails", "a picture is missing", "a recording is missing"],
 )
 def test_a_failed_build_leaves_the_old_site_whole(site, tmp_path, code, opening, message):
     before = contents(site)
