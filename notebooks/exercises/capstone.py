@@ -13,7 +13,7 @@ from exercises.jacobi import no_download_between_sweeps
 how_many_waits = sw.Predict(
     "Look at `first_draft` again. How many of its lines make the host wait for the GPU?",
     answer=3,
-    explanation="The launch, the `bool(...)`, and `a.get()`. The timeline below shows why.",
+    explanation="The launch, the `bool(...)`, and `a.get()`. The first timeline below shows why.",
 )
 
 longest_part = sw.Predict(

@@ -15,7 +15,7 @@ in_place = sw.Predict(
         "Only if we wait after each sweep": "The host can wait only for a whole kernel. That does "
         "not change the order of the threads inside it.",
         "No, with or without a wait": "Some threads read neighbours that have already been "
-        "overwritten. Run the next cell to see it.",
+        "overwritten. The run below shows it.",
     },
     answer="No, with or without a wait",
 )
