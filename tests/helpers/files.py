@@ -2,9 +2,9 @@
 
 import contextlib
 import json
-import resource
 from pathlib import Path
 
+import pytest
 from hypothesis import strategies as st
 
 from sync_widgets.cli.report_formats import as_document, as_text
@@ -26,6 +26,7 @@ JSON_VALUES = st.recursive(
 @contextlib.contextmanager
 def disk_full_after(size):
     """No file can grow past `size`. Python ignores the signal, so a write fails part-way."""
+    resource = pytest.importorskip("resource", reason="needs POSIX's limit on file sizes")
     usual = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, usual[1]))
     try:

@@ -1,0 +1,11 @@
+"""Marks for the tests that cannot run on every operating system."""
+
+import os
+import sys
+
+import pytest
+
+posix_only = pytest.mark.skipif(
+    os.name != "posix", reason="needs POSIX: its shell, signals, limits, or file modes and names"
+)
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
