@@ -4,7 +4,7 @@ import argparse
 import sys
 from typing import NoReturn
 
-from sync_widgets.cli import export, homework, lab, record, report, run, site
+from sync_widgets.cli import export, homework, lab, links, record, report, run, site
 from sync_widgets.cli.doctor import command as doctor
 from sync_widgets.common.errors import SyncWidgetsError
 from sync_widgets.common.formatting import printable
@@ -18,6 +18,7 @@ _COMMANDS = {
     "site": site,
     "record": record,
     "homework": homework,
+    "links": links,
 }
 
 

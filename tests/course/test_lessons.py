@@ -93,7 +93,7 @@ KERNELS = {
 def test_the_kernels_compile_to_ptx_without_a_gpu(lesson, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(lesson.parent), prepend=os.pathsep)  # for `exercises`
     pytest.importorskip("numba_cuda", reason="the cu13 extra exists only for Linux")
-    cells = [cell.source for cell in notebooks.read(lesson).cells if cell.cell_type == "code"]
+    _colab, *cells = (c.source for c in notebooks.read(lesson).cells if c.cell_type == "code")
     jitted = [
         ast.unparse(node)
         for source in cells

@@ -18,7 +18,7 @@ def cells_of(lesson, kind):
 
 def prose_of(page):
     is_notebook = page.suffix == ".ipynb"
-    return "\n".join(cells_of(page, "markdown")) if is_notebook else page.read_text("utf-8")
+    return "\n\n".join(cells_of(page, "markdown")) if is_notebook else page.read_text("utf-8")
 
 
 @pytest.mark.parametrize(

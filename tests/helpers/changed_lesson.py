@@ -21,7 +21,7 @@ def shown_after_change(folder, mode, lesson, old, new, *, until=None, then=None)
     `then` is more code to run at the end, where `_` is that cell's value. Its output is added.
     """
     (path,) = (path for path in locations.lessons() if lesson in path.stem)
-    cells = [cell.source for cell in notebooks.read(path).cells if cell.cell_type == "code"]
+    _colab, *cells = (c.source for c in notebooks.read(path).cells if c.cell_type == "code")
     changed = _only_cell_with(old, cells)
     last = _only_cell_with(until, cells) if until else changed
     assert 0 < changed <= last, "The change must come after the set-up, and not after `until`."
