@@ -9,6 +9,7 @@ from sync_widgets.analysis.findings.review import Review
 from sync_widgets.api.trace import Trace, review_of
 from sync_widgets.api.what_if import WhatIf
 from sync_widgets.api.what_if_offers import Offers
+from sync_widgets.common.cells import running_cell, seen_from
 from sync_widgets.common.errors import EditError
 from sync_widgets.common.gc_pause import without_full_collections
 from sync_widgets.trace.records import Op
@@ -65,6 +66,7 @@ class Timeline(WidgetWithStill):
         if isinstance(titles, str) or len(titles) != len(traces):
             raise ValueError(f"`titles` must be a list of {len(traces)}, one for each trace.")
         self._titles = list(map(str, titles))
+        self._cell = running_cell()
         super().__init__(_view=self._fresh_view())
         if sum(len(panel["ops"]) for panel in self._view["panels"]) < _MANY_OPS:
             self._send_deferred()
@@ -85,7 +87,7 @@ class Timeline(WidgetWithStill):
         self._revision += 1
         self._breakdowns: dict[int, PanelBreakdowns] = {}
         view = timeline_view([panel.subject for panel in self._panels], self._gives_fixes)
-        return view | {"revision": self._revision}
+        return seen_from(self._cell, view) | {"revision": self._revision}
 
     def _redraw(self) -> None:
         self.selection = None  # the panels are about to be numbered anew
@@ -96,7 +98,7 @@ class Timeline(WidgetWithStill):
     def _send_deferred(self) -> None:
         if self._details.get("revision") != self._revision:
             panels = [details_view(review, view) for review, view in self._drawn()]
-            self._details = {"revision": self._revision, "panels": panels}
+            self._details = {"revision": self._revision, "panels": seen_from(self._cell, panels)}
 
     @without_full_collections()
     def _send_breakdown(self, panel: int, scope: Sequence[Any]) -> None:
@@ -105,7 +107,8 @@ class Timeline(WidgetWithStill):
             self._breakdowns[panel] = PanelBreakdowns(run, self._view["panels"][panel])
         # The same answer again has to be a change too.
         place = {"revision": self._revision, "panel": panel, "n": self._breakdown.get("n", 0) + 1}
-        self._breakdown = place | {"breakdown": self._breakdowns[panel].view(scope)}
+        breakdown = self._breakdowns[panel].view(scope)
+        self._breakdown = place | {"breakdown": seen_from(self._cell, breakdown)}
 
     def _drawn(self) -> Iterator[tuple[Review, View]]:
         reviews = (panel.subject.review for panel in self._panels)
@@ -170,7 +173,13 @@ class Timeline(WidgetWithStill):
         what_if, subject = self._panels[place[0]]
         op = self.selection = subject.review.evidence.run.ops[place[1]]
         if subject.role != "going-wrong" and self._selected == place:  # an observer may edit
-            self._offered = Offers(what_if, op).view() | {"place": place}
+            self._offered = seen_from(self._cell, Offers(what_if, op).view()) | {"place": place}
+
+    def _ipython_display_(self) -> None:
+        if self._cell and self._cell != running_cell():  # all its views share one text
+            self._cell = None
+            self._redraw()
+        super()._ipython_display_()
 
     def _still(self) -> "Sheet":
         # Importing matplotlib can wait until the widget is on the page.

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from sync_widgets.common.cells import running_cell, seen_from
 from sync_widgets.common.formatting import printable
 from sync_widgets.trace.records import KernelFault, Op, Source
 
@@ -28,7 +29,7 @@ class Finding:
     def __repr__(self) -> str:
         times = f" ({self.count} times)" if self.count > 1 else ""
         fix = f" Fix: {self.fix}" if self.fix else ""
-        return printable(f"{self.kind}{times}: {self.message}{fix}")
+        return printable(seen_from(running_cell(), f"{self.kind}{times}: {self.message}{fix}"))
 
 
 def is_race(finding: Finding) -> bool:

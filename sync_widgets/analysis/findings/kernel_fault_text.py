@@ -194,9 +194,10 @@ class _Text:
         """A file other than the launch's is named once."""
         if not (source := action.source):
             return None
-        beside = None if source.file in self._files else self._launch
+        if source.file in self._files and source.line:
+            return f"line {source.line}"
         self._files.add(source.file)
-        return line_at(source, source.line, beside)
+        return line_at(source, source.line, self._launch)
 
     def _place(self, action: ThreadAction) -> str:
         return f" ({self._line(action)})" if action.source else ""

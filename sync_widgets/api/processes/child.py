@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from sync_widgets.sources.host.call_sites import cell_name
+from sync_widgets.common.cells import cell_name
 
 JOB_FILE, REPLY_FILE = "job", "reply"
 _MOST_PRINTED = 20_000

@@ -13,8 +13,8 @@ from sync_widgets.api.processes.child import JOB_FILE, REPLY_FILE, run_worker, w
 from sync_widgets.api.processes.pickling import PICKLING_ERRORS, JobPickler
 from sync_widgets.api.trace import Trace, run_of
 from sync_widgets.common import cuda_toolkit
+from sync_widgets.common.cells import cell_name
 from sync_widgets.common.errors import SyncWidgetsError
-from sync_widgets.sources.host.call_sites import cell_name
 from sync_widgets.sources.virtual import switch
 from sync_widgets.sources.virtual.unsupported import needs_a_gpu
 from sync_widgets.trace.records import Op

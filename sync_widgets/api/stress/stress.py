@@ -13,6 +13,7 @@ from sync_widgets.api.stress import wording
 from sync_widgets.api.stress.runner import Runner
 from sync_widgets.api.stress.search import Search
 from sync_widgets.api.trace import Trace, run_of, with_run
+from sync_widgets.common.cells import running_cell, seen_from
 from sync_widgets.common.errors import SyncWidgetsError
 from sync_widgets.common.formatting import printable
 from sync_widgets.sources.cupti.control import check_capture_works
@@ -48,7 +49,7 @@ class StressResult:
     def __repr__(self) -> str:
         findings = self._trace.findings()[:_MOST_FINDINGS] if self._trace else []
         lines = self._report.lines(str(self._provenance))
-        lines += (f"{f.kind}: {f.message} {f.fix}" for f in findings)
+        lines += seen_from(running_cell(), [f"{f.kind}: {f.message} {f.fix}" for f in findings])
         return "<Stress: {}>".format("\n  ".join(map(printable, lines)))
 
     def _ipython_display_(self) -> None:

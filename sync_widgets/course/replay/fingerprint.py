@@ -32,6 +32,7 @@ class Fingerprint:
 
     def __init__(self) -> None:
         self.parts: dict[str, str] = {}
+        self.filenames: set[str] = set()
         self._open: list[int] = []
 
     def describe(self, name: str, value: Any, attributes: frozenset[str] = frozenset()) -> Any:
@@ -78,6 +79,7 @@ class Fingerprint:
         attributes = {node.attr for node in nodes if isinstance(node, ast.Attribute)}
         attributes |= {node.name for node in nodes if isinstance(node, ast.alias)}
         scope, code = function.__globals__, function.__code__
+        self.filenames.add(code.co_filename)
         used = {name: scope[name] for name in global_names(code) if name in scope}
         used.pop("__name__", None)
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):

@@ -11,6 +11,7 @@ from sync_widgets.common.formatting import capped, printable, shortened
 from sync_widgets.course import locations
 from sync_widgets.course.replay import results
 from sync_widgets.course.replay.fingerprint import Fingerprint, digest
+from sync_widgets.course.replay.renumbering import with_present_cells
 from sync_widgets.sources.rawlog.log import RawMachine
 from sync_widgets.sources.virtual import switch
 from sync_widgets.trace import storage
@@ -29,6 +30,7 @@ class Key:
     digest: str
     call: str  # as the user would write it
     parts: dict[str, str]  # to name what was edited
+    filenames: frozenset[str] = frozenset()  # of its code
 
     @classmethod
     def of(cls, function: Any, arguments: inspect.BoundArguments) -> "Key":
@@ -41,6 +43,7 @@ class Key:
             digest=digest([_FIRST_RELEASED_VERSION, code, values]),
             call=f"{function.__name__}({shown})",
             parts=fingerprint.parts,
+            filenames=frozenset(fingerprint.filenames),
         )
 
     @property
@@ -74,10 +77,15 @@ def find(key: Key, why_not_live: str, advice: str = "") -> Recording:
     if not path or not document:
         raise NoRecordingError(_why_missing(key, why_not_live, advice).rstrip())
     try:
-        result = results.decode(document["result"], str(path))
+        printed, stored = with_present_cells(
+            [document["printed"], document["result"]], key.filenames
+        )
+        result = results.decode(stored, str(path))
+    except RecursionError:
+        raise _damaged(path, "its result is nested too deeply") from None
     except (ValueError, TypeError, OverflowError) as error:
         raise _damaged(path, str(error)) from None
-    return Recording(printable(document["machine"]["card"]), document["printed"], result)
+    return Recording(printable(document["machine"]["card"]), printed, result)
 
 
 def _read(path: Path) -> dict[str, Any] | None:

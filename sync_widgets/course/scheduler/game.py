@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from types import CodeType
 from typing import Any
 
+from sync_widgets.common.cells import cell_name, running_cell, seen_from
 from sync_widgets.course.scheduler.board import Board
 from sync_widgets.course.scheduler.play import Lane, Play, playing
 from sync_widgets.course.scheduler.program import Program
 from sync_widgets.course.scheduler.search import search
 from sync_widgets.course.scheduler.serial import Serial
 from sync_widgets.course.scheduler.verdict import verdict_on
-from sync_widgets.sources.host.call_sites import cell_name
 from sync_widgets.sources.virtual.stepping.errors import TooLargeError
 from sync_widgets.sources.virtual.stepping.lines import source_of
 from sync_widgets.view import palette
@@ -38,14 +38,15 @@ class Game:
             if sum(len(part["lines"]) for part in self._listing) > _MOST_LINES:
                 raise TooLargeError(f"it has over {_MOST_LINES} lines")
             self.verdict = verdict_on(program, serial, self._search)
+        self._cell = running_cell()
 
     def view(self, turns: list[View]) -> View:
         verdict, finding = self.verdict, self.verdict.finding
+        found = {"finding": finding and {"message": finding.message, "fix": finding.fix}}
         return {
             "title": self.program.name,
             "listing": self._listing,
-            "verdict": verdict._asdict()
-            | {"finding": finding and {"message": finding.message, "fix": finding.fix}},
+            "verdict": seen_from(self._cell, verdict._asdict() | found),
             "bad": self._search.bad,
             "turns": turns,
             "cellColours": palette.CELL_COLOURS,

@@ -2,10 +2,10 @@
 
 import inspect
 import linecache
-import sys
 from collections.abc import Iterator
 from types import CodeType, FrameType
 
+from sync_widgets.common.cells import cell_name
 from sync_widgets.libraries.user_code import is_library, is_rewritten, top_package
 from sync_widgets.sources.rawlog.log import RawSource
 
@@ -68,12 +68,3 @@ def _is_context_manager(frame: FrameType) -> bool:
 def describe_line(filename: str, line: int) -> RawSource:
     text = linecache.getline(filename, line).strip()
     return RawSource(file=cell_name(filename) or filename, line=line, text=text)
-
-
-def cell_name(filename: str) -> str | None:
-    ipython = sys.modules.get("IPython")
-    shell = ipython and ipython.get_ipython()
-    # Colab's IPython 7 does not name its cells.
-    name_of = shell and getattr(shell.compile, "format_code_name", None)
-    name = name_of and name_of(filename)
-    return " ".join(name) if name else None
