@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         type=Path,
         help="where your copy lives; files that you have changed are kept "
-        "(default: this folder if it is one, and otherwise my-lessons)",
+        "(default: the copy that you are in, and otherwise my-lessons)",
     )
     parser.add_argument(
         "--restore",
@@ -29,21 +29,45 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--no-start", action="store_true", help="copy the lessons, and do not start JupyterLab"
     )
+    parser.add_argument(
+        "--solutions",
+        action=argparse.BooleanOptionalAction,
+        help="whether the copy has the solutions; it remembers (default: at first, yes)",
+    )
+    parser.add_argument(
+        "--jupyter-config",
+        action="store_true",
+        help="only print the folder of the lessons' Jupyter settings, for JUPYTER_CONFIG_PATH",
+    )
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.jupyter_config:
+        write(str(locations.JUPYTER_CONFIG), sys.stdout)
+        return 0
     from sync_widgets.course import working_copy
 
     if options.no_start and options.passed_on:
         raise SyncWidgetsError(
             "Options after -- are for JupyterLab, which --no-start does not start."
         )
-    folder = expanded(options.folder or working_copy.default_folder()).absolute()
+    folder = working_copy.meant_by(options.folder and expanded(options.folder))
+    other = working_copy.DEFAULT_NAME.absolute()
+    if not options.folder and other != folder and working_copy.is_copy(other):
+        _say(f"There is another copy in {other}. To use that one, name it.")
     # Later visits get JupyterLab's own memory of what was open.
     opening = None if working_copy.is_copy(folder) else locations.lessons()[0]
     restored = None if options.restore is None else _make_way_for(options.restore, folder)
-    for path in working_copy.copy_lessons(folder):
+    kept = working_copy.copy_lessons(folder, options.solutions)
+    for path in kept.outdated:
         _say(_how_to_update(path.relative_to(folder)))
+    for path in kept.foreign:
+        _say(
+            f"Warning: {path.relative_to(folder)} is not the lessons' file of that name, and they "
+            "may fail without theirs. It stays. Rename it and start again, or name another folder."
+        )
+    for path in kept.solutions:
+        _say(f"{path.relative_to(folder)} has your changes, so it stays among the solutions.")
     if restored:
         _say(f"{restored.name} is a fresh copy.")
     _say(f"Your lessons are in {folder}")

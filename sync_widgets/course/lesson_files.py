@@ -11,12 +11,18 @@ from sync_widgets.course import locations, notebooks
 
 _TOPIC = re.compile(r"^from exercises import (\w+)", re.MULTILINE)
 _SUFFIXES = (".py", ".md", ".svg")
+_LINK = r"\[[^\]]*\]\(solutions/[^)]*\)"
+_OFFERS_OF_A_SOLUTION = (
+    re.compile(rf", or \w+ {_LINK}"),  # the end of a sentence
+    re.compile(rf"(?:^|(?<=\.) )[^.\n]*{_LINK}\.", re.MULTILINE),  # a whole one
+    re.compile(r"<details><summary>A fix</summary>.*?</details>", re.DOTALL),  # a puzzle's
+)
 
 
 def everything() -> list[Path]:
-    """The notebooks, and their exercises, solutions, pictures, diagrams and reference pages."""
+    """The notebooks, and their exercises, solutions, pictures, diagrams, pages and slide style."""
     beside = (path for path in locations.LESSONS.glob("[!.]*/*") if path.suffix in _SUFFIXES)
-    return [*locations.lessons(), *sorted(beside)]
+    return [*locations.lessons(), *sorted(beside), *locations.LESSONS.glob("*.css")]
 
 
 def belonging_to(lesson: Path) -> list[Path]:
@@ -26,15 +32,30 @@ def belonging_to(lesson: Path) -> list[Path]:
     return [lesson, *(path for path in modules if path.stem.partition("_")[0] in topics)]
 
 
-def fresh(original: Path) -> bytes:
+def is_solution(original: Path) -> bool:
+    return original.parent.name == "solutions"
+
+
+def fresh(original: Path, solutions: bool = True) -> bytes:
     """A notebook comes without its outputs, which would give the answers away."""
     if original.suffix != ".ipynb":
         return original.read_bytes()
     notebook = notebooks.read(original)
-    for cell in notebook.cells:
+    notebook.metadata.pop("widgets", None)
+    for cell in list(notebook.cells):
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None
+        elif not solutions:
+            cell.source = _without_solutions(cell.source)
+            if not cell.source:
+                notebook.cells.remove(cell)
     return f"{nbformat.writes(notebook)}\n".encode()
+
+
+def _without_solutions(markdown: str) -> str:
+    for offer in _OFFERS_OF_A_SOLUTION:
+        markdown = offer.sub("", markdown)
+    return markdown.strip()
 
 
 def lesson_called(name: str) -> Path:

@@ -1,6 +1,9 @@
 import errno
 import os
+import re
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -47,11 +50,103 @@ def upgrade(originals):
         (originals / name).write_text(text.replace("kernel", "new kernel"), "utf-8")
 
 
-def test_starting_from_inside_the_copy_makes_no_second_one(mine, monkeypatch):
+@pytest.mark.parametrize(
+    ("start", "named"),
+    [(".", []), ("exercises", []), ("notes/week 1", []), ("solutions", ["."]), (".", ["diagrams"])],
+)
+def test_from_inside_the_copy_it_is_that_one_that_is_restored(mine, monkeypatch, start, named):
     before = contents(mine)
-    monkeypatch.chdir(mine)
+    (mine / LESSON).write_text("my work")
+    (mine / start).mkdir(parents=True, exist_ok=True)
+    monkeypatch.chdir(mine / start)
+    assert main(["lab", *named, "--no-start"]) == 0
+    assert main(["lab", *named, "--no-start", "--restore", "3"]) == 0
+    assert contents(mine) == before | {"03_stream_ordering.mine-1.ipynb": b"my work"}
+
+
+def test_a_copy_that_lies_in_a_copy_is_pointed_out_and_opens_when_named(mine, monkeypatch, capsys):
+    nested = mine / "exercises/my-lessons"
+    assert lab(nested) == 0
+    assert capsys.readouterr().out == f"Your lessons are in {nested}\n"
+    monkeypatch.chdir(nested.parent)
     assert main(["lab", "--no-start"]) == 0
-    assert contents(mine) == before
+    other, chosen = capsys.readouterr().out.splitlines()
+    assert f"another copy in {nested}" in other
+    assert chosen == f"Your lessons are in {mine}"
+
+
+@pytest.mark.parametrize("name", ["exercises/common.py", "pictures/__init__.py"])
+def test_an_unrelated_file_stays_and_is_named_until_it_is_moved(tmp_path, capsys, mine, name):
+    (theirs := tmp_path / "project" / name).parent.mkdir(parents=True)
+    theirs.write_text("my own")
+    for _ in range(2):
+        assert lab("project") == 0
+        assert f"Warning: {Path(name)} is not the lessons'" in capsys.readouterr().out
+        assert theirs.read_text() == "my own"
+    theirs.unlink()
+    assert lab("project") == 0
+    assert "Warning" not in capsys.readouterr().out
+    assert theirs.read_bytes() == (mine / name).read_bytes()
+
+
+def test_a_copy_that_lost_its_checksums_and_its_line_ends_gets_no_warning(mine, capsys):
+    (mine / ".sync-widgets-checksums").unlink()
+    (mine / EXERCISES).write_bytes((mine / EXERCISES).read_bytes().replace(b"\n", b"\r\n"))
+    assert lab(mine) == 0
+    assert "Warning" not in capsys.readouterr().out
+
+
+def test_what_a_killed_start_left_is_cleared_up(mine, tmp_path):
+    killed = "import os; from sync_widgets.cli.main import main; "
+    killed += "os.replace = lambda *_: os._exit(9); main(['lab', 'killed', '--no-start'])"
+    assert subprocess.run([sys.executable, "-c", killed]).returncode == 9
+    assert list(tmp_path.glob("killed/*/.*.tmp"))
+    (tmp_path / "killed/.mine.tmp").write_text("not ours")
+    assert lab("killed") == 0
+    assert contents(tmp_path / "killed") == contents(mine) | {".mine.tmp": b"not ours"}
+
+
+def test_without_solutions_nothing_offers_one_and_the_copy_remembers(mine, capsys):
+    whole = contents(mine)
+    assert lab("bare", "--no-solutions") == 0
+    bare = contents(Path("bare"))
+    assert {name.split("/")[0] for name in whole.keys() - bare.keys()} == {"solutions"}
+    assert not Path("bare/solutions").exists()
+    for lesson in locations.lessons():
+        cells = notebooks.read(Path("bare", lesson.name)).cells
+        prose = "\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        assert not re.search(r"solutions/|a solution|A fix|, or\.| \.$", prose, re.MULTILINE)
+        assert prose.count("#") == whole_prose(lesson).count("#")
+    assert lab("bare") == lab("bare", "--restore", "3") == lab(mine, "--no-solutions") == 0
+    assert contents(Path("bare")) == bare
+    assert without_checksums(contents(mine)) == without_checksums(bare)
+    assert lab("bare", "--solutions") == lab("bare") == 0
+    assert without_checksums(contents(Path("bare"))) == without_checksums(whole)
+    assert "release" not in capsys.readouterr().out
+
+
+def whole_prose(lesson):
+    return "".join(c.source for c in notebooks.read(lesson).cells if c.cell_type == "markdown")
+
+
+def without_checksums(files):
+    return {name: content for name, content in files.items() if not name.startswith(".")}
+
+
+def test_leaving_solutions_out_keeps_what_the_learner_changed(mine, capsys):
+    for name in (LESSON, "solutions/streams_join.py"):
+        (mine / name).write_text("my work")
+    assert lab(mine, "--no-solutions") == 0
+    assert contents(mine / "solutions") == {"streams_join.py": b"my work"}
+    assert (mine / LESSON).read_text() == "my work"
+    notice, _ = capsys.readouterr().out.splitlines()
+    assert "streams_join.py has your changes" in notice
+
+
+def test_the_folder_of_jupyters_settings_is_printed_and_nothing_is_copied(capsys):
+    assert main(["lab", "--jupyter-config"]) == 0
+    assert Path(capsys.readouterr().out.rstrip("\n"), "jupyter_server_config.py").is_file()
+    assert not Path("my-lessons").exists()
 
 
 def test_the_copy_has_every_cell_and_no_outputs(mine):
@@ -195,6 +290,7 @@ def test_the_original_lessons_can_be_opened_and_are_left_alone(originals):
         (["mine", "--restore", "*"], "no lesson '*'"),
         (["mien", "--restore", "3"], "no lessons in"),
         (["originals", "--restore", "3"], "original lessons"),
+        (["originals", "--no-solutions"], "original lessons"),
         (["new", "--", "--port=9000"], "--no-start"),
         ([f"mine/{LESSON}"], "File exists"),
     ],
@@ -210,7 +306,8 @@ def test_a_mistake_is_named_and_changes_nothing(mine, tmp_path, capsys, argument
 def test_jupyterlab_opens_the_first_lesson_once_and_then_only_a_restored_one(tmp_path, monkeypatch):
     starts = []
     monkeypatch.setattr(LabApp, "launch_instance", lambda argv: starts.append((Path.cwd(), argv)))
-    monkeypatch.setenv("PATH", os.environ["PATH"])  # restored afterwards, since `lab` adds to it
+    for name in ("PATH", "JUPYTER_CONFIG_PATH"):  # restored afterwards, since `lab` adds to them
+        monkeypatch.setenv(name, os.environ.get(name, ""))
     (folder := tmp_path / "empty volume").mkdir()
     for options in ([], ["--no-start"], ["--", "--port=9000"], ["--restore", "3"]):
         assert main(["lab", str(folder), *options]) == 0
