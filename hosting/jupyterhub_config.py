@@ -13,7 +13,14 @@ c.ConfigurableHTTPProxy.command = [f"{sys.prefix}/bin/configurable-http-proxy"]
 c.JupyterHub.authenticator_class = "pam"
 c.PAMAuthenticator.allowed_groups = {"sync-widgets"}
 
-c.Spawner.cmd = ["sh", "-c", "sync-widgets lab --no-start && exec jupyterhub-singleuser"]
+c.Spawner.cmd = [
+    "sh",
+    "-ec",
+    """
+    sync-widgets lab --no-start
+    JUPYTER_CONFIG_PATH=$(sync-widgets lab --jupyter-config) exec jupyterhub-singleuser
+    """,
+]
 c.Spawner.default_url = "/lab/tree/my-lessons/00_start_here.ipynb"
 c.Spawner.http_timeout = 180  # a whole class logs in at once
 c.Spawner.environment = {

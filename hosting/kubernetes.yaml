@@ -20,7 +20,12 @@ singleuser:
   image:
     name: YOUR_REGISTRY/sync-widgets
     tag: YOUR_TAG
-  cmd: [sh, -c, sync-widgets lab --no-start && exec jupyterhub-singleuser]
+  cmd:
+    - sh
+    - -ec
+    - |
+      sync-widgets lab --no-start
+      JUPYTER_CONFIG_PATH=$(sync-widgets lab --jupyter-config) exec jupyterhub-singleuser
   defaultUrl: /lab/tree/my-lessons/00_start_here.ipynb
   memory:
     guarantee: 1G

@@ -1,4 +1,4 @@
-"""Starts JupyterLab so that it works as root, and finds `sync-widgets` in its terminals."""
+"""Starts JupyterLab with the lessons' settings, even as root, and `sync-widgets` on its PATH."""
 
 import os
 import secrets
@@ -9,6 +9,8 @@ from typing import Any
 import traitlets
 from jupyter_server import serverapp
 from jupyterlab.labapp import LabApp
+
+from sync_widgets.course import locations
 
 
 class ServerApp(serverapp.ServerApp):
@@ -35,5 +37,7 @@ def start_jupyterlab(arguments: list[str]) -> None:
     scripts, path = sysconfig.get_path("scripts"), os.get_exec_path()
     if scripts not in path:
         os.environ["PATH"] = os.pathsep.join([scripts, *path])
+    searched = (os.environ.get("JUPYTER_CONFIG_PATH"), str(locations.JUPYTER_CONFIG))
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, searched))
     LabApp.serverapp_class = ServerApp
     LabApp.launch_instance(arguments)

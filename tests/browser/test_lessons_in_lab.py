@@ -5,9 +5,14 @@ from playwright.sync_api import expect
 
 from sync_widgets.course import locations
 from sync_widgets.view.palette import LIGHT
-from tests.helpers.lab import PREAMBLE, painted
+from tests.helpers.lab import painted
 
 STILLS = ".jp-OutputArea img"
+# JupyterLab asks about news some seconds after it starts, unless this has a value.
+NEWS_SETTING = """async () => {
+    const id = "@jupyterlab/apputils-extension:notification";
+    return (await jupyterapp.serviceManager.settings.fetch(id)).schema.properties.fetchNews.default;
+}"""
 
 
 def test_a_first_visit_opens_the_first_lesson_whose_links_lead_to_an_experiment(new_tab):
@@ -15,6 +20,8 @@ def test_a_first_visit_opens_the_first_lesson_whose_links_lead_to_an_experiment(
     page.goto(f"{new_tab.server.url}?token={new_tab.server.token}")
     new_tab.wait_for_kernel()
     expect(page.locator(".jp-Notebook h1")).to_contain_text("Start here")
+    expect(page.locator(".jp-CodeCell .cm-lineNumbers").first).to_be_attached()
+    assert page.evaluate(NEWS_SETTING) == "false"
     page.get_by_role("link", name="what the forums claim").click()
     page.get_by_role("link", name="7: A buffer in global memory").click()
     expect(page.get_by_role("heading", name="A buffer in global memory")).to_be_in_viewport()
@@ -64,17 +71,6 @@ def test_all_of_the_jacobi_lesson_runs(tab):
     field.get_by_role("slider").fill("77")
     field.get_by_label("Play or pause").click()
     expect(field).to_contain_text("Sweep 80 of 80")
-
-
-def test_a_reopened_notebook_shows_the_still(tab):
-    tab.fill(f"{PREAMBLE}real_trace('numba_streams')")
-    tab.run_cell(0).locator(".sw-widget").wait_for()
-    expect(tab.page.locator(STILLS)).to_be_attached()
-    tab.command("docmanager:save")
-    tab.shut_down_kernels()
-    tab.load(tab.own_notebook)
-    expect(tab.page.locator(STILLS)).to_be_visible()
-    expect(tab.page.locator(".sw-widget")).to_have_count(0)
 
 
 def test_an_untrusted_committed_lesson_shows_its_stills(tab):

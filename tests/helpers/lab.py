@@ -29,7 +29,6 @@ from tests.helpers.support import *
 _SETTINGS = {
     # Cells out of sight stay in the page, where the tests can find them.
     "@jupyterlab/notebook-extension/tracker": {"windowingMode": "none"},
-    "@jupyterlab/apputils-extension/notification": {"fetchNews": "false"},
 }
 _SET_CELLS = """(sources) => {
     const cells = jupyterapp.shell.currentWidget.content.model.sharedModel;
@@ -142,6 +141,10 @@ class Tab:
         path = f"lab/workspaces/{workspace}/tree/{name}"
         self.page.goto(f"{self.server.url}{path}?token={self.server.token}")
         self.wait_for_kernel()
+
+    def trust(self, name):
+        url = f"{self.server.url}api/contents/{name}/trust?token={self.server.token}"
+        assert self.page.request.post(url).ok
 
     def fill(self, *sources):
         """Shows a notebook of these cells. Its kernel stays from one filling to the next."""

@@ -28,16 +28,23 @@ def on_kubernetes():
     return learner["cmd"], learner["defaultUrl"]
 
 
+def on_binder():
+    script = f'"{ROOT}/.binder/postBuild" && "{ROOT}/.binder/start" jupyterhub-singleuser'
+    return ["sh", "-c", script], "my-lessons/00_start_here.ipynb"
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("recipe", [on_one_machine, on_kubernetes])
-def test_the_lesson_that_a_hub_opens_is_there_when_the_server_starts(recipe, tmp_path):
+@pytest.mark.parametrize("recipe", [on_one_machine, on_kubernetes, on_binder])
+def test_a_learners_server_starts_with_its_first_lesson_and_the_settings(recipe, tmp_path):
     command, url = recipe()
     server = tmp_path / "jupyterhub-singleuser"
-    server.write_text(f"#!/bin/sh\nexec cat {url.removeprefix('/lab/tree/')}\n")
+    settings = '"$JUPYTER_CONFIG_PATH"/labconfig/*'
+    server.write_text(f"#!/bin/sh\nexec cat {url.removeprefix('/lab/tree/')} {settings}\n")
     server.chmod(0o755)
     path = f"{tmp_path}:{Path(sys.executable).parent}:{os.defpath}"
     printed = subprocess.check_output(command, cwd=tmp_path, env=os.environ | {"PATH": path})
     assert b"Start here" in printed
+    assert b'"saveState": true' in printed
 
 
 def test_the_image_hides_gpus_and_the_chart_leaves_a_learners_card_to_the_cluster():

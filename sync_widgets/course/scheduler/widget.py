@@ -22,6 +22,7 @@ class Scheduler(WidgetWithStill):
 
     _esm = bundle("scheduler.js")
     _view = traitlets.Dict().tag(sync=True)
+    _played = traitlets.List(traitlets.Dict()).tag(sync=True)  # the moves, for a reopened notebook
 
     def __init__(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> None:
         __tracebackhide__ = True

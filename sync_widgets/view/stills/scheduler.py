@@ -23,7 +23,7 @@ def draw_board(view: View, turn: View) -> Sheet:
     sheet.text(14, 43, sheet.shortened(goal, _WIDTH - 24))
     _source(sheet, lines, turn["lanes"])
     _state(sheet, turn)
-    note = "A still picture: run the cell to play."
+    note = "A still picture: to play, run the notebook up to here."
     sheet.text(_WIDTH - 6, lanes_top - 13, note, color=LIGHT.muted, ha="right")
     sheet.text(6, lanes_top - 13, "What happens next?", 13, weight="bold")
     for row, lane in enumerate(turn["lanes"]):

@@ -20,7 +20,7 @@ from sync_widgets.view.stills.shapes import (
 from sync_widgets.view.stills.sheet import Sheet
 
 _HEADER, _NOTE, _AXIS, _LEGEND_LINE = 52, 20, 28, 22
-_HINT = "A still picture: run the cell to zoom and click."
+_HINT = "A still picture: to zoom and click, run the notebook up to here."
 
 
 def draw_timeline(view: View, hint: str = _HINT) -> Sheet:

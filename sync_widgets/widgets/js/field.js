@@ -3,6 +3,7 @@
 /** @import {FieldView, Model, Scale} from "./types.js" */
 import { button, element, watchAppearance, widgetRoot } from "./dom.js";
 import { ignoreSecondClicks } from "./double_clicks.js";
+import { keepInNotebook } from "./reopening.js";
 
 const PLAY_MS = 120;
 
@@ -112,4 +113,4 @@ export function renderField({ model, el }) {
   };
 }
 
-export default { render: renderField };
+export default { initialize: keepInNotebook, render: renderField };

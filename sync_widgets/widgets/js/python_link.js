@@ -2,12 +2,13 @@
 // Time alone never shows that Python is gone: a cell may run for as long as it likes.
 
 /** @import {Model} from "./types.js" */
+import { isFromSavedState } from "./reopening.js";
 
 const [PATIENCE_MS, GRACE_MS, RETRY_MS] = [1500, 500, 3000];
 const BUSY = "Waiting for Python, which is busy. This will follow when it is free.";
 const GONE =
   "This needs Python, but the notebook's kernel has restarted or stopped. " +
-  "Run the cells again, up to this one.";
+  "Run the cells again, from the first one to this one.";
 
 export class PythonLink {
   /**
@@ -24,6 +25,7 @@ export class PythonLink {
 
   /** @param {object} request With no action, it only finds out whether Python is there. */
   ask(request = {}) {
+    if (isFromSavedState(this.model)) return this.tell(GONE, true);
     const ticket = String(Math.random()); // every view of the widget hears every answer
     this.awaited = ticket;
     // A restart drops the requests that were waiting their turn, which only a further one shows.

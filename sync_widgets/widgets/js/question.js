@@ -9,6 +9,7 @@ import {
   watchAppearance,
   widgetRoot,
 } from "./dom.js";
+import { guessOfAnEarlierKernel, keepInNotebook } from "./reopening.js";
 
 /**
  * @param {QuestionView} view
@@ -88,4 +89,16 @@ export function renderQuestion({ model, el }) {
   };
 }
 
-export default { render: renderQuestion };
+/**
+ * To go on with a reopened lesson, a learner has to run its cells again. That keeps the guesses.
+ * @param {{model: Model}} widget
+ */
+function initializeQuestion({ model }) {
+  keepInNotebook({ model });
+  const guess = model.get("_guess") ?? guessOfAnEarlierKernel(model);
+  if (guess === model.get("_guess")) return;
+  model.set("_guess", guess);
+  model.save_changes();
+}
+
+export default { initialize: initializeQuestion, render: renderQuestion };

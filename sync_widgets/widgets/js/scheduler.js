@@ -4,6 +4,7 @@
 /** @import {Model, Theme} from "./types.js" */
 import { button, element, keepKeysFromTheNotebook, watchAppearance, widgetRoot } from "./dom.js";
 import { PythonLink } from "./python_link.js";
+import { keepInNotebook } from "./reopening.js";
 import { LaneRow, laneKey, timelineCells } from "./scheduler_lanes.js";
 import { arrayRows, eventRows, sourceRows } from "./scheduler_state.js";
 import { outcomeBox, verdictBox } from "./scheduler_verdict.js";
@@ -11,6 +12,15 @@ import { outcomeBox, verdictBox } from "./scheduler_verdict.js";
 const SHOW_MS = 700;
 const LEAST_COLUMNS = 16;
 const RULE = "A kernel or a copy reads at its start, and its writes arrive at its end.";
+
+/**
+ * A lane's `to` numbers a turn in one view of the widget only.
+ * @param {Turn} turn
+ * @returns {Turn}
+ */
+function withoutLinks(turn) {
+  return { ...turn, lanes: turn.lanes.map(({ to: _, ...lane }) => lane) };
+}
 
 class SchedulerGame {
   /** @param {Model} model */
@@ -43,6 +53,31 @@ class SchedulerGame {
     this.outcome.role = "status";
     this.undoButton = button("Undo", "Undo (U)", () => this.undo());
     this.root = this.layOut();
+    this.model = model;
+    for (const { key, turn } of model.get("_played") ?? []) this.resume(key, turn);
+  }
+
+  /**
+   * Repeats a move from before the notebook was reopened. Python may be gone, so its turn was kept.
+   * @param {string} key
+   * @param {Turn | null} asked
+   */
+  resume(key, asked) {
+    const lane = this.turn.lanes.find((each) => laneKey(each) === key);
+    if (!lane) return;
+    if (asked) lane.to = this.view.turns.push(withoutLinks(asked)) - 1;
+    this.history.push({ turn: this.turn, lane });
+    this.turn = this.view.turns[lane.to ?? 0];
+  }
+
+  keepMoves() {
+    const given = this.model.get("_view").turns.length;
+    const played = this.history.map(({ lane: { to = 0, ...lane } }) => ({
+      key: laneKey(lane),
+      turn: to < given ? null : withoutLinks(this.view.turns[to]),
+    }));
+    this.model.set("_played", played);
+    this.model.save_changes();
   }
 
   layOut() {
@@ -100,6 +135,7 @@ class SchedulerGame {
   take(lane) {
     this.history.push({ turn: this.turn, lane });
     this.turn = this.view.turns[lane.to ?? 0];
+    this.keepMoves();
     this.draw();
   }
 
@@ -130,6 +166,7 @@ class SchedulerGame {
     if (this.asked && !isWaiting) return void this.typedAhead.push(() => this.undo());
     this.interrupt();
     if (!isWaiting) this.turn = this.history.pop()?.turn ?? this.turn;
+    this.keepMoves();
     this.draw();
   }
 
@@ -138,6 +175,7 @@ class SchedulerGame {
     this.typedAhead = [];
     this.history = [];
     this.turn = this.view.turns[0];
+    this.keepMoves();
     this.draw();
   }
 
@@ -220,4 +258,4 @@ export function renderScheduler({ model, el }) {
   };
 }
 
-export default { render: renderScheduler };
+export default { initialize: keepInNotebook, render: renderScheduler };

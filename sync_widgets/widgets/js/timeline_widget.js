@@ -5,6 +5,7 @@ import { element, watchAppearance } from "./dom.js";
 import { ignoreSecondClicks } from "./double_clicks.js";
 import { changedPanels, keepZoom, zoomToRace } from "./kept_zoom.js";
 import { PythonLink } from "./python_link.js";
+import { keepInNotebook } from "./reopening.js";
 import { sliderRow } from "./sliders.js";
 import { Timeline } from "./timeline.js";
 
@@ -86,8 +87,11 @@ function liveSliders(model, link) {
 export function renderTimeline({ model, el }) {
   const link = new PythonLink(model, (problem, isFinal) => {
     mounted.timeline.toolbar.showProblem(problem);
-    if (problem && isFinal) for (const { breakdown } of mounted.timeline.panels) breakdown.giveUp();
+    if (!problem || !isFinal) return;
+    for (const { breakdown } of mounted.timeline.panels) breakdown.giveUp();
+    if (sliders) model.set("_choice", drawnChoice); // or they would mislabel the picture
   });
+  let drawnChoice = model.get("_choice");
   const sliders = model.get("_sliders") ? liveSliders(model, link) : null;
   const place = element("div", "");
   el.replaceChildren(sliders?.root ?? "", place);
@@ -112,6 +116,7 @@ export function renderTimeline({ model, el }) {
     "change:_view": () => {
       const { timeline: previous, stopWatching } = mounted;
       stopWatching();
+      drawnChoice = model.get("_choice");
       mounted = mount(asked, previous.root);
       askForDetails();
       const { timeline } = mounted;
@@ -132,4 +137,4 @@ export function renderTimeline({ model, el }) {
   };
 }
 
-export default { render: renderTimeline };
+export default { initialize: keepInNotebook, render: renderTimeline };
