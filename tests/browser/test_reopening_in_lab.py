@@ -39,6 +39,11 @@ def assert_as_left(page):
     expect(page.locator(".sw-game")).to_have_attribute("data-moves", "7")
     expect(page.locator(".sw-widget")).to_have_count(4)
     expect(page.locator(".jp-OutputArea img:visible")).to_have_count(0)
+    mark = "widget => getComputedStyle(widget.parentNode, '::before')"
+    marks = page.locator(".sw-widget").evaluate_all(
+        f"all => all.map({mark}).map(s => [s.content, s.display])"
+    )
+    assert all("none" in each for each in marks)  # Jupyter's, for a widget with no kernel
 
 
 def reopen_with_a_new_kernel(tab):
