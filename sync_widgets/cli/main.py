@@ -20,6 +20,7 @@ _COMMANDS = {
     "homework": homework,
     "links": links,
 }
+_FOR_MORE_MEMORY = "Close other programs, raise any `ulimit -v`, or use a smaller input."
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,12 +44,18 @@ def main(argv: list[str] | None = None) -> int:
     try:
         return int(options.run(options))
     except (SyncWidgetsError, OSError) as error:
-        # The message may quote a file that someone else wrote.
-        lines = f"sync-widgets: {error}".split("\n")
-        print(*map(printable, lines), sep="\n", file=stderr)
-        return 1
+        message = str(error)  # it may quote a file that someone else wrote
+    except MemoryError:
+        message = f"Out of memory. {_FOR_MORE_MEMORY}"
+    except ImportError as error:
+        if "failed to map segment" not in str(error):  # the words of Linux's loader
+            raise
+        message = f"A library did not load, most likely for lack of memory. {_FOR_MORE_MEMORY}"
     except KeyboardInterrupt:
         return 130
+    # Only here has the traceback let go of the command's memory.
+    print(*map(printable, f"sync-widgets: {message}".split("\n")), sep="\n", file=stderr)
+    return 1
 
 
 def _split(argv: list[str]) -> tuple[list[str], list[str]]:

@@ -77,6 +77,7 @@ SCRIPTS = {
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 print(pool.map(double, [1, 2]))
     """,
+    "out of memory": "def greedy():\n    bytearray(2**60)\ngreedy()",
     "latin-1": "# coding: latin-1\r\nprint(ascii('\xe9'))\r\n",
 }
 

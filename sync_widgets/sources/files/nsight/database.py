@@ -73,9 +73,13 @@ def opened(chunks: Iterable[bytes], path: Path) -> Iterator[Database]:
             if os.path.isfile(log):  # noqa: PTH113 (Path's own raises if the name is too long)
                 _write(Path(folder, "copy-wal"), storage.unpacked_chunks(log))
             with contextlib.closing(sqlite3.connect(copy)) as connection:
-                connection.execute("PRAGMA cell_size_check = ON")
-                yield Database(connection, path)
-    except (sqlite3.Error, UnicodeError, MemoryError) as error:  # the last two from a bad header
+                try:
+                    connection.execute("PRAGMA cell_size_check = ON")
+                    database = Database(connection, path)
+                except MemoryError as error:  # from a bad header. Later, memory has really run out
+                    raise storage.cannot_read(path, storage.CUT_SHORT) from error
+                yield database
+    except (sqlite3.Error, UnicodeError) as error:  # the second from a bad header
         raise storage.cannot_read(path, storage.CUT_SHORT) from error
     except OSError as error:
         reason = f"a temporary copy failed ({error.strerror}). Set TMPDIR to a folder with room"
