@@ -16,11 +16,12 @@ from sync_widgets.analysis.what_if.schedule import predict
 from sync_widgets.api import display
 from sync_widgets.api.trace import Trace, review_of, run_of, with_run
 from sync_widgets.common.errors import EditError
-from sync_widgets.common.formatting import listed, printable
+from sync_widgets.common.formatting import capped, listed, printable
 from sync_widgets.trace.records import Op, Source, Stream
 
 Target = Op | Source | int | Iterable[Op]
 DEFAULT_STREAM = "default stream"
+_MOST_LINES = 12
 
 
 @dataclass(frozen=True)
@@ -183,7 +184,8 @@ class WhatIf:
             sources = {op.source for op in ops if op.source}
             matches = [s for s in sources if target in (s, s.line)]
             if len(matches) != 1:
-                known = "; ".join(map(str, sorted(matches or sources, key=astuple)[:12])) or "none"
+                places = map(str, sorted(matches or sources, key=astuple))
+                known = "; ".join(capped(places, _MOST_LINES)) or "none"
                 problem = "in several files, so pass an `op.source`" if matches else "with no call"
                 raise EditError(f"{target} is a line {problem}. There are: {known}.")
             return [op for op in ops if op.source == matches[0]]

@@ -9,7 +9,7 @@ from sync_widgets.analysis.observed.summary import summarise
 from sync_widgets.api.breakdown import Breakdown, spent_in
 from sync_widgets.api.trace import Trace, review_of, run_of
 from sync_widgets.cli.report_breakdown import breakdown_document
-from sync_widgets.common.formatting import printable, wrapped
+from sync_widgets.common.formatting import capped, printable, wrapped
 from sync_widgets.trace.records import Source
 from sync_widgets.view.breakdown.plain import text_paragraphs
 from sync_widgets.view.summary_text import (
@@ -92,15 +92,16 @@ def as_document(trace: Trace, breakdown: Breakdown | None = None) -> dict[str, A
     }
 
 
+def _quoted(source: Source) -> str:
+    place = f"{source.file}:{source.line}" if source.line else source.file
+    return f"{place}  {source.text}"
+
+
 def _finding_lines(finding: Finding) -> Iterator[str]:
     yield finding.kind + (f" ({finding.count} times)" if finding.count > 1 else "")
     yield from _wrapped(finding.message, "  ")
-    sources = _sources(finding)
-    for source in sources[:_MOST_LINES]:
-        place = f"{source.file}:{source.line}" if source.line else source.file
-        yield f"    {place}  {source.text}".rstrip()
-    if more := len(sources[_MOST_LINES:]):
-        yield f"    and {more} more"
+    for line in capped(map(_quoted, _sources(finding)), _MOST_LINES):
+        yield f"    {line}".rstrip()
     yield from _wrapped(f"Fix: {finding.fix}", "  ")
 
 

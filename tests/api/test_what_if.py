@@ -190,6 +190,15 @@ def test_an_edit_that_does_not_apply_names_the_cause_and_changes_nothing(edit, c
     assert what_if.edits == ()
 
 
+def test_a_long_list_of_lines_counts_those_left_out():
+    run = lesson("one_stream")[0]._run
+    kernel = run.ops[0]
+    sources = (dataclasses.replace(kernel.source, line=line) for line in range(1, 16))
+    ops = tuple(dataclasses.replace(kernel, id=n, source=each) for n, each in enumerate(sources))
+    with pytest.raises(sw.SyncWidgetsError, match=r"12; and 3 more\.$"):
+        sw.WhatIf(sw.Trace(dataclasses.replace(run, ops=ops))).move(99)
+
+
 def test_a_removed_wait_cannot_be_edited_again():
     trace, what_if = lesson("one_stream")
     what_if.remove_wait(trace.ops[2])

@@ -187,6 +187,16 @@ def test_lost_records_are_told(tmp_path):
     )
 
 
+def test_of_many_warnings_those_left_out_are_counted(tmp_path):
+    export = two_streams()
+    for count in range(5):
+        export.add("DIAGNOSTIC_EVENT", text=f"CUPTI dropped {count} records.")
+    assert export.load(tmp_path).notes[-2:] == (
+        "Nsight Systems warned: CUPTI dropped 2 records.",
+        "Nsight Systems warned: and 2 more",
+    )
+
+
 def _download(then_waits=False, into=0):
     export = Export().launch("first", 13, 1, 5, 900).download(13, 10, 901, 910, into)
     if then_waits:

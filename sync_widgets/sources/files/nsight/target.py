@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sync_widgets.common.formatting import shortened
+from sync_widgets.common.formatting import capped, shortened
 from sync_widgets.sources.files.imported_run import UNKNOWN, card_text, date_text
 from sync_widgets.sources.files.nsight.database import Database
 from sync_widgets.sources.files.nsight.tables import Strings, process_of, thread_of
@@ -71,7 +71,7 @@ def lost_records(database: Database) -> Iterator[str]:
         for text in texts
         if ("CUDA" in text or "CUPTI" in text) and _LOST_RECORDS.search(text)
     )
-    return (f"Nsight Systems warned: {text}" for text in list(warnings)[:_MOST_WARNINGS])
+    return (f"Nsight Systems warned: {text}" for text in capped(warnings, _MOST_WARNINGS))
 
 
 def _card(database: Database, spans: list[Span]) -> str:
