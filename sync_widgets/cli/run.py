@@ -98,7 +98,7 @@ def _writable_path(name: str, script: Path) -> Path:
     """Checked first, because the script may take hours."""
     path = Path(os.path.realpath(expanded(Path(name))))
     problem = None
-    if name.endswith(os.sep) or (path.exists() and not path.is_file()):
+    if name.endswith(("/", os.sep)) or (path.exists() and not path.is_file()):
         problem = f"it is not a plain file. Name one, such as {_DEFAULT_OUTPUT}."
     elif path.exists() and path.samefile(script):
         problem = "it is the script. Give -o another name."

@@ -2,13 +2,14 @@
 
 import functools
 import os
-import sysconfig
 from pathlib import Path
 from types import CodeType
 
 from sync_widgets.libraries import ADAPTERS, LIBRARY_OF_PACKAGE
 
-_LIBRARY_ROOTS = (sysconfig.get_path("stdlib") + os.sep, f"{Path(__file__).parents[1]}{os.sep}")
+# sysconfig may spell the standard library's folder differently, as through Homebrew's links.
+_STANDARD_LIBRARY = Path(functools.__file__).parent
+_LIBRARY_ROOTS = (f"{_STANDARD_LIBRARY}{os.sep}", f"{Path(__file__).parents[1]}{os.sep}")
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 # These are never the user's, even when run from a source checkout or a --target folder.
 _LIBRARY_PACKAGES = {
@@ -34,6 +35,7 @@ def is_library(filename: str, module_name: str | None) -> bool:
         top_package(module_name) in _LIBRARY_PACKAGES
         or filename.startswith("<frozen ")
         or parts[-1] == "sync-widgets"  # our command's launcher
+        or "sync-widgets.exe" in parts  # on Windows, an archive that holds the launcher
         or not _PACKAGE_FOLDERS.isdisjoint(parts)
         or filename.startswith(_LIBRARY_ROOTS)
     )

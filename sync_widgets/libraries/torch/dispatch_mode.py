@@ -75,7 +75,8 @@ def _go_quiet() -> None:
     _handler = None
 
 
-os.register_at_fork(after_in_child=_go_quiet)  # a DataLoader's workers
+if hasattr(os, "register_at_fork"):  # Windows has no fork
+    os.register_at_fork(after_in_child=_go_quiet)  # a DataLoader's workers
 
 
 def _leave() -> bool:

@@ -1,7 +1,8 @@
 """Kernels, streams and events get the names that their author typed."""
 
+import queue
 import sys
-import sysconfig
+from pathlib import Path
 from types import SimpleNamespace
 
 import IPython
@@ -83,13 +84,16 @@ def test_the_search_runs_none_of_the_users_code():
     [
         ("/opt/extra/ipykernel/iostream.py", "ipykernel.iostream", True),
         ("/env/lib/site-packages/tool/a.py", "tool.a", True),
-        (sysconfig.get_path("stdlib") + "/queue.py", "queue", True),
-        (sysconfig.get_path("stdlib") + "-mine/solver.py", "solver", False),
+        ("/env/bin/sync-widgets", "__main__", True),
+        ("/env/Scripts/sync-widgets.exe/__main__.py", "__main__", True),
+        ("/home/sync-widgets/solver.py", "__main__", False),
+        (queue.__file__, "queue", True),
+        (f"{Path(queue.__file__).parent}-mine/solver.py", "solver", False),
         ("/home/my-site-packages/solver.py", "solver", False),
     ],
 )
 def test_a_librarys_files_are_told_from_the_users(filename, module, expected):
-    assert is_library(filename, module) == expected
+    assert is_library(str(Path(filename)), module) == expected
 
 
 def test_a_shell_that_does_not_name_its_cells_as_on_colab(monkeypatch):
