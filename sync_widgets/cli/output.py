@@ -1,9 +1,12 @@
 """Printing that survives a limited encoding or a closed pipe."""
 
+import errno
 import os
 from typing import TextIO
 
 from sync_widgets.common.errors import SyncWidgetsError
+
+_CLOSED_PIPE = (errno.EPIPE, errno.EINVAL)  # Windows gives the second
 
 
 def write(text: str, stream: TextIO) -> None:
@@ -13,5 +16,5 @@ def write(text: str, stream: TextIO) -> None:
     except OSError as error:
         # Python flushes again on exit, and would complain then.
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
-        if not isinstance(error, BrokenPipeError):  # as after `| head`, which is no failure
+        if error.errno not in _CLOSED_PIPE:  # as after `| head`, which is no failure
             raise SyncWidgetsError(f"The output is cut short: {error.strerror}.") from error

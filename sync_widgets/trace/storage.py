@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import os
 import zlib
 from collections.abc import Generator, Iterable
 from pathlib import Path
@@ -53,9 +54,9 @@ def unpacked_chunks(path: Path) -> Generator[bytes, None, None]:
                 yield chunk
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise cannot_read(path, CUT_SHORT) from error
-    except IsADirectoryError as error:
-        raise cannot_read(path, "it is a folder. Name one trace in it") from error
     except OSError as error:
+        if os.path.isdir(expanded(path)):  # noqa: PTH112 (Path's own raises if the name is too long)
+            raise cannot_read(path, "it is a folder. Name one trace in it") from error
         raise cannot_read(path, str(error.strerror)) from error
     except ValueError as error:  # such as a zero in the name
         raise cannot_read(path, str(error)) from None

@@ -6,6 +6,7 @@ import random
 import sqlite3
 import tempfile
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -16,9 +17,11 @@ from sync_widgets.trace import storage
 from tests.helpers.branches import must_reach, reached
 from tests.helpers.files import ESCAPES, disk_full_after, use_in_every_way
 from tests.helpers.nsight import ACTIVITY, two_streams
+from tests.helpers.platforms import posix_only
 from tests.helpers.support import ops_of
 
 KERNELS = f"{ACTIVITY}KERNEL"
+POSIX_NAMES = [pytest.param(n, marks=posix_only) for n in ("a?mode=rw", ":memory:", "x" * 255)]
 
 
 def contents(folder):
@@ -26,13 +29,20 @@ def contents(folder):
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-@pytest.mark.parametrize("name", ["a?mode=rw#b%41 é.json", ":memory:", "run.nsys-rep", "x" * 255])
+@pytest.mark.parametrize("name", ["a#b%41 é.json", "run.nsys-rep", *POSIX_NAMES])
 def test_any_name_opens_and_nothing_is_written(tmp_path, name, pack):
     whole = two_streams().load(tmp_path, "PRAGMA journal_mode = WAL")
     (tmp_path / name).write_bytes(pack((tmp_path / "run.sqlite").read_bytes()))
     earlier = contents(tmp_path), tmp_path.stat().st_mtime_ns
     assert sw.load(tmp_path / name).ops == whole.ops
     assert (contents(tmp_path), tmp_path.stat().st_mtime_ns) == earlier
+
+
+def test_a_refusal_in_the_middle_of_a_table_leaves_no_file_open(tmp_path):
+    with pytest.raises(sw.SyncWidgetsError) as refused:
+        two_streams().load(tmp_path, f"UPDATE {ACTIVITY}RUNTIME SET end = NULL")
+    assert [file for file in psutil.Process().open_files() if "sync-widgets-" in file.path] == []
+    assert "None for a time" in str(refused.value)  # its traceback is still alive
 
 
 def test_rows_in_a_write_ahead_log_are_read_while_its_writer_holds_a_lock(tmp_path):

@@ -21,6 +21,7 @@ class Database:
         self._path = path
         self._connection = connection
         self._rows = self._text_bytes = 0
+        self._scans: list[sqlite3.Cursor] = []
         connection.text_factory = self._text
         self._definitions = dict(
             connection.execute(
@@ -43,11 +44,18 @@ class Database:
             raise ValueError(f"{table} lacks the column {missing[0]}")
         wanted = f"{needed} {optional}".split()
         columns = ", ".join(f"[{column}]" if column in present else "NULL" for column in wanted)
-        for row in self._connection.execute(f"SELECT {columns} FROM {table} NOT INDEXED"):
+        scan = self._connection.execute(f"SELECT {columns} FROM {table} NOT INDEXED")
+        self._scans.append(scan)
+        for row in scan:
             self._rows += 1
             if self._rows > MOST_ROWS:
                 raise self._over(f"{MOST_ROWS:,} rows")
             yield row
+
+    def close(self) -> None:
+        """An unfinished scan holds the file open, and Windows then cannot delete it."""
+        for scan in self._scans:
+            scan.close()
 
     def _over(self, limit: str) -> Exception:
         return storage.cannot_read(self._path, f"it holds more than {limit}", storage.TooLargeError)
@@ -78,7 +86,8 @@ def opened(chunks: Iterable[bytes], path: Path) -> Iterator[Database]:
                     database = Database(connection, path)
                 except MemoryError as error:  # from a bad header. Later, memory has really run out
                     raise storage.cannot_read(path, storage.CUT_SHORT) from error
-                yield database
+                with contextlib.closing(database):
+                    yield database
     except (sqlite3.Error, UnicodeError) as error:  # the second from a bad header
         raise storage.cannot_read(path, storage.CUT_SHORT) from error
     except OSError as error:
