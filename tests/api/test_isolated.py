@@ -15,6 +15,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 import sync_widgets as sw
 from sync_widgets.api.capture import on_captured
 from sync_widgets.course import notebooks
+from tests.helpers.platforms import posix_only
 from tests.helpers.support import real_trace
 
 
@@ -59,6 +60,7 @@ def test_the_last_trace_survives_any_ending(ending, error):
 
 
 @pytest.mark.slow
+@posix_only
 def test_an_endless_function_is_stopped_along_with_the_tool_that_it_runs_under(tmp_path):
     def endless():
         (tmp_path / "pid").write_text(str(os.getpid()))

@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 import tomllib
+from pathlib import Path
 
 import pytest
 from jupyter_server.serverapp import list_running_servers
@@ -54,8 +55,9 @@ def installed(tmp_path, monkeypatch):
 
 
 def pip_calls(check):
-    calls = [shlex.split(call) for call in check.remedy.removeprefix("Run: ").split(" && ")]
-    assert {tuple(call[:3]) for call in calls} == {(sys.executable, "-m", "pip")}
+    commands = check.remedy.removeprefix("Run: ").replace("\\", "/").split(" && ")
+    calls = list(map(shlex.split, commands))
+    assert {tuple(call[:3]) for call in calls} == {(Path(sys.executable).as_posix(), "-m", "pip")}
     return [call[3:] for call in calls]
 
 

@@ -12,6 +12,7 @@ import sync_widgets as sw
 from sync_widgets.cli.main import main
 from sync_widgets.trace import file_format
 from tests.helpers.files import ESCAPES, MARKUP, SAVED_TRACES, disk_full_after
+from tests.helpers.platforms import posix_only
 from tests.helpers.support import ROOT, case_trace
 
 RACE, CLEAN = "TwoBlockingStreams.broken", "TwoBlockingStreams.fixed"
@@ -145,6 +146,7 @@ def test_text_in_a_trace_comes_through_the_json_unchanged(hostile, capsys):
 
 
 @pytest.mark.parametrize("command", [["report"], ["report", "one"], ["run"], ["record"]])
+@posix_only
 def test_a_files_name_stays_text_in_an_error(capsys, command):
     with contextlib.suppress(SystemExit):
         main([*command, MARKUP + ESCAPES])

@@ -9,6 +9,7 @@ import pytest
 import sync_widgets as sw
 from sync_widgets.cli.main import main
 from sync_widgets.cli.run import split_arguments
+from tests.helpers.platforms import posix_only
 from tests.helpers.support import ROOT
 
 LAUNCHER = f"""
@@ -125,6 +126,7 @@ def test_findings_fail_a_run_unless_the_script_failed_first(folder, own_status, 
     assert sw.load("mine.json.gz").ops
 
 
+@posix_only
 def test_a_full_disk_leaves_the_old_trace_and_still_gives_the_report(folder):
     script = """
         import io, resource, sys

@@ -12,6 +12,7 @@ import pytest
 import yaml
 from traitlets.config import Config
 
+from tests.helpers.platforms import linux_only, posix_only
 from tests.helpers.support import ROOT
 
 HOSTING = ROOT / "hosting"
@@ -35,6 +36,7 @@ def on_binder():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("recipe", [on_one_machine, on_kubernetes, on_binder])
+@posix_only
 def test_a_learners_server_starts_with_its_first_lesson_and_the_settings(recipe, tmp_path):
     command, url = recipe()
     server = tmp_path / "jupyterhub-singleuser"
@@ -59,6 +61,7 @@ def test_the_image_hides_gpus_and_the_chart_leaves_a_learners_card_to_the_cluste
     assert "NVIDIA_VISIBLE_DEVICES" not in live.get("extraEnv", {})  # a pod's own value would win
 
 
+@posix_only
 def test_on_kubernetes_https_and_the_password_come_together_after_the_address(tmp_path):
     values = yaml.safe_load((HOSTING / "kubernetes.yaml").read_text("utf-8"))
     assert values["proxy"]["https"]["enabled"] is False
@@ -93,6 +96,7 @@ def test_the_container_is_given_all_that_the_wheel_is_built_from():
         (["a-new-learner", "root"], "root already has an account"),
     ],
 )
+@linux_only
 def test_a_bad_name_stops_add_learners_before_it_makes_any_account(tmp_path, names, cause):
     for tool in ("groupadd", "useradd", "chpasswd"):  # so that not even a failure makes one
         (tmp_path / tool).write_text(f"#!/bin/sh\necho {tool}\n")

@@ -5,7 +5,10 @@ import subprocess
 
 import pytest
 
+from tests.helpers.platforms import linux_only
 from tests.helpers.support import ROOT
+
+pytestmark = linux_only
 
 APT_THAT_INSTALLS = """
 for word in "$@"; do

@@ -12,6 +12,7 @@ import sync_widgets as sw
 from benchmarks.files import densest, launches, repeated
 from sync_widgets.trace import file_format, records, storage
 from tests.helpers.files import ESCAPES, MARKUP, SCHEMA, disk_full_after
+from tests.helpers.platforms import posix_only
 from tests.helpers.support import LOG_NAMES, ROOT, real_trace
 
 OP_SCHEMA = SCHEMA["properties"]["ops"]["items"]["properties"]
@@ -136,6 +137,7 @@ def test_a_missing_file_or_folder_is_named(tmp_path):
 
 
 @pytest.mark.parametrize("version", [1, 2])
+@posix_only
 def test_a_message_quotes_a_file_briefly_and_as_text(tmp_path, version):
     provenance = document()["provenance"] | {"libraries": {ESCAPES * 100_000: 1}}
     path = tmp_path / f"{ESCAPES}.json"
@@ -194,6 +196,7 @@ def test_a_full_disk_leaves_the_old_file_and_no_other(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["run"]
 
 
+@posix_only
 def test_saving_again_keeps_a_link_and_a_private_files_mode(tmp_path):
     (tmp_path / "run").touch(0o600)
     (tmp_path / "link").symlink_to("run")
@@ -202,6 +205,7 @@ def test_saving_again_keeps_a_link_and_a_private_files_mode(tmp_path):
     assert stat.S_IMODE((tmp_path / "run").stat().st_mode) == 0o600
 
 
+@posix_only
 def test_only_a_plain_file_is_replaced(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with pytest.raises(sw.SyncWidgetsError, match="not a plain file"):

@@ -1,7 +1,6 @@
 """The verdict, its timeline, and the errors."""
 
 import json
-import os
 import re
 import signal
 import subprocess
@@ -136,7 +135,7 @@ def test_ctrl_c_leaves_the_arguments_and_the_gpu_as_they_were(either_gpu, stoppe
         hand_over(True, total)
         fill[*LAUNCH, cuda.stream()](total, 9)
         if next(calls) == stopped_run:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
         cuda.synchronize()
 
     total = zeros()

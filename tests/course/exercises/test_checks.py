@@ -18,6 +18,7 @@ from sync_widgets.course.mode import MODE
 from tests.data.answers import streams
 from tests.data.answers.course import capstone, jacobi
 from tests.data.answers.lessons import Page
+from tests.helpers.platforms import posix_only
 
 pytestmark = pytest.mark.usefixtures("no_driver")
 
@@ -201,7 +202,7 @@ def endless_wait(x):
     [
         (endless_kernel, r"A kernel was still running.*spin\[1, 1\]"),
         (endless_loop, r"a loop that never ends.*(while True|double\[1, 4\])"),
-        (endless_wait, r"Event\(\).wait\(\)"),
+        pytest.param(endless_wait, r"Event\(\).wait\(\)", marks=posix_only),
     ],
 )
 def test_an_endless_answer_is_stopped_and_located(answer, told, monkeypatch):

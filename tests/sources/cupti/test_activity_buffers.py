@@ -4,6 +4,9 @@ import ctypes
 from concurrent.futures import ThreadPoolExecutor
 
 from sync_widgets.sources.cupti import activity_buffers
+from tests.helpers.platforms import linux_only
+
+pytestmark = linux_only
 
 WORD = ctypes.c_uint64
 REQUEST = ctypes.CFUNCTYPE(None, *[ctypes.POINTER(WORD)] * 3)

@@ -4,6 +4,11 @@ import sys
 
 import pytest
 
+from tests.helpers.platforms import skip_module_unless_linux
+
+skip_module_unless_linux()
+
+# ruff: noqa: E402
 from sync_widgets.sources.cupti import callback
 from sync_widgets.sources.cupti.callback import DROP, KEEP, SEE_EXIT
 from sync_widgets.sources.cupti.native.frame_layout import frame_layout

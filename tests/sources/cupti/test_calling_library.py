@@ -5,6 +5,11 @@ import sys
 import numpy as np
 import pytest
 
+from tests.helpers.platforms import skip_module_unless_linux
+
+skip_module_unless_linux()
+
+# ruff: noqa: E402
 from sync_widgets.sources.cupti import calling_library as detection
 
 
