@@ -107,20 +107,21 @@ class Exercise:
             raise ValueError('`hidden` is a list of dicts, such as [{"size": 100, "seed": 7}].')
         requirements = self._requirements._replace(is_for_marks=True)
         judge = self._judge(function, inner, requirements, is_virtual=True)
-        cases, results = [*self._cases, *hidden], []
+        cases, results = [*self._cases, *hidden], {}
         # The same at every grading, but not those of the handout, which has fewer cases.
-        seeds = random.Random(len(cases))
+        seeds = random.Random(len(cases)).sample(range(2**31), len(cases))
         # nbgrader gives no marks to a cell that writes to stderr, even if it is only a warning.
         with contextlib.redirect_stderr(sys.stdout):
             with self._virtual_gpu(inner):
                 driver.abandon_work()  # another cell may have left an endless or faulty kernel
-                for case in cases:
+                # For the feedback, the first runs again: warming up had cluttered its timeline.
+                for n in [*range(len(cases)), *[0] * bool(hidden)]:
                     try:
-                        results.append(judge.result_for_marks(case, seeds.getrandbits(32)))
+                        results[n] = judge.result_for_marks(cases[n], seeds[n])
                     except Exception:
-                        feedback.show_failure(self._title, points, described(case))
+                        feedback.show_failure(self._title, points, described(cases[n]))
                         raise
-            marks = Marks(points, results)
+            marks = Marks(points, list(results.values()))
             feedback.show(self._title, marks, self._hints)
         return marks.total
 

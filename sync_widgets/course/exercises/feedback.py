@@ -24,14 +24,14 @@ class _MarksReport(Report):
 
 def show(title: str, marks: Marks, hints: Mapping[str, Sequence[str]]) -> None:
     items = [
-        Item(e.earned == e.points, f"{e.name}, {_out_of(e.earned, e.points)}. {e.reason}")
+        Item(e.is_met, f"{e.name}, {_out_of(e.earned, e.points)}. {e.reason}")
         for e in marks.headings
     ]
     trace, case = marks.shown.trace, marks.shown.case
     where = f"Marked on the virtual GPU, with {counted(len(marks.results), 'case')}."
     where += f" The timeline is of `{case}`." * bool(case)
     heading = f"{title}: {_out_of(marks.total, sum(marks.points))} points"
-    is_full = all(item.is_met for item in items)
+    is_full = all(each.earned == each.points for each in marks.headings)
     _display(_MarksReport(heading, is_full, items, hints_for(marks.faults, trace, hints), where))
     if os.environ.get("NBGRADER_EXECUTION"):  # its feedback page has no kernel to serve a widget
         _display_still(Subject(review_of(trace), trace.title))

@@ -43,6 +43,7 @@ class Heading(NamedTuple):
     name: str
     points: float
     earned: float
+    is_met: bool
     reason: str
 
 
@@ -61,29 +62,33 @@ class Marks:
         culprits = (self._unsafe, *wrong, self._off_task, self._wasteful, self._serial)
         self.shown = next(filter(None, culprits), results[0].grade)
         self.faults = [fault for fault in FAULTS if fault in self.shown.faults]
+        if not wrong and "wrong-values" in self.faults:  # only a race made them so
+            self.faults.remove("wrong-values")
         share = len(self._right) / len(results)
-        verdicts = {
-            "Right values": self._values(),
-            "Safe": self._safe(),
-            "No wasted waits": self._waits(),
-            "Overlap": self._overlap(),
-        }
-        self.headings = [
-            Heading(name, most, most * share * is_earned, reason)
-            for (name, (is_earned, reason)), most in zip(verdicts.items(), points, strict=True)
-            if most
-        ]
+
+        def heading(name: str, most: float, is_met: bool, reason: str) -> Heading:
+            return Heading(name, most, most * share * is_met, is_met, reason)
+
+        headings = (
+            Heading(
+                "Right values", points.values, points.values * share, not wrong, self._values()
+            ),
+            heading("Safe", points.safe, *self._safe()),
+            heading("No wasted waits", points.waits, *self._waits()),
+            heading("Overlap", points.overlap, *self._overlap()),
+        )
+        self.headings = [each for each in headings if each.points]
         # Rounded down, since nbgrader refuses a mark above the cell's points.
         self.total = math.floor(sum(each.earned for each in self.headings) * 100 + 1e-6) / 100
 
-    def _values(self) -> tuple[bool, str]:
+    def _values(self) -> str:
         how = ", when one operation runs at a time" * bool(self._unsafe)
         wrong = next((each for each in self.results if each.objection), None)
         if not wrong:
-            return True, f"They are right in every case{how}."
+            return f"They are right in every case{how}."
         count = f"They are right in {len(self._right)} of {len(self.results)} cases{how}"
         share = ", so the answer gets that share of each heading" * bool(self._right)
-        return True, f"{count}{share}. {wrong.objection}{tried_with(wrong.grade.case)}"
+        return f"{count}{share}. {wrong.objection}{tried_with(wrong.grade.case)}"
 
     def _safe(self) -> tuple[bool, str]:
         if self._unsafe:

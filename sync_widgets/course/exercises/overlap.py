@@ -91,7 +91,7 @@ def find(
         else:
             lack = overlap.second if firsts and not seconds else overlap.first
             message = f"The exercise asks that {overlap}, but it finds too few calls of `{lack}`."
-            fix = f"Keep each `{lack}` of the starting code, as a call of its own."
+            fix = f"Keep each `{lack}` that the exercise describes, as a call of its own."
             yield Finding("no-overlap", message, fix, ())
 
 

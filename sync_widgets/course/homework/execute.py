@@ -54,8 +54,8 @@ class RecoveringExecute(Execute):  # type: ignore[misc]  # nbgrader ships no typ
             raise
         if cell.cell_type == "code":
             cell.outputs = [each for each in cell.outputs if _shows_without_a_kernel(each)]
-            if is_grade(cell) and _has_lost_its_mark(cell):
-                cell.outputs.insert(0, _error("NoMark", _NO_MARK))
+            if is_grade(cell) and any(IS_A_MARK in o.get("metadata", ()) for o in cell.outputs):
+                _let_only_the_mark_count(cell.outputs)
         return cell, resources
 
     def on_cell_executed(self, **kwargs: Any) -> None:
@@ -86,11 +86,13 @@ def _shows_without_a_kernel(output: NotebookNode) -> bool:
     return data.pop(_WIDGET, None) is None or bool(data.keys() - {"text/plain"})
 
 
-def _has_lost_its_mark(cell: NotebookNode) -> bool:
-    """nbgrader gives full marks to a test cell that has no error and no number as its value."""
-    kinds = {each.output_type for each in cell.outputs}
-    is_marked = any(IS_A_MARK in each.get("metadata", ()) for each in cell.outputs)
-    return is_marked and not kinds & {"execute_result", "error"}
+def _let_only_the_mark_count(outputs: list[NotebookNode]) -> None:
+    """nbgrader gives no points after output on stderr, and all of them if there is no value."""
+    for output in outputs:
+        if output.output_type == "stream":
+            output.name = "stdout"
+    if not any(output.output_type in ("execute_result", "error") for output in outputs):
+        outputs.insert(0, _error("NoMark", _NO_MARK))
 
 
 def _error(name: str, message: str) -> Any:

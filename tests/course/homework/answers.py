@@ -219,7 +219,7 @@ OTHERS = {
 # Each is the mark, and pairs of old and new text in the solution.
 EDITS = {
     "fork with a closing sync": (10, "write_log()", "write_log()\ncuda.synchronize()"),
-    "fork with a needless sync": (8, "write_log()", "write_log()" + "\nmain.synchronize()" * 2),
+    "fork with a needless sync": (8, "write_log()", "write_log()\nside.synchronize()"),
     "fork with the log first": (7, "write_log()", "", "main, side =", "write_log()\nmain, side ="),
     "fork without the log": (7, "write_log()", ""),
     "fork with a host wait": (7, "level_ready.wait(side)", "level_ready.synchronize()"),
