@@ -15,7 +15,7 @@ from sync_widgets.api.stress.search import Search
 from sync_widgets.api.trace import Trace, run_of, with_run
 from sync_widgets.common.cells import running_cell, seen_from
 from sync_widgets.common.errors import SyncWidgetsError
-from sync_widgets.common.formatting import printable
+from sync_widgets.common.formatting import capped, printable
 from sync_widgets.sources.cupti.control import check_capture_works
 from sync_widgets.sources.forcing.gpu import Gpu
 from sync_widgets.sources.logwriter.one_capture import is_capturing
@@ -47,9 +47,10 @@ class StressResult:
         raise TypeError("Ask for the verdict, as in `assert not sw.stress(function).differs`.")
 
     def __repr__(self) -> str:
-        findings = self._trace.findings()[:_MOST_FINDINGS] if self._trace else []
+        findings = self._trace.findings() if self._trace else []
         lines = self._report.lines(str(self._provenance))
-        lines += seen_from(running_cell(), [f"{f.kind}: {f.message} {f.fix}" for f in findings])
+        told = capped((f"{f.kind}: {f.message} {f.fix}" for f in findings), _MOST_FINDINGS)
+        lines += seen_from(running_cell(), told)
         return "<Stress: {}>".format("\n  ".join(map(printable, lines)))
 
     def _ipython_display_(self) -> None:

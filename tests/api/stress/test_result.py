@@ -127,6 +127,12 @@ def test_with_no_gpu_it_points_to_the_virtual_one(no_driver):
         sw.stress(pytest.fail)
 
 
+def test_findings_that_the_text_leaves_out_are_counted(monkeypatch):
+    monkeypatch.setattr("sync_widgets.api.stress.stress._MOST_FINDINGS", 0)
+    result = sw.stress(handed_over, False)
+    assert repr(result).endswith(f"\n  and {len(result.trace.findings())} more>")
+
+
 @pytest.mark.parametrize("stopped_run", [0, 1, 3])
 def test_ctrl_c_leaves_the_arguments_and_the_gpu_as_they_were(either_gpu, stopped_run):
     calls, handler = iter(range(1000)), signal.getsignal(signal.SIGINT)
