@@ -79,7 +79,8 @@ def _twin_of(real: Any) -> kernels.Kernel:
 def _launch_configured(real: Any, *args: Any) -> None:
     """For `launch = kernel[blocks, threads]`, from before the virtual GPU was switched on."""
     __tracebackhide__ = True
-    stream = streams.Stream(int(real.stream.handle))
+    # Without numba-cuda, Numba's own class keeps the default stream as 0.
+    stream = real.stream and streams.Stream(int(real.stream.handle))
     _twin_of(real.dispatcher)[real.griddim, real.blockdim, stream, real.sharedmem](*args)
 
 
