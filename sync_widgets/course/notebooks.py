@@ -4,6 +4,7 @@ import atexit
 import os
 import re
 import tempfile
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def read(path: Path) -> nbformat.NotebookNode:
         notebook: nbformat.NotebookNode = nbformat.reads(path.read_text("utf-8-sig"), as_version=4)
     except OSError as error:
         raise SyncWidgetsError(printable(f"Cannot read {path}: {error.strerror}.")) from error
+    except MemoryError:
+        raise
     except Exception as error:  # nbformat trips over malformed notebooks in many ways
         message = f"{path} is not a Jupyter notebook ({shortened(repr(error))})."
         raise SyncWidgetsError(printable(message)) from error
@@ -67,7 +70,10 @@ def execute(
     )
     settings = {MODE: mode, RECORD_INTO: record_into, RECORDINGS_ONLY: "1" * (mode == "replay")}
     try:
-        client.execute(cwd=path.parent, env=os.environ | settings)
+        with warnings.catch_warnings():
+            # On Windows, pyzmq announces a workaround that needs nothing of the user.
+            warnings.filterwarnings("ignore", "Proactor event loop", RuntimeWarning)
+            client.execute(cwd=path.parent, env=os.environ | settings)
     except (CellExecutionError, DeadKernelError, TimeoutError) as error:
         traceback = _COLOUR_CODE.sub("", str(error))
         raise SyncWidgetsError(f"{path} failed in {mode} mode: {traceback}") from error
