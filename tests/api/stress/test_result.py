@@ -127,7 +127,7 @@ def test_with_no_gpu_it_points_to_the_virtual_one(no_driver):
         sw.stress(pytest.fail)
 
 
-def test_findings_that_the_text_leaves_out_are_counted(monkeypatch):
+def test_findings_that_the_text_leaves_out_are_counted(either_gpu, monkeypatch):
     monkeypatch.setattr("sync_widgets.api.stress.stress._MOST_FINDINGS", 0)
     result = sw.stress(handed_over, False)
     assert repr(result).endswith(f"\n  and {len(result.trace.findings())} more>")
