@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import inspect
+import io
 import random
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -12,7 +13,7 @@ from sync_widgets.course.exercises import feedback
 from sync_widgets.course.exercises.attempts import Case, Job
 from sync_widgets.course.exercises.check import FAULTS, Check
 from sync_widgets.course.exercises.judge import Judge, described
-from sync_widgets.course.exercises.marks import Marks, Points
+from sync_widgets.course.exercises.marks import CaseResult, Marks, Points
 from sync_widgets.course.exercises.overlap import Overlap
 from sync_widgets.course.exercises.requirements import Demand, Requirements
 from sync_widgets.course.exercises.work import Kernels
@@ -107,21 +108,28 @@ class Exercise:
             raise ValueError('`hidden` is a list of dicts, such as [{"size": 100, "seed": 7}].')
         requirements = self._requirements._replace(is_for_marks=True)
         judge = self._judge(function, inner, requirements, is_virtual=True)
-        cases, results = [*self._cases, *hidden], {}
+        cases = [*self._cases, *hidden]
         # The same at every grading, but not those of the handout, which has fewer cases.
         seeds = random.Random(len(cases)).sample(range(2**31), len(cases))
+
+        def result_of(case: Case, seed: int) -> CaseResult:
+            __tracebackhide__ = True
+            try:
+                return judge.result_for_marks(case, seed)
+            except Exception:
+                feedback.show_failure(self._title, points, described(case))
+                raise
+
         # nbgrader gives no marks to a cell that writes to stderr, even if it is only a warning.
         with contextlib.redirect_stderr(sys.stdout):
             with self._virtual_gpu(inner):
                 driver.abandon_work()  # another cell may have left an endless or faulty kernel
-                # For the feedback, the first runs again: warming up had cluttered its timeline.
-                for n in [*range(len(cases)), *[0] * bool(hidden)]:
-                    try:
-                        results[n] = judge.result_for_marks(cases[n], seeds[n])
-                    except Exception:
-                        feedback.show_failure(self._title, points, described(cases[n]))
-                        raise
-            marks = Marks(points, list(results.values()))
+                results = list(map(result_of, cases, seeds))
+                # Warming up has cluttered the first timeline, which is the one most often shown.
+                muted = io.StringIO()
+                with contextlib.redirect_stdout(muted), contextlib.redirect_stderr(muted):
+                    results[0] = result_of(cases[0], seeds[0])
+            marks = Marks(points, results)
             feedback.show(self._title, marks, self._hints)
         return marks.total
 

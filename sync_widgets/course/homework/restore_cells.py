@@ -14,12 +14,18 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import NbGraderPreprocessor
 from nbgrader.utils import is_grade, is_locked, is_solution
 
+_MINOR_VERSION_WITH_IDS = 5
+
 
 class RestoreCells(NbGraderPreprocessor):  # type: ignore[misc]  # nbgrader ships no types
     def preprocess(self, nb: NotebookNode, resources: Any) -> Any:
         course, names = CourseDirectory(parent=self), resources["nbgrader"]
         folder = course.format_path(course.release_directory, ".", names["assignment"])
         restore(nb.cells, nbformat.read(Path(folder, f"{names['notebook']}.ipynb"), 4).cells)
+        # A restored cell's id may be taken, or be the only one in a notebook that Colab saved.
+        nb.nbformat_minor = max(nb.nbformat_minor, _MINOR_VERSION_WITH_IDS)
+        for number, cell in enumerate(nb.cells, 1):
+            cell.id = f"cell-{number}"
         return nb, resources
 
 
