@@ -18,7 +18,7 @@ from sync_widgets.widgets.timeline import subjects_of
 
 # Each race that can be shown reversed adds a whole scene to the file.
 _MOST_RACES, _MOST_OPS = 5, 2_000
-_NOT_SAVED = "On this page, only the edits that the lesson asks for work. Others need a notebook."
+_NOT_SAVED = "This page has only the edits that its lesson asks for. Others need a notebook."
 _ONE_AT_A_TIME = "This page shows one edit at a time. Undo it to try another."
 
 Shown = tuple[Trace, Subject]

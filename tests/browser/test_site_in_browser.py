@@ -83,16 +83,29 @@ def test_a_lesson_has_all_its_widgets_and_fits_a_phone(open_page, lesson):
         for badge in page.locator(".sw-badge").all_text_contents():
             assert badge.startswith(("recorded on ", "simulated", "predicted"))
         assert "SYNC_WIDGETS_MODE is set" not in page.locator("main").inner_text()
+        assert "(not on this site)" not in page.locator("main").inner_text()
         assert overflow(page) == 0
 
 
+def cut_off_on_a4(page, margin_mm):
+    """The table cells whose text reaches past the margin, or past a box that scrolls."""
+    page.set_viewport_size({"width": round((210 - 2 * margin_mm) / 25.4 * 96), "height": 1000})
+    page.emulate_media(media="print")
+    return page.evaluate("""[...document.querySelectorAll('td, th')].filter((cell) => {
+        const text = document.createRange();
+        text.selectNodeContents(cell);
+        const edge = Math.min(innerWidth, cell.closest('table').getBoundingClientRect().right);
+        return text.getBoundingClientRect().right > edge + 0.5;
+    }).map((cell) => cell.textContent)""")
+
+
 def test_the_sheet_prints_whole_on_one_page(open_page):
-    between_a4_margins = {"width": round(190 / 25.4 * 96), "height": 1000}
-    with open_page("do_i_need_a_sync.html", viewport=between_a4_margins) as page:
-        page.emulate_media(media="print")
-        edges = "[...document.querySelectorAll('td')].map((td) => td.getBoundingClientRect().right)"
-        assert max(page.evaluate(edges)) <= between_a4_margins["width"]
+    with open_page("do_i_need_a_sync.html", color_scheme="dark") as page:
+        assert cut_off_on_a4(page, margin_mm=25) == cut_off_on_a4(page, margin_mm=10) == []
         assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) == 1
+        expect(page.locator("td").first).to_have_css("color", "rgb(27, 31, 36)")
+        page.add_style_tag(content="main table { display: block; font-size: 15px }")  # as on screen
+        assert "cudaStreamBeginCapture" in cut_off_on_a4(page, margin_mm=10)
 
 
 @pytest.mark.parametrize("name", ["index.html", *REFERENCES])

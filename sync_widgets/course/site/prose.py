@@ -47,8 +47,10 @@ def code_colours() -> Markup:
         "\n".join(HtmlFormatter(style=style).get_token_style_defs(".code"))  # type: ignore[no-untyped-call]
         for style in ("default", "github-dark")
     )
-    scheme = "@media (prefers-color-scheme: {}) {{\n{}\n}}\n"
-    return Markup(scheme.format("light", light) + scheme.format("dark", dark))
+    scheme = "@media {} (prefers-color-scheme: {}) {{\n{}\n}}\n"
+    return Markup(
+        scheme.format("print,", "light", light) + scheme.format("screen and", "dark", dark)
+    )
 
 
 class Prose(mistune.HTMLRenderer):
