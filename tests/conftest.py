@@ -10,6 +10,7 @@ import pytest
 from hypothesis import settings
 
 from sync_widgets.common.errors import CaptureUnavailableError
+from sync_widgets.sources.cupti import availability
 from sync_widgets.sources.cupti.availability import require_driver
 from tests.helpers.course_replay import replay_course
 from tests.helpers.support import ROOT, succeed
@@ -76,6 +77,11 @@ def replayed(wheel, tmp_path_factory):
     return replay_course(wheel, tmp_path_factory.mktemp("course"))
 
 
+def _pretend_linux(monkeypatch):
+    """Only to the driver check: a library that is imported meanwhile needs the truth."""
+    monkeypatch.setattr(availability, "sys", SimpleNamespace(**vars(sys) | {"platform": "linux"}))
+
+
 @pytest.fixture
 def no_driver(monkeypatch):
     """Makes a machine with a GPU look like one without."""
@@ -86,7 +92,7 @@ def no_driver(monkeypatch):
             raise OSError(name)
         return load(name, *args, **kwargs)
 
-    monkeypatch.setattr(sys, "platform", "linux")
+    _pretend_linux(monkeypatch)
     monkeypatch.setattr(ctypes, "CDLL", load_all_but_the_driver)
 
 
@@ -105,7 +111,7 @@ def pretend_driver(monkeypatch):
             cuDeviceGetAttribute=get_attribute,
             cuDeviceGetName=lambda name, *_: setattr(name, "value", card.encode()),
         )
-        monkeypatch.setattr(sys, "platform", "linux")
+        _pretend_linux(monkeypatch)
         monkeypatch.setattr(ctypes, "CDLL", lambda _: driver)
 
     return install
