@@ -83,6 +83,7 @@ def test_the_edit_that_they_ask_for_works_and_its_race_can_go_wrong(open_page):
         timeline = page.locator(".sw-timeline")
         click_bar(timeline, "wait")
         expect(timeline.locator(".sw-offers")).to_contain_text("Others need a notebook")
+        timeline.get_by_label("Close the details").click()
         click_bar(timeline, "kernel", share=0.75)
         timeline.get_by_role("button", name="Move to a new stream").click()
         expect(timeline.locator(".sw-edits")).to_contain_text("Move kernel consume")
