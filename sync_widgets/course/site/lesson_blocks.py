@@ -22,6 +22,7 @@ _WHY_REPLAYED = f", because {MODE} is set to replay"
 _HEADING = re.compile(r"(<h[1-6] .*?</h[1-6]>)", re.DOTALL)
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _ONLY_A_QUESTION = re.compile(r"\s*(\w+ = )?([\w.]+\(\.\.\.\)\s*)?[\w.]*")
+_MAGIC = re.compile(r"^[%!].*", re.MULTILINE)
 _OUTPUTS = ("widget", "html", "image", "text")
 
 
@@ -97,8 +98,8 @@ def _blocks_of(cell: NotebookNode, prose: Prose) -> Iterator[Block]:
 def _without_answers(source: str) -> str:
     """Leaves out the arguments of each `Predict(...)`, and keeps the other lines' numbers."""
     try:
-        nodes = ast.walk(ast.parse(source))
-    except SyntaxError:  # the cell has IPython's magics
+        nodes = ast.walk(ast.parse(_MAGIC.sub("pass", source)))
+    except SyntaxError:  # not Python, as under %%bash
         return source
     shown = source
     for call in (node for node in nodes if isinstance(node, ast.Call)):

@@ -71,8 +71,8 @@ def test_a_cell_can_be_kept_from_the_site(tag):
 def test_a_question_written_in_a_cell_does_not_show_its_answer():
     written = 'sw.Predict(\n    "How many?",\n    answer=777,\n)'
     assert outline(blocks_of(question(source=f"q = {written}\nq"))) == ["question"]
-    (code,) = blocks_of(new_code_cell(f"q = {written}\nlaunch()"))
-    assert code.content.striptags() == "1q = sw.Predict(...) 2 3 4 5launch()"
+    (code,) = blocks_of(new_code_cell(f"q = {written}\n%time launch()"))
+    assert code.content.striptags() == "1q = sw.Predict(...) 2 3 4 5%time launch()"
 
 
 def test_a_questions_id_follows_what_it_asks_and_not_its_place():
