@@ -167,7 +167,7 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_status(saved):
     os.close(reader)
     done = report_in_a_process(saved(RACE), "--fail-on", "race", stdout=writer)
     os.close(writer)
-    assert (done.returncode, done.stderr) == (3, b"sync-widgets: failed on race\n")
+    assert (done.returncode, done.stderr.splitlines()) == (3, [b"sync-widgets: failed on race"])
 
 
 def test_an_ascii_terminal_gets_escapes(saved):

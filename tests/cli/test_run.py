@@ -173,12 +173,13 @@ def test_a_second_output_is_refused_with_the_way_to_pass_it_on(capsys):
         ("code/script.py -o code", "not a plain file"),
         ("code/script.py -o new/", "not a plain file"),
         ("code/script.py -o code/../code/script.py", "it is the script"),
-        ("code/script.py -o link.json.gz", "it is the script"),
+        pytest.param("code/script.py -o link.json.gz", "it is the script", marks=posix_only),
         ("code/script.py -o launcher.py", "not named like a trace"),
     ],
 )
 def test_what_cannot_work_stops_before_the_script_runs(folder, capsys, arguments, message):
-    (folder / "link.json.gz").symlink_to("code/script.py")
+    if "link" in arguments:
+        (folder / "link.json.gz").symlink_to("code/script.py")
     files = set(folder.rglob("*"))
     assert main(["run", *arguments.split()]) == 1
     assert message in capsys.readouterr().err

@@ -16,6 +16,7 @@ from sync_widgets.export.exports import exported
 from sync_widgets.view.palette import LIGHT
 from tests.helpers.files import disk_full_after
 from tests.helpers.hostile import SHOWN, hostile_trace
+from tests.helpers.platforms import posix_only
 from tests.helpers.support import ROOT, case_trace, contents, real_trace
 
 each_form = pytest.mark.parametrize("ending", [".html", ".png", ".svg", ".json"])
@@ -85,6 +86,7 @@ def test_a_folder_is_not_replaced(saved, capsys):
     assert "not a plain file" in capsys.readouterr().err
 
 
+@posix_only
 def test_the_trace_itself_is_never_replaced(saved, capsys):
     plain, link = saved.with_name("run.json"), saved.with_name("link.html")
     plain.write_bytes(gzip.decompress(saved.read_bytes()))
@@ -128,6 +130,7 @@ def test_a_full_disk_leaves_the_old_export(saved, ending, capsys):
     assert contents(saved.parent) == before
 
 
+@posix_only
 def test_a_files_name_cannot_steer_the_terminal(saved, capsys):
     assert export(saved, saved.with_name("\x1b[2J.json")) == 0
     assert export(saved, saved.with_name("\x1b[2J.txt")) == 1

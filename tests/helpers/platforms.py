@@ -6,7 +6,7 @@ import sys
 import pytest
 
 posix_only = pytest.mark.skipif(
-    os.name != "posix", reason="needs POSIX: its shell, signals, limits, or file modes and names"
+    os.name != "posix", reason="needs POSIX: its shell, signals, limits, links, file modes or names"
 )
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
 

@@ -16,6 +16,7 @@ from sync_widgets.course.replay import recordings, results
 from sync_widgets.course.replay.experiment import _bound
 from sync_widgets.trace import storage
 from tests.api.stress.programs import handed_over
+from tests.helpers.platforms import posix_only
 from tests.helpers.support import raw_log, real_trace
 
 CELL = """
@@ -214,6 +215,7 @@ def test_a_result_that_cannot_be_recorded_is_explained(value, message):
     ("piece", "cause"),
     [("nvcc", "nvcc is not on the PATH"), ("libcudadevrt.a", "does not find the toolkit's libcu")],
 )
+@posix_only
 def test_a_missing_toolkit_piece_is_named_and_replayed(piece, cause, monkeypatch, tmp_path, capsys):
     trial = sw.experiment(needs=[piece])(define().__wrapped__)
     monkeypatch.setattr("sync_widgets.course.mode.check_capture_works", lambda: None)
