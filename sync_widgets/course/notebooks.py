@@ -50,7 +50,11 @@ def cells_to_run(notebook: nbformat.NotebookNode) -> int:
 
 
 def execute(
-    path: Path, mode: str, record_into: str = "", on_cell: Callable[[], object] = lambda: None
+    path: Path,
+    mode: str,
+    record_into: str = "",
+    on_cell: Callable[[], object] = lambda: None,
+    env: dict[str, str] | None = None,
 ) -> nbformat.NotebookNode:
     """Runs the notebook in a fresh kernel. The result keeps the stills and none of the widgets."""
     notebook = read(path)
@@ -73,7 +77,7 @@ def execute(
         with warnings.catch_warnings():
             # On Windows, pyzmq announces a workaround that needs nothing of the user.
             warnings.filterwarnings("ignore", "Proactor event loop", RuntimeWarning)
-            client.execute(cwd=path.parent, env=os.environ | settings)
+            client.execute(cwd=path.parent, env=os.environ | settings | (env or {}))
     except (CellExecutionError, DeadKernelError, TimeoutError) as error:
         traceback = _COLOUR_CODE.sub("", str(error))
         raise SyncWidgetsError(f"{path} failed in {mode} mode: {traceback}") from error

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from sync_widgets.analysis.findings.finding import Finding, is_between_operations
 from sync_widgets.api.trace import Trace
 from sync_widgets.api.what_if import WhatIf
+from sync_widgets.common.cells import seen_from
 from sync_widgets.export.saved_edits import named_edits
 from sync_widgets.view.breakdown.panel import PanelBreakdowns
 from sync_widgets.view.columns import View
@@ -27,7 +28,10 @@ Shown = tuple[Trace, Subject]
 class Scenes:
     """For widgets/js/saved_model.js. A scene's `leads_to` has the scene after each request."""
 
-    def __init__(self, gives_fixes: bool = True, end: int = 0, lesson_text: str = "") -> None:
+    def __init__(
+        self, gives_fixes: bool = True, end: int = 0, lesson_text: str = "", cell: str | None = None
+    ) -> None:
+        self._cell = cell  # that the timeline stands below
         self._gives_fixes, self._end, self._lesson_text = gives_fixes, end, lesson_text
         self._scenes: list[View] = []
 
@@ -50,7 +54,8 @@ class Scenes:
 
     def _add(self, subjects: list[Subject]) -> int:
         view = timeline_view(subjects, self._gives_fixes)
-        state, breakdowns = _state(subjects, view, self._end), dict(_breakdowns(subjects, view))
+        state = _state(subjects, view, self._end, self._cell)
+        breakdowns = dict(_breakdowns(subjects, view, self._cell))
         self._scenes.append({"state": state, "leads_to": {}, "breakdowns": breakdowns})
         return len(self._scenes) - 1
 
@@ -74,7 +79,7 @@ class Scenes:
     def _add_edits(self, opening: int, subjects: list[Subject], panel: int, trace: Trace) -> None:
         scene, after = self._scenes[opening], dict[WhatIf, int]()
         for op, offered, edits in named_edits(trace, self._lesson_text):
-            scene.setdefault("offered", {})[f"{panel} {op}"] = offered
+            scene.setdefault("offered", {})[f"{panel} {op}"] = seen_from(self._cell, offered)
             scene["offer_note"] = _NOT_SAVED
             for (offer, whole_line), what_if in edits.items():
                 if what_if not in after:
@@ -96,7 +101,9 @@ def _races_of(subject: Subject) -> list[tuple[int, Finding]]:
     return [(at, each) for at, each in findings if is_between_operations(each)][:_MOST_RACES]
 
 
-def _breakdowns(subjects: list[Subject], view: View) -> Iterator[tuple[str, View]]:
+def _breakdowns(
+    subjects: list[Subject], view: View, cell: str | None
+) -> Iterator[tuple[str, View]]:
     """By the key that the page makes of a request."""
     for index, (subject, panel) in enumerate(zip(subjects, view["panels"], strict=True)):
         if subject.role != "going-wrong":
@@ -104,22 +111,22 @@ def _breakdowns(subjects: list[Subject], view: View) -> Iterator[tuple[str, View
             for scope in breakdowns.saved_scopes():
                 limits = ",".join("" if limit is None else str(limit) for limit in scope)
                 answer = {"revision": 0, "panel": index, "breakdown": breakdowns.view(scope)}
-                yield f"{index} {limits}", _as_text(answer)
+                yield f"{index} {limits}", _as_text(answer, cell)
 
 
-def _state(subjects: list[Subject], view: View, end: int) -> View:
+def _state(subjects: list[Subject], view: View, end: int, cell: str | None) -> View:
     drawn = zip(subjects, view["panels"], strict=True)
     details = [details_view(subject.review, panel) for subject, panel in drawn]
     return {
-        "_view": _as_text(view | {"end": max(view["end"], end), "revision": 0}),
-        "_details": _as_text({"revision": 0, "panels": details}),
+        "_view": _as_text(view | {"end": max(view["end"], end), "revision": 0}, cell),
+        "_details": _as_text({"revision": 0, "panels": details}, cell),
         "_selected": [],
         "_offered": {},
     }
 
 
-def _as_text(view: View) -> View:
-    parts = packed(view)
+def _as_text(view: View, cell: str | None) -> View:
+    parts = packed(seen_from(cell, view))
     return {"text": {"utf8": parts["text"].decode()}, "numbers": _base64(parts["numbers"])}
 
 

@@ -14,7 +14,7 @@ _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 # These are never the user's, even when run from a source checkout or a --target folder.
 _LIBRARY_PACKAGES = {
     *LIBRARY_OF_PACKAGE,
-    *("numpy", "IPython", "ipykernel", "jupyter_client", "tornado", "traitlets", "zmq"),
+    *("numpy", "llvmlite", "IPython", "ipykernel", "jupyter_client", "tornado", "traitlets", "zmq"),
 }
 _REWRITERS_NAMES = tuple(name for adapter in ADAPTERS for name in adapter.rewrites_code_with)
 

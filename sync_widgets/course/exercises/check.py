@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sync_widgets.api.trace import Trace
+from sync_widgets.common.cells import running_cell, seen_from
 from sync_widgets.common.formatting import printable
 from sync_widgets.course.exercises.requirements import UNDEFINED_RESULT, Requirements
 from sync_widgets.view.check_report import Item, Report
@@ -105,12 +106,13 @@ class Check:
         )
 
     def __repr__(self) -> str:
-        return "\n".join(map(printable, self._report.lines()))
+        return seen_from(running_cell(), "\n".join(map(printable, self._report.lines())))
 
     def _ipython_display_(self) -> None:
         from IPython.display import display
 
         from sync_widgets.widgets.timeline import TimelineWithoutFixes
 
-        display({"text/html": self._report.html(), "text/plain": repr(self)}, raw=True)
+        html = seen_from(running_cell(), self._report.html())
+        display({"text/html": html, "text/plain": repr(self)}, raw=True)
         TimelineWithoutFixes(self.trace)._ipython_display_()

@@ -9,6 +9,7 @@ from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.kernel_fault_text import finding_for
 from sync_widgets.analysis.findings.review import Review, review_of_order
+from sync_widgets.common.cells import CELL
 from sync_widgets.course.exercises import overlap, returned_time, timing
 from sync_widgets.course.exercises.attempts import Attempt, KernelFaults
 from sync_widgets.course.exercises.overlap import Overlap
@@ -145,13 +146,14 @@ def _has(review: Review, kinds: Sequence[str]) -> bool:
 
 
 def _seen_from(file: str, findings: Sequence[Finding], warm_up_end: int) -> Iterator[Finding]:
-    """A needless wait in another cell is named as such, and excused if it only ends a warm-up."""
+    """A needless wait in another cell or file is named so, and excused if it ends a warm-up."""
     for finding in findings:
         source = finding.ops[0].source if finding.kind == "needless-sync" else None
         if not source or source.file == file:
             yield finding
         elif finding.ops[-1].id >= warm_up_end:
-            yield replace(finding, fix=f"{finding.fix} That line is in {source.file}.")
+            where = "" if CELL.fullmatch(source.file) else f" That line is in {source.file}."
+            yield replace(finding, fix=finding.fix + where)
 
 
 def _may_serve_a_timer(finding: Finding, flaws: Sequence[Finding]) -> bool:

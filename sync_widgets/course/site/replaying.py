@@ -1,9 +1,6 @@
 """Runs each lesson in its own folder, in a kernel that saves widgets in place of showing them."""
 
-import contextlib
-import os
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -25,24 +22,14 @@ def replayed(lessons: list[Entry]) -> dict[Entry, NotebookNode]:
     total = sum(notebooks.cells_to_run(notebooks.read(lesson.source)) for lesson in lessons)
     executed = {}
     # disable=None draws the bar only on a terminal.
-    with tqdm(total=total, unit="cell", disable=None, leave=False) as bar:
+    bar = tqdm(total=total, unit="cell", disable=None, leave=False)
+    with tempfile.TemporaryDirectory() as scratch, bar:
+        # In a cell, this code would shift the cell or line numbers that findings cite.
+        script = Path(scratch, "set_up.py")
         for lesson in lessons:
             bar.set_description(printable(f"Replaying {lesson.source.name}"))
-            with _at_kernel_start(_SET_UP.format(lesson_text=" ".join(lesson.text.split()))):
-                executed[lesson] = notebooks.execute(lesson.source, "replay", on_cell=bar.update)
+            script.write_text(_SET_UP.format(lesson_text=" ".join(lesson.text.split())), "utf-8")
+            executed[lesson] = notebooks.execute(
+                lesson.source, "replay", on_cell=bar.update, env={"PYTHONSTARTUP": str(script)}
+            )
     return executed
-
-
-@contextlib.contextmanager
-def _at_kernel_start(code: str) -> Iterator[None]:
-    """In a cell, the code would shift the cell or line numbers that findings cite."""
-    users_own = os.environ.get("PYTHONSTARTUP")
-    with tempfile.TemporaryDirectory() as scratch:
-        script = Path(scratch, "set_up.py")
-        script.write_text(code, "utf-8")
-        os.environ["PYTHONSTARTUP"] = str(script)
-        try:
-            yield
-        finally:
-            del os.environ["PYTHONSTARTUP"]
-            os.environ.update({"PYTHONSTARTUP": users_own} if users_own else {})

@@ -32,7 +32,7 @@ def _saved(widget: Widget, lesson_text: str) -> View:
             return _saved_sliders(widget, lesson_text)
         case Timeline():
             shown = [(what_if._trace, subject) for what_if, subject in widget._panels]
-            scenes = Scenes(widget._gives_fixes, lesson_text=lesson_text)
+            scenes = Scenes(widget._gives_fixes, lesson_text=lesson_text, cell=widget._cell)
             scenes.add_timeline(shown)
             return scenes.saved()
         case Scheduler():
@@ -47,7 +47,7 @@ def _one_scene(kind: str, **state: object) -> View:
 
 
 def _saved_sliders(widget: TimelineWithSliders, lesson_text: str) -> View:
-    scenes = Scenes(end=widget._end, lesson_text=lesson_text)
+    scenes = Scenes(end=widget._end, lesson_text=lesson_text, cell=widget._cell)
     openings = [
         scenes.add_timeline([(what_if._trace, Subject(review_of(what_if._trace), title))])
         for what_if, title in widget._titled

@@ -1,5 +1,6 @@
 // Makes a notebook reopen as it was left, where JupyterLab is set to save widget state.
-// Other front ends have no `context`, and are left alone.
+// Other front ends have no `context`, and are left alone. Only the manager's private `_modelsSync`
+// gives all models without waiting, and a save does not wait.
 
 /** @import {Model} from "./types.js" */
 

@@ -83,6 +83,7 @@ def test_the_search_runs_none_of_the_users_code():
     ("filename", "module", "expected"),
     [
         ("/opt/extra/ipykernel/iostream.py", "ipykernel.iostream", True),
+        ("/opt/extra/llvmlite/binding/ffi.py", "llvmlite.binding.ffi", True),
         ("/env/lib/site-packages/tool/a.py", "tool.a", True),
         ("/env/bin/sync-widgets", "__main__", True),
         ("/env/Scripts/sync-widgets.exe/__main__.py", "__main__", True),
