@@ -3,13 +3,14 @@
 import html
 import sys
 
+from sync_widgets.common.cells import running_shell
+
 _announced_in_cell: dict[str, int] = {}
 
 
 def announce(text: str, already_said: set[str] | None = None) -> None:
     """Once in each cell. Outside notebooks, each time, unless `already_said` remembers it."""
-    ipython = sys.modules.get("IPython")
-    shell = ipython and ipython.get_ipython()
+    shell = running_shell()
     if not shell:
         if text not in (already_said or ()):
             print(text, file=sys.stderr)

@@ -9,9 +9,18 @@ CELL = re.compile(r"Cell In\[\d+\]")
 T = TypeVar("T")
 
 
-def cell_name(filename: str) -> str | None:
+def running_shell() -> Any:
+    """IPython's, or None outside a notebook. It imports nothing."""
     ipython = sys.modules.get("IPython")
-    shell = ipython and ipython.get_ipython()
+    return ipython and ipython.get_ipython()
+
+
+def is_cell_of_this_notebook(file: str) -> bool:
+    return bool(CELL.fullmatch(file) and running_shell())
+
+
+def cell_name(filename: str) -> str | None:
+    shell = running_shell()
     # Colab's IPython 7 does not name its cells.
     name_of = shell and getattr(shell.compile, "format_code_name", None)
     name = name_of and name_of(filename)

@@ -11,6 +11,7 @@ from jupyterlab.labapp import LabApp
 
 from sync_widgets.cli.main import main
 from sync_widgets.course import lesson_files, locations, notebooks
+from tests.helpers.platforms import posix_only
 
 LESSON = "03_stream_ordering.ipynb"
 EXERCISES = "exercises/streams.py"
@@ -168,7 +169,8 @@ def test_a_later_visit_keeps_edits_and_replaces_what_was_deleted(mine, capsys):
 
 
 def test_a_tilde_that_no_shell_expanded_keeps_edits_too(mine, monkeypatch):
-    monkeypatch.setenv("HOME", str(mine.parent))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(mine.parent))
     (mine / LESSON).write_text("my work")
     assert lab("~/mine") == 0
     assert (mine / LESSON).read_text() == "my work"
@@ -189,7 +191,7 @@ def test_restoring_keeps_my_version_and_leaves_other_lessons_alone(mine, capsys,
     }
     assert contents(mine) == before | kept
     printed = capsys.readouterr().out
-    assert all(path in printed for path in kept)
+    assert all(str(Path(path)) in printed for path in kept)
 
 
 def test_restoring_again_keeps_each_version_that_differs(mine):
@@ -267,6 +269,7 @@ def test_without_its_checksums_an_upgrade_replaces_nothing(mine, originals, chec
     assert (mine / LESSON).read_bytes() == before
 
 
+@posix_only
 def test_what_a_link_points_to_is_never_written(mine, originals, tmp_path):
     shared = (mine / LESSON).rename(tmp_path / "shared.ipynb")
     (mine / LESSON).symlink_to(shared)
@@ -292,7 +295,7 @@ def test_the_original_lessons_can_be_opened_and_are_left_alone(originals):
         (["originals", "--restore", "3"], "original lessons"),
         (["originals", "--no-solutions"], "original lessons"),
         (["new", "--", "--port=9000"], "--no-start"),
-        ([f"mine/{LESSON}"], "File exists"),
+        ([f"mine/{LESSON}"], "exists"),
     ],
 )
 def test_a_mistake_is_named_and_changes_nothing(mine, tmp_path, capsys, arguments, cause):

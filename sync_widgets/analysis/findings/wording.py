@@ -2,7 +2,7 @@
 
 import re
 
-from sync_widgets.common.cells import CELL
+from sync_widgets.common.cells import is_cell_of_this_notebook
 from sync_widgets.libraries import adapter_for
 from sync_widgets.libraries.wording import Wording
 from sync_widgets.trace.records import Op, Source, Stream
@@ -24,7 +24,7 @@ _STANDARD_NAMES = {
 def line(op: Op, beside: Op | None = None) -> str:
     """A file is named only where it differs from that of the operation `beside` it.
 
-    A notebook's cell is always named, and whatever is shown below that cell drops the name.
+    In a notebook a cell is always named, and whatever is shown below that cell drops the name.
     """
     return line_at(op.source, op.source.line, beside) if op.source else "library code"
 
@@ -32,7 +32,7 @@ def line(op: Op, beside: Op | None = None) -> str:
 def line_at(source: Source, number: int, beside: Op | None) -> str:
     if not number:
         return f"`{source.file}`"
-    if CELL.fullmatch(source.file) or (
+    if is_cell_of_this_notebook(source.file) or (
         beside and beside.source and beside.source.file != source.file
     ):
         return f"line {number} of {source.file.rpartition('/')[2]}"

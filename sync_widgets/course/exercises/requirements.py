@@ -9,7 +9,7 @@ from sync_widgets.analysis.findings.evidence import Evidence
 from sync_widgets.analysis.findings.finding import Finding
 from sync_widgets.analysis.findings.kernel_fault_text import finding_for
 from sync_widgets.analysis.findings.review import Review, review_of_order
-from sync_widgets.common.cells import CELL
+from sync_widgets.common.cells import is_cell_of_this_notebook
 from sync_widgets.course.exercises import overlap, returned_time, timing
 from sync_widgets.course.exercises.attempts import Attempt, KernelFaults
 from sync_widgets.course.exercises.overlap import Overlap
@@ -152,7 +152,9 @@ def _seen_from(file: str, findings: Sequence[Finding], warm_up_end: int) -> Iter
         if not source or source.file == file:
             yield finding
         elif finding.ops[-1].id >= warm_up_end:
-            where = "" if CELL.fullmatch(source.file) else f" That line is in {source.file}."
+            where = (
+                "" if is_cell_of_this_notebook(source.file) else f" That line is in {source.file}."
+            )
             yield replace(finding, fix=finding.fix + where)
 
 

@@ -7,6 +7,7 @@ from sync_widgets.cli.main import main
 from sync_widgets.course.site.build import build_site
 from sync_widgets.course.site.output_folder import write_pages
 from tests.helpers.files import disk_full_after
+from tests.helpers.platforms import posix_only
 from tests.helpers.small_course import OPENING, small_course
 from tests.helpers.support import contents
 
@@ -44,7 +45,9 @@ def test_an_edited_page_that_is_no_longer_needed_stays(site):
     assert (site / "old.html").read_bytes() == edited
 
 
-@pytest.mark.parametrize("how", ["written", "edited", "empty", "linked"])
+@pytest.mark.parametrize(
+    "how", ["written", "edited", "empty", pytest.param("linked", marks=posix_only)]
+)
 def test_someone_elses_file_is_never_replaced(site, how, capsys):
     index = site / "index.html"
     edited = index.read_bytes().replace(b"index", b"mine")

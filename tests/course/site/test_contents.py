@@ -28,12 +28,12 @@ def test_spare_copies_drafts_and_homework_are_left_out_with_a_word(tmp_path):
 
 
 def test_no_two_pages_share_a_name(tmp_path):
-    for name in ("Index.ipynb", "terms.ipynb", "ü #1?.ipynb"):
+    for name in ("Index.ipynb", "terms.ipynb", "ü #1.ipynb"):
         small_course(tmp_path, name=name)
     (tmp_path / "reference").mkdir()
     (tmp_path / "reference" / "terms.md").write_bytes("\ufeff# Terms\r\n".encode())
     entries = contents_of(tmp_path, pytest.fail)
-    urls = ["Index-2.html", "terms.html", "%C3%BC%20%231%3F.html", "terms-2.html"]
+    urls = ["Index-2.html", "terms.html", "%C3%BC%20%231.html", "terms-2.html"]
     assert [entry.url for entry in entries] == urls
     assert entries[-1].title == "Terms"
 
