@@ -7,7 +7,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - anywidget>=0.9.13
-  - ipywidgets>=8.1
+  - ipywidgets>=8.1.5
   - jupyterlab>=4.2
   - matplotlib-base>=3.8
   - numba>=0.60
