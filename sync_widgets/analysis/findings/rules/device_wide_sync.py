@@ -1,5 +1,6 @@
 """`device-wide-sync`: a needed wait that also waited for unrelated work."""
 
+import statistics
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -177,7 +178,8 @@ def _fix(waits: list[Op], evidence: Evidence, needed: NeededWaits) -> str:
         )
     if len(set(codes)) == 1:
         return f"On {where}, write `{codes[0]}` instead."
-    return f"On {where}, wait only for the streams of each iteration, as in `{codes[0]}`."
+    usual = statistics.mode(codes)  # the first iteration may have less to wait for
+    return f"On {where}, wait only for the streams of each iteration, as in `{usual}`."
 
 
 def _work_to_wait_for(wait: Op, evidence: Evidence, needed: NeededWaits) -> list[Op]:

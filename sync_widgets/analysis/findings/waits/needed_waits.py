@@ -12,7 +12,8 @@ from collections.abc import Container, Hashable, Iterator
 
 import numpy as np
 
-from sync_widgets.analysis.findings.evidence import Evidence
+from sync_widgets.analysis.findings.evidence import Evidence, grouped, stream_id
+from sync_widgets.analysis.findings.waits.loop_needs import usual_needs
 from sync_widgets.analysis.findings.waits.required_orderings import (
     RequiredOrdering,
     RequiredOrderings,
@@ -70,6 +71,7 @@ class NeededWaits:
         self._keep_waits_beside_clocks()
         final = {i: r._replace(purpose="end") for i, r in self.reasons.items() if self._is_final(i)}
         self.purposes = self.reasons | final | dict(self._other_purposes(set(final), required))
+        self._widen_to_their_lines()
 
     def awaited(self, wait: Op, order: HappensBefore) -> list[int]:
         """The last step of each stream that the wait covers."""
@@ -171,6 +173,21 @@ class NeededWaits:
                 for wait, step in itertools.islice(bridges, 1):
                     without.join(step, call_step(wait))
                     yield wait.id, unmet
+
+    def _widen_to_their_lines(self) -> None:
+        ops, order = self._evidence.run.ops, self._evidence.order
+
+        def stream_of(step: int) -> int | None:
+            return stream_id(ops[op_id_of(step)])
+
+        kept = [wait for wait in self.waits if self.needed_steps.get(wait.id)]
+        for waits in grouped(kept, lambda wait: (wait.source, wait.thread)):
+            calls = [frozenset(map(stream_of, self.needed_steps[wait.id])) for wait in waits]
+            wider = usual_needs(calls)
+            for wait, streams in zip(waits, calls, strict=True):
+                if more := wider.get(streams, streams) - streams:
+                    steps = self.awaited(wait, order)
+                    self.needed_steps[wait.id].update(s for s in steps if stream_of(s) in more)
 
     def _keep_waits_beside_clocks(self) -> None:
         """A wait just before a clock is good practice, even where it finds nothing to do."""
