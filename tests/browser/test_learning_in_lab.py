@@ -180,3 +180,15 @@ def test_an_edited_experiment_is_simulated(lesson, tab):
     expect(output).to_contain_text("Simulated on the virtual GPU")
     expect(output).to_contain_text("copy_back: right")
     expect(output.locator(".sw-badge")).to_contain_text("simulated")
+
+
+def test_after_a_guess_the_keys_still_save_and_go_on(tab, show):
+    question = show("sw.Predict('How many?', answer=3)", "'the next ' + 'cell'")
+    question.get_by_label("Your guess").fill("5")
+    tab.page.keyboard.press("Shift+Enter")
+    tab.page.keyboard.press("Shift+Enter")
+    expect(tab.page.get_by_text("'the next cell'")).to_be_visible()
+    question.get_by_text("You guessed 5").click()
+    tab.page.keyboard.press("Control+s")
+    tab.page.wait_for_function("!jupyterapp.shell.currentWidget.context.model.dirty")
+    assert "the next cell" in (tab.server.folder / tab.own_notebook).read_text("utf-8")

@@ -82,12 +82,29 @@ export function toggleButton(text, name, action) {
 /**
  * Or "0 0" would restart the notebook's kernel, and Enter on a button would edit the cell.
  * JupyterLab heeds the flag only on the very element that has the focus.
+ * Running a cell and saving are no widget's keys, so with those the focus goes back to the cell.
  * @param {HTMLElement} root
  */
 export function keepKeysFromTheNotebook(root) {
   root.addEventListener("focusin", ({ target }) => {
     if (target instanceof HTMLElement) target.dataset.lmSuppressShortcuts = "true";
   });
+  const passOn = (/** @type {KeyboardEvent} */ event) => {
+    const cell = root.closest(".jp-Cell");
+    const isCommand = event.ctrlKey || event.metaKey;
+    const runs = event.key === "Enter" && (isCommand || event.shiftKey || event.altKey);
+    if (!(cell instanceof HTMLElement) || !(runs || (isCommand && event.key === "s"))) return;
+    event.preventDefault();
+    event.stopPropagation();
+    cell.focus({ preventScroll: true });
+    // To run a question again would wipe the guess that was just made.
+    const goesOn = runs && event.shiftKey;
+    const init = goesOn
+      ? { key: "ArrowDown", keyCode: 40, bubbles: true, cancelable: true }
+      : event;
+    cell.dispatchEvent(new KeyboardEvent("keydown", init));
+  };
+  root.addEventListener("keydown", passOn);
 }
 
 /**
