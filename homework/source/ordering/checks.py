@@ -47,12 +47,17 @@ fork_and_join = sw.Exercise(
 )
 
 
+# Of the latest run: what `save` should get, and what it got.
+frames_due, frames_saved = [], []
+
+
 def save(frame):
     if not isinstance(frame, np.ndarray):
         raise TypeError("`save` runs on the host, and takes a NumPy array.")
     with sw.label("save"):
         saved = np.array(frame)
         time.sleep(0.002)  # as if it wrote a file
+    frames_saved.append(saved.copy())
     return saved
 
 
@@ -63,16 +68,24 @@ def frames(size, steps, seed):
     return np.array(states[1:])
 
 
+def state_and_save(size, steps, seed):
+    frames_due[:], frames_saved[:] = frames(size, steps, seed), []
+    return cuda.to_device(numbers(size, seed)), steps, save
+
+
 def saves_every_frame(work):
-    saves = sum(op.kind == "label" and op.name == "save" for op in work.ops)
-    if saves < max(launch.step for launch in work.launches):
-        return "Every frame must be passed to `save`."
+    calls, wanted = len(frames_saved), len(frames_due)
+    if calls != wanted:
+        return f"`save` needs {wanted} calls, one for each frame, and got {calls}."
+    for number, (saved, due) in enumerate(zip(frames_saved, frames_due, strict=True), 1):
+        if not np.array_equal(saved, due):
+            return f"Call {number} of `save` got something other than frame {number}."
     return None
 
 
 every_frame = sw.Exercise(
     "Save every frame",
-    inputs=lambda size, steps, seed: (cuda.to_device(numbers(size, seed)), steps, save),
+    inputs=state_and_save,
     expected=frames,
     cases=[{"size": 64, "steps": 3}],
     kernels={"advance": lambda launch: launch.feeds},
@@ -93,10 +106,15 @@ def batches_and_slots(size, count, seed):
     return batches, slots, cuda.to_device(np.zeros(size, np.float32))
 
 
+SLOTS, TOTAL = 1, 2  # their positions among the arguments
+
+
 def uses_only_the_slots(work):
     for op in work.ops:
-        if op.name == "upload" and 1 not in work.arguments_written(op):
+        if op.name == "upload" and not work.arguments_written(op) & {SLOTS, TOTAL}:
             return f"The upload on line {op.source.line} must go into one of the two slots."
+    if not any(SLOTS in launch.reads for launch in work.launches if launch.feeds):
+        return "The kernels must read the batches from the two slots."
     return None
 
 

@@ -37,6 +37,7 @@ class CaseResult(NamedTuple):
     grade: Grade
     # Why the values do not count. After a race, this is of a serialised run.
     objection: str | None
+    remark: str = ""  # on a slip that costs no points
 
 
 class Heading(NamedTuple):
@@ -85,7 +86,8 @@ class Marks:
         how = ", when one operation runs at a time" * bool(self._unsafe)
         wrong = next((each for each in self.results if each.objection), None)
         if not wrong:
-            return f"They are right in every case{how}."
+            remark = next((each.remark for each in self.results if each.remark), "")
+            return f"They are right in every case{how}. {remark}".rstrip()
         count = f"They are right in {len(self._right)} of {len(self.results)} cases{how}"
         share = ", so the answer gets that share of each heading" * bool(self._right)
         return f"{count}{share}. {wrong.objection}{tried_with(wrong.grade.case)}"

@@ -216,6 +216,79 @@ OTHERS = {
         + "accumulate[blocks(total), 256](slots[0], total)",
     ),
 }
+# Each is the mark, a part of the reason given, and the answer.
+EXPLAINED = {
+    "frames with a surplus step": (
+        10,
+        "A launch of `advance` on line 9 is surplus",
+        written(
+            "frames",
+            """
+            stream = cuda.stream()
+            frame = cuda.pinned_array(state.size, np.float32)
+            advance[blocks(state), 256, stream](state)
+            for _ in range(steps):
+                state.copy_to_host(frame, stream=stream)
+                stream.synchronize()
+                advance[blocks(state), 256, stream](state)
+                saved.append(save(frame))
+            """,
+        ),
+    ),
+    "frames never saved": (
+        3,
+        "`save` needs 3 calls, one for each frame, and got 0.",
+        edited("frames", "save(frames[step])", "frames[step].copy()"),
+    ),
+    "frames with something else saved": (
+        3,
+        "Call 1 of `save` got something other than frame 1.",
+        edited(
+            "frames",
+            "saved.append(save(frames[step]))",
+            "save(np.zeros(1)); saved.append(frames[step].copy())",
+        ),
+    ),
+    "frames with the first one saved each time": (
+        3,
+        "Call 2 of `save` got something other than frame 2.",
+        edited(
+            "frames",
+            "saved.append(save(frames[step]))",
+            "save(frames[0]); saved.append(frames[step].copy())",
+        ),
+    ),
+    "fork with a surplus launch as its only overlap": (
+        7,
+        "A launch of `edges` on line 5 is surplus",
+        written(
+            "fork",
+            """
+            main, side, spare = cuda.stream(), cuda.stream(), cuda.device_array_like(raw)
+            calibrate[blocks(raw), 256, main](raw, level)
+            edges[blocks(raw), 256, side](raw, spare)
+            smooth[blocks(raw), 256, main](level, soft)
+            edges[blocks(raw), 256, main](level, sharp)
+            blend[blocks(raw), 256, main](soft, sharp, out)
+            write_log()
+            """,
+        ),
+    ),
+    "slots passed by, through mapped memory": (
+        3,
+        "The kernels must read the batches from the two slots.",
+        written(
+            "slots",
+            """
+            mapped = cuda.mapped_array(total.size, np.float32)
+            for batch in batches:
+                mapped[:] = batch
+                accumulate[blocks(total), 256](mapped, total)
+                cuda.synchronize()
+            """,
+        ),
+    ),
+}
 # Each is the mark, and pairs of old and new text in the solution.
 EDITS = {
     "fork with a closing sync": (10, "write_log()", "write_log()\ncuda.synchronize()"),
@@ -225,8 +298,16 @@ EDITS = {
     "fork with a host wait": (7, "level_ready.wait(side)", "level_ready.synchronize()"),
     "fork with swapped arguments": (0, "(soft, sharp, out)", "(sharp, soft, out)"),
     "fork both racy and wrong": (0, "(soft, sharp,", "(sharp, soft,", "level_ready.wait(side)", ""),
-    "fork with one block": (6.66, "blocks(raw)", "1"),
-    "frames never saved": (3, "save(frames[step])", "frames[step].copy()"),
+    "fork with one block": (3.33, "blocks(raw)", "1"),
+    "fork with the visible size": (3.33, "blocks(raw), 256", "1, 64"),
+    "fork with the largest block": (6.66, "blocks(raw), 256", "1, 1024"),
+    "frames with the visible size": (3.33, "blocks(state), 256", "1, 64"),
+    "slots with the visible size": (3.33, "blocks(total), 256", "1, 64"),
+    "slots that clears the total": (
+        10,
+        "uploaded = ",
+        "total.copy_to_device(0 * batches[0]); uploaded = ",
+    ),
     "frames after one wait": (7, "arrived[step].synchronize()", "step or stream.synchronize()"),
     "frames that polls": (10, "arrived[step].synchronize()", "while not arrived[step].query(): 0"),
     "frames with three steps": (3.33, "stream = cuda.stream()", "stream, steps = cuda.stream(), 3"),

@@ -12,7 +12,12 @@ from tests.course.homework import answers
 
 
 @pytest.fixture(scope="module")
-def mark(tmp_path_factory):
+def shown():
+    return []
+
+
+@pytest.fixture(scope="module")
+def mark(tmp_path_factory, shown):
     def load(name, source, names):
         file = tmp_path_factory.mktemp("cells") / f"{name}.py"
         file.write_text(source, "utf-8")
@@ -26,25 +31,38 @@ def mark(tmp_path_factory):
         patch.syspath_prepend(answers.FOLDER)
         patch.setattr(sys, "dont_write_bytecode", True)
         patch.setattr("sync_widgets.simulate", lambda: None)  # it would outlast these tests
-        patch.setattr(feedback, "show", lambda *_: None)
+        patch.setattr(feedback, "show", lambda title, marks, hints: shown.append(marks))
         names = ["setup", *(f"{name}-kernels" for name in answers.EXERCISES)]
         given = load("given", "\n".join(answers.CELLS[name] for name in names), {})
         yield mark
         del sys.modules["checks"]
 
 
+def reasons(marks):
+    return " ".join(heading.reason for heading in marks.headings)
+
+
 @pytest.mark.parametrize("exercise", answers.EXERCISES)
 @pytest.mark.parametrize(
     ("kind", "points"), [("RIGHT", 10), ("OVER_SYNCHRONISED", 5), ("RACY", 3), ("CONSTANT", 0)]
 )
-def test_the_usual_answers(mark, exercise, kind, points):
+def test_the_usual_answers(mark, shown, exercise, kind, points):
     assert mark(exercise, getattr(answers, kind)[exercise]) == points
+    assert "surplus" not in reasons(shown[-1])
+
+
+@pytest.mark.parametrize("name", answers.EXPLAINED)
+def test_the_reason_names_the_slip(mark, shown, name):
+    points, reason, answer = answers.EXPLAINED[name]
+    assert mark(name.split()[0], answer) == points
+    assert reason in reasons(shown[-1])
 
 
 @pytest.mark.parametrize("name", answers.OTHERS)
-def test_other_answers(mark, name):
+def test_other_answers(mark, shown, name):
     exercise, (points, body) = name.split()[0].rstrip(","), answers.OTHERS[name]
     assert mark(exercise, answers.written(exercise, body)) == points
+    assert points < 10 or "surplus" not in reasons(shown[-1])
 
 
 @pytest.mark.parametrize("name", answers.EDITS)
