@@ -11,8 +11,8 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import NbGraderPreprocessor
-from nbgrader.utils import is_grade, is_locked, is_solution
+from nbgrader.preprocessors import NbGraderPreprocessor, OverwriteCells
+from nbgrader.utils import compute_checksum, is_grade, is_locked, is_solution
 
 _MINOR_VERSION_WITH_IDS = 5
 
@@ -27,6 +27,19 @@ class RestoreCells(NbGraderPreprocessor):  # type: ignore[misc]  # nbgrader ship
         for number, cell in enumerate(nb.cells, 1):
             cell.id = f"cell-{number}"
         return nb, resources
+
+
+class QuietOverwriteCells(OverwriteCells):  # type: ignore[misc]  # nbgrader ships no types
+    """Does not warn of a cell that differs from the instructor's only by its hidden tests."""
+
+    def preprocess_cell(self, cell: NotebookNode, resources: Any, cell_index: int) -> Any:
+        handed_out = cell.metadata.get("nbgrader", {}).get("checksum")
+        self._is_as_handed_out = bool(handed_out) and handed_out == compute_checksum(cell)
+        return super().preprocess_cell(cell, resources, cell_index)
+
+    def report_change(self, name: str, attr: str, old: Any, new: Any) -> None:
+        if not (attr == "checksum" and self._is_as_handed_out):
+            super().report_change(name, attr, old, new)
 
 
 def restore(cells: list[NotebookNode], handout: list[NotebookNode]) -> None:

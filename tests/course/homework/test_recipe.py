@@ -20,6 +20,15 @@ from tests.helpers.support import ROOT, script_env, succeed
 pytest.importorskip("nbgrader")
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("homework"), pytest.mark.timeout(1200)]
 
+# Only what hangs gets a short limit, so that a busy machine fails no other answer.
+SHORT_CELL_LIMIT = """
+c.Execute.timeout = 2
+c.Execute.timeout_func = lambda cell: 2 if "Event().wait()" in cell.source else 600
+"""
+ANSWER_LIMIT = (
+    "\nfrom sync_widgets.course.exercises import time_limit\ntime_limit.SECONDS_ALLOWED = "
+)
+
 # Each student's mark, and their answers. One that is left out stays as it was handed out.
 CLASS = {
     "right": (30, RIGHT),
@@ -31,8 +40,8 @@ CLASS = {
         10,
         {
             "fork": "import threading\nthreading.Event().wait()",
-            "frames": written("frames", "while True: pass"),
-            "slots": RIGHT["slots"],
+            "frames": written("frames", "while True: pass") + ANSWER_LIMIT + "1",
+            "slots": RIGHT["slots"] + ANSWER_LIMIT + "20",
         },
     ),
     "exits": (
@@ -93,6 +102,7 @@ def hand_in(course, student, written_answers):
         )
     if student == "untidy":
         cells["fork-test"].metadata.tags = ["skip-execution"]
+        cells["slots-test"].source = "10"
         notebook.cells.remove(cells["setup"])
         notebook.cells.remove(cells["frames-test"])
         (folder / "checks.py").write_text("")
@@ -115,6 +125,8 @@ def failed_commands(course):
     for student, (_, written_answers) in CLASS.items():
         if written_answers is not None:
             hand_in(course, student, written_answers)
+    with (course / "nbgrader_config.py").open("a") as config:
+        config.write(SHORT_CELL_LIMIT)
     (course / "students.csv").write_text("\n".join(["id", *CLASS]))
     return follow(recipe()[1], course)[1]
 
@@ -167,6 +179,18 @@ def test_the_log_names_the_submissions_that_could_not_be_graded(failed_commands)
     assert re.search("No notebooks were matched.*no_notebook", failed_commands["autograde"])
 
 
+def test_the_log_warns_only_of_the_cell_that_was_edited(failed_commands):
+    assert re.findall(r"for cell (\S+) has changed", failed_commands["autograde"]) == ["Two-slots"]
+
+
+def test_feedback_names_the_exercises_and_numbers_the_lines_that_it_cites(feedback):
+    words = words_of(feedback("racy"))
+    summary = re.findall(r"(?m)^ *(\w[\w ]*) \(Score: 3.0 / 10.0\)", words)
+    assert summary == ["Fork and join", "Save every frame", "Two slots"]
+    cited = re.search(r"`?blend`? \(line (\d+)", words)[1]
+    assert re.search(rf"(?m)^ *{cited} +blend\[blocks", words)
+
+
 @pytest.mark.parametrize(
     ("student", "pictures", "phrases"),
     [
@@ -175,7 +199,7 @@ def test_the_log_names_the_submissions_that_could_not_be_graded(failed_commands)
         ("over_synchronised", 3, ["Safe, 2 of 2", "No wasted waits, 0 of 2", "Overlap, 0 of 3"]),
         ("typo", 0, ["name 'egdes' is not defined", "SyntaxError", "0 of 10 points"]),
         ("constant", 3, ["Right values, 0 of 3", "No kernel ran", "Safe, 0 of 2"]),
-        ("hangs", 1, ["still running after 60 s", "stopped after 20 s", "Two slots: 10 of 10"]),
+        ("hangs", 1, ["still running after 2 s", "stopped after 1 s", "Two slots: 10 of 10"]),
         ("exits", 1, ["It made Python exit or crash", "Two slots: 10 of 10"]),
         ("untidy", 3, ["NotImplementedError", "Save every frame: 10 of 10", "NoMark"]),
     ],
