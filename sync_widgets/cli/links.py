@@ -1,4 +1,4 @@
-"""Write the Colab and Binder links for your repository into its README and its lessons."""
+"""Write the Colab and Binder links for your repository into its README, with copies for Colab."""
 
 import argparse
 import sys
@@ -22,7 +22,7 @@ def run(options: argparse.Namespace) -> int:
     changed = links.write_links(clone, repository)
     place = f"{repository.owner}/{repository.name}, branch {repository.branch}"
     if changed:
-        message = f"The links now lead to {place}. Commit and push README.md and notebooks/."
+        message = f"The links now lead to {place}. Commit and push README.md and colab/."
     else:
         message = f"The links already lead to {place}."
     write(message, sys.stdout)

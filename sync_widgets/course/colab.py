@@ -40,7 +40,6 @@ def set_up() -> None:
         print(printable(f"Ready, with recorded runs and the virtual GPU, because {reason}."))
     else:
         print("Ready, with live runs on this GPU.")
-    print("Colab shows no diagrams in the text: find them under Files, in diagrams/.")
 
 
 def _why_not_live() -> str | None:

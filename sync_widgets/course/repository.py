@@ -34,6 +34,13 @@ class Repository(NamedTuple):
         place = f"{self.owner}/{self.name}/blob/{quote(self.branch, safe='')}"
         return f"https://colab.research.google.com/github/{place}/{quote(file)}"
 
+    def on_github(self, file: str) -> str:
+        return f"https://github.com/{self.owner}/{self.name}/blob/{self.branch}/{quote(file)}"
+
+    def raw(self, file: str) -> str:
+        place = f"{self.owner}/{self.name}/{self.branch}"
+        return f"https://raw.githubusercontent.com/{place}/{quote(file)}"
+
     def on_binder(self, file: str) -> str:
         place = f"{self.owner}/{self.name}/{quote(self.branch, safe='')}"
         return f"https://mybinder.org/v2/gh/{place}?urlpath=lab/tree/{quote(file)}"

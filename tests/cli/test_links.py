@@ -19,6 +19,8 @@ def clone(tmp_path, monkeypatch):
     (tmp_path / "notebooks").mkdir()
     for lesson in LESSONS:
         shutil.copy(lesson, tmp_path / "notebooks")
+    for folder in ("diagrams", "reference", "solutions"):
+        shutil.copytree(locations.LESSONS / folder, tmp_path / "notebooks" / folder)
     shutil.copy(ROOT / "README.md", tmp_path)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("GIT_CEILING_DIRECTORIES", str(tmp_path.parent))
@@ -26,7 +28,7 @@ def clone(tmp_path, monkeypatch):
 
 
 def files_of(clone):
-    return {path: path.read_bytes() for path in (clone / "README.md", *clone.glob("notebooks/*"))}
+    return {path: path.read_bytes() for path in (clone / "README.md", *clone.glob("*/*.ipynb"))}
 
 
 def links_in(clone):
@@ -35,7 +37,7 @@ def links_in(clone):
 
 
 def urls_in_lessons(clone):
-    cells = (cell for path in clone.glob("notebooks/*") for cell in notebooks.read(path).cells)
+    cells = (cell for path in clone.glob("colab/*") for cell in notebooks.read(path).cells)
     return [url for cell in cells for url in re.findall('repository = "(.*)"', cell.source)]
 
 
@@ -64,8 +66,8 @@ def test_the_links_and_the_lessons_get_the_repository(clone, url, branch):
     assert links_in(clone) == [
         f"https://mybinder.org/v2/gh/a-lab/cuda.course/{in_a_link}"
         "?urlpath=lab/tree/my-lessons/00_start_here.ipynb",
-        f"{colab}/notebooks/00_start_here.ipynb",
-        f"{colab}/notebooks/06_errors_arrive_late.ipynb",
+        f"{colab}/colab/00_start_here.ipynb",
+        f"{colab}/colab/06_errors_arrive_late.ipynb",
     ]
     assert urls_in_lessons(clone) == [f"{URL}@{branch}"] * 2
 
@@ -82,11 +84,53 @@ def test_a_second_run_changes_nothing_and_a_fork_leaves_no_trace(clone, capsys, 
     assert files_of(clone) == first
 
 
-def test_only_one_line_of_a_lesson_changes(clone):
+def test_colabs_copy_gives_no_result_away_and_the_lesson_stays_as_it_was(clone):
     main(["links", URL])
-    before = LESSONS[0].read_text("utf-8").splitlines()
-    after = (clone / "notebooks" / LESSONS[0].name).read_text("utf-8").splitlines()
-    assert sum(old != new for old, new in zip(before, after, strict=True)) == 1
+    name = LESSONS[0].name
+    assert (clone / "notebooks" / name).read_bytes() == LESSONS[0].read_bytes()
+    own, copied = (notebooks.read(clone / each / name).cells for each in ("notebooks", "colab"))
+    assert not any(cell.get("outputs") for cell in copied)
+    pairs = zip(own, copied, strict=True)
+    changed = [new for old, new in pairs if old.source != new.source and old.cell_type == "code"]
+    assert [cell.metadata.tags for cell in changed] == [["colab"]]
+
+
+FILES = "https://github.com/a-lab/cuda.course/blob/main"
+
+
+@pytest.mark.parametrize(
+    ("target", "absolute"),
+    [
+        (
+            "diagrams/two_buffers.svg",
+            "https://raw.githubusercontent.com/a-lab/cuda.course/main"
+            "/notebooks/diagrams/two_buffers.svg",
+        ),
+        (
+            "./06_errors_arrive_late.ipynb",
+            "https://colab.research.google.com/github/a-lab/cuda.course/blob/main"
+            "/colab/06_errors_arrive_late.ipynb",
+        ),
+        ("reference/glossary.md#stream", f"{FILES}/notebooks/reference/glossary.md#stream"),
+        ("../README.md", f"{FILES}/README.md"),
+        *((same, same) for same in ("https://example.org/a.svg", "#Key-points", "x", "...")),
+    ],
+)
+def test_colab_can_follow_a_copys_links(clone, target, absolute):
+    path = clone / "notebooks" / LESSONS[0].name
+    notebook = notebooks.read(path)
+    notebook.cells[0].source = f"[See]({target})"
+    notebooks.write(path, notebook)
+    main(["links", URL])
+    assert notebooks.read(clone / "colab" / path.name).cells[0].source == f"[See]({absolute})"
+
+
+def test_a_file_in_the_place_of_the_folder_is_kept(clone, capsys):
+    (clone / "colab").write_text("mine")
+    before = files_of(clone)
+    assert main(["links", URL]) == 1
+    assert "not a folder" in capsys.readouterr().err
+    assert files_of(clone) == before
 
 
 def test_a_readme_saved_on_windows_keeps_its_bytes(clone):
