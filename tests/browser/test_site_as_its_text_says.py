@@ -112,8 +112,11 @@ def wall_ms(panel):
     return float(panel.locator(".sw-summary b").first.inner_text().removesuffix("ms"))
 
 
-def test_lesson_2s_waits_can_be_removed(open_lesson):
+def test_lesson_2s_waits_can_be_removed_once_the_needed_ones_are_guessed(open_lesson):
     with open_lesson("02_jacobi") as page:
+        expect(page.locator(".sw-timeline:visible", has_text="swap_and_sync")).to_have_count(0)
+        page.get_by_label("Your guess").first.fill("0")
+        page.keyboard.press("Enter")
         timeline = page.locator(".sw-timeline", has_text="copy_back").filter(has_text="swap_and")
         predicted, walls = timeline.locator(".sw-edited"), []
         for whole_line, edit in ((False, "Remove the device sync"), (True, "Remove 13 calls")):

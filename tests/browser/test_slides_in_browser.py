@@ -7,6 +7,7 @@ import nbformat
 import pytest
 from nbconvert import SlidesExporter
 from playwright.sync_api import expect
+from traitlets.config import Config
 
 from sync_widgets.course import locations, notebooks
 from tests.helpers.support import ROOT
@@ -44,6 +45,7 @@ def deck(browser, notebook, folder):
         reveal_url_prefix=(LIBRARIES / "reveal.js").as_uri(),
         require_js_url=(LIBRARIES / "requirejs/require.js").as_uri(),
         reveal_transition="none",
+        config=Config({"Highlight2HTML": {"extra_formatter_options": {"linenos": "inline"}}}),
     )
     (folder / "deck.html").write_text(exporter.from_notebook_node(notebook)[0], "utf-8")
     with browser.new_page(viewport={"width": 1280, "height": 720}) as page:
@@ -76,6 +78,15 @@ def test_nothing_is_cut_off_or_missing_even_with_an_answer_open(browser, number,
     assert faults == []
 
 
+def test_a_tall_picture_has_the_slides_height_and_its_text_beside_it(browser, tmp_path):
+    with deck(browser, notebooks.read(locations.lessons()[5]), tmp_path) as page:
+        tall = ".celltag_tall-picture .jp-OutputArea"
+        slide = next(each for each in steps(page) if each.locator(f"{tall}:visible").count())
+        picture, text = (slide.locator(f"{tall} {part}").bounding_box() for part in ("img", "pre"))
+    assert picture["height"] > 620
+    assert text["x"] + text["width"] <= picture["x"]
+
+
 def test_the_question_and_its_code_come_first_and_then_one_picture(browser, tmp_path):
     """In a lesson as JupyterLab saves it, with a widget before each still."""
     notebook = notebooks.read(locations.lessons()[3])
@@ -89,6 +100,7 @@ def test_the_question_and_its_code_come_first_and_then_one_picture(browser, tmp_
         slide = next(each for each in steps(page) if each.locator(".sw-folded").count())
         expect(slide.get_by_text("Predict:")).to_be_visible()
         expect(slide.get_by_text("def one_stream")).to_be_visible()
+        expect(slide.locator(".linenos:visible").nth(1)).to_have_text("2")
         expect(slide.get_by_text("✓")).to_be_hidden()
         expect(slide.locator("img")).to_be_hidden()
         page.keyboard.press("ArrowRight")

@@ -85,6 +85,14 @@ def test_a_slide_ends_with_its_result_and_has_one_cell_of_notes_at_most(lesson):
         assert len(slide) - len(shown) <= 1, slide[0].id
 
 
+@pytest.mark.parametrize(
+    ("question", "code"), [("how_many_waits", "first_draft"), ("why_safe", "overlapped")]
+)
+def test_a_question_about_the_capstones_code_is_on_that_codes_slide(question, code):
+    texts = ("".join(cell.source for cell in each) for each in slides_of(locations.lessons()[9]))
+    assert f"def {code}(" in next(text for text in texts if question in text)
+
+
 def test_an_instructors_copy_has_the_style_and_the_metadata(tmp_path):
     working_copy.copy_lessons(tmp_path)
     assert (tmp_path / "rise.css").read_bytes() == (locations.LESSONS / "rise.css").read_bytes()

@@ -115,9 +115,8 @@ def test_unrecorded_the_sample_lesson_stops_at_its_experiment_and_says_what_to_d
     path = write_lesson(tmp_path, opening_cells())
     assert main(["record", "--outputs-only", str(path)]) == 1
     message = capsys.readouterr().err
-    assert re.search(
-        r"NoRecordingError: two_streams\(\) .* no recording.*sync-widgets record", message
-    )
+    assert "NoRecordingError: two_streams() is to be replayed, but it has no recording." in message
+    assert re.search(r"sync-widgets record.*leave out `@sw.experiment`.*sw.simulate", message)
 
 
 def test_the_sample_lesson_asks_its_question_and_grades_its_exercise(tmp_path):

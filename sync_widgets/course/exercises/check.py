@@ -7,6 +7,7 @@ from sync_widgets.api.trace import Trace
 from sync_widgets.common.cells import running_cell, seen_from
 from sync_widgets.common.formatting import printable
 from sync_widgets.course.exercises.requirements import UNDEFINED_RESULT, Requirements
+from sync_widgets.course.replay.without_gpu import because
 from sync_widgets.view.check_report import Item, Report
 
 FAULTS = (
@@ -35,7 +36,8 @@ class Grade(NamedTuple):
 def hints_for(faults: Sequence[str], trace: Trace, hints: Mapping[str, Sequence[str]]) -> list[str]:
     """For each fault the instructor's come first, since a finding's fix gives the most away."""
     found: list[str] = []
-    for fault in faults:
+    # A narrower wait may still prevent the overlap, so that comes first.
+    for fault in sorted(faults, key=lambda fault: fault == "device-wide-sync"):
         own = [each for each in trace.findings() if each.kind == fault]
         # The instructor's are about ordering work, and do not help where it is missing.
         if fault != "no-overlap" or any(each.ops for each in own):
@@ -79,7 +81,7 @@ class Check:
         where = "Checked on the GPU."
         if why_simulated:
             where = (
-                f"Checked on the virtual GPU, because {why_simulated}. The sizes are tiny, and "
+                f"Checked on the virtual GPU{because(why_simulated)}. The sizes are tiny, and "
                 "short GPU work is slowed down to be visible."
             )
         hints_shown = hints_for(self.faults, self.trace, hints)

@@ -123,7 +123,8 @@ def _files(pattern: str) -> Iterator[Path]:
 
 def _why_missing(key: Key, why_not_live: str, advice: str) -> str:
     def explained(reason: str, remedy: str) -> str:
-        opening = printable(f"{key.call} cannot run live ({why_not_live}), and")
+        why = f"cannot run live ({why_not_live}), and" if why_not_live else "is to be replayed, but"
+        opening = printable(f"{key.call} {why}")
         return f"{opening} {reason}." + (f"\n{advice}\n" if advice else remedy)
 
     others = list(map(_read, _files(f"{key.name}-*.json.gz")))

@@ -16,6 +16,14 @@ from sync_widgets.sources.virtual import switch
 
 # Set while a notebook's outputs or a site are made, which must show real runs.
 RECORDINGS_ONLY = "_SYNC_WIDGETS_RECORDINGS_ONLY"
+_RECORD_IT = "With a GPU, run `sync-widgets record NOTEBOOK`."
+_OR_SIMULATE_IT = "With none, leave out `@sw.experiment`, and call `sw.simulate()` first."
+
+
+def because(reason: str) -> str:
+    """Whoever reads stored outputs or a site has set no mode, so they are given no reason."""
+    is_about_mode = reason.startswith(mode.MODE)
+    return "" if is_about_mode and os.environ.get(RECORDINGS_ONLY) else f", because {reason}"
 
 
 def result_of(
@@ -23,11 +31,14 @@ def result_of(
 ) -> Any:
     __tracebackhide__ = True
     is_forced = mode.current() == "simulate"
-    may_simulate = (is_forced or switch.is_on()) and not os.environ.get(RECORDINGS_ONLY)
+    may_simulate, reason = is_forced or switch.is_on(), why_not_live
     advice = advice_without_recording(needs) if needs else ""
+    if os.environ.get(RECORDINGS_ONLY):
+        may_simulate, reason = False, ""
+        advice = _RECORD_IT if needs else f"{_RECORD_IT} {_OR_SIMULATE_IT}"
     recording = None
     try:
-        recording = recordings.find(recordings.Key.of(function, arguments), why_not_live, advice)
+        recording = recordings.find(recordings.Key.of(function, arguments), reason, advice)
     except NoRecordingError:
         if needs or not may_simulate:
             raise
@@ -40,7 +51,7 @@ def result_of(
             print(outcome[1], end="")
             return outcome[0]
         why_not_live = "the virtual GPU cannot simulate this"
-    announce(f"Replayed from a run on {recording.card}, because {why_not_live}.")
+    announce(f"Replayed from a run on {recording.card}{because(why_not_live)}.")
     print(recording.printed, end="")
     return recording.result
 

@@ -12,13 +12,10 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 from nbformat import NotebookNode
 
-from sync_widgets.course.mode import MODE
 from sync_widgets.course.site.prose import Prose, highlighted
 from sync_widgets.course.site.saved_widgets import SAVED_WIDGET
 from sync_widgets.course.site.site_text import is_on_the_site
 
-# A reader has set no mode, so this would explain nothing.
-_WHY_REPLAYED = f", because {MODE} is set to replay"
 _HEADING = re.compile(r"(<h[1-6] .*?</h[1-6]>)", re.DOTALL)
 _TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _ONLY_A_QUESTION = re.compile(r"\s*(\w+ = )?([\w.]+\(\.\.\.\)\s*)?[\w.]*")
@@ -115,7 +112,7 @@ def _output(output: NotebookNode, prose: Prose) -> Block:
             saved = output.data[SAVED_WIDGET]
             return Block("question" if saved["kind"] == "question" else "widget", saved)
         case {"text/html": html}:
-            return Block("html", Markup(html.replace(_WHY_REPLAYED, "")))
+            return Block("html", Markup(html))
         case {"text/markdown": markdown}:
             return Block("html", prose.html(markdown))
         case {"image/svg+xml": svg}:

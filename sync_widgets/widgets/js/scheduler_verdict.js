@@ -14,7 +14,7 @@ function fold(summary, ...content) {
 /** @param {NonNullable<GameVerdict["finding"]>} finding */
 function explanation({ message, fix }) {
   const paragraph = (/** @type {string} */ text) => element("div", "", ...prose(text));
-  return [fold("Why?", paragraph(message)), ...(fix ? [fold("Show a fix", paragraph(fix))] : [])];
+  return [fold("Why?", paragraph(message)), ...(fix ? [fold("Hint", paragraph(fix))] : [])];
 }
 
 /** @param {GameVerdict} verdict */

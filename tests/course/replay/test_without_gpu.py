@@ -52,8 +52,23 @@ def test_an_edited_one_is_simulated_and_says_so_in_one_line(lesson, capsys, edit
 
 def test_stored_outputs_never_come_from_the_virtual_gpu(lesson, monkeypatch):
     monkeypatch.setenv(RECORDINGS_ONLY, "1")
-    with pytest.raises(NoRecordingError, match="`no_event` changed"):
+    with pytest.raises(NoRecordingError, match="`no_event` changed") as caught:
         lesson(*NO_EVENT, edit=LONGER)
+    assert "SYNC_WIDGETS_MODE" not in str(caught.value)
+    assert "leave out `@sw.experiment`" in str(caught.value)
+
+
+def test_only_someone_who_set_the_mode_is_told_of_it(lesson, monkeypatch, capsys):
+    lesson(*NO_EVENT)
+    assert capsys.readouterr().err.endswith("HBM3, because SYNC_WIDGETS_MODE is set to replay.\n")
+    monkeypatch.setenv(RECORDINGS_ONLY, "1")
+    lesson(*NO_EVENT)
+    assert capsys.readouterr().err.endswith("HBM3.\n")
+
+
+def test_no_stored_output_names_the_mode():
+    named = [each.name for each in locations.lessons() if b"_MODE is set" in each.read_bytes()]
+    assert named == []
 
 
 def test_simulate_mode_ignores_a_recording(lesson, monkeypatch, capsys):
