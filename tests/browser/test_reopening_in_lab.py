@@ -8,6 +8,13 @@ from tests.helpers.lab import PREAMBLE
 from tests.helpers.puzzles import puzzles
 
 STATE = "application/vnd.jupyter.widget-state+json"
+# As happens by itself on a busy machine.
+LOAD_STATE_LATE = """async (state) => {
+    const { content, context } = jupyterapp.shell.currentWidget;
+    const manager = await content.widgets[1].outputArea.widgets[0].widgets[1]._manager.promise;
+    context.model.setMetadata("widgets", state);
+    await manager.restoreWidgets(context.model);
+}"""
 CELLS = (
     f"{PREAMBLE}sw.simulate()\n{puzzles()[2].definitions}",
     "sw.Predict('Which?', options={'Left': 'No.', 'Right': 'Yes.'}, answer='Right')",
@@ -85,7 +92,8 @@ def test_it_reopens_as_left_again_and_again_and_says_how_to_go_on(used):
     assert_as_left(page)
 
     expect(used.run_cell(3)).to_contain_text("Run All Above Selected Cell")
-    used.command("notebook:run-all-above")
+    for _ in range(2):
+        used.command("notebook:run-all-above")
     expect(used.run_cell(3).locator(".sw-timeline")).to_be_visible()
     expect(page.locator(".sw-reason", has_text="your guess")).to_contain_text("Left")
     expect(used.run_cell(1).get_by_role("button", name="Left")).to_be_visible()  # asked afresh
@@ -104,11 +112,11 @@ def test_a_misspelt_name_is_not_blamed_on_the_kernel(new_tab):
     expect(output).not_to_contain_text("Run All Above")
 
 
-def test_one_that_was_saved_with_no_widget_state_shows_its_stills_and_no_error(used):
+def test_with_no_widget_state_it_shows_stills_and_no_error_until_the_state_arrives(used):
     used.command("docmanager:save")
     used.shut_down_kernels()
     notebook = saved(used)
-    del notebook.metadata["widgets"]
+    state = notebook.metadata.pop("widgets")
     nbformat.write(notebook, used.server.folder / "elsewhere.ipynb")
     used.trust("elsewhere.ipynb")
     used.load("elsewhere.ipynb")
@@ -116,3 +124,6 @@ def test_one_that_was_saved_with_no_widget_state_shows_its_stills_and_no_error(u
     expect(errors).to_have_count(4)
     expect(errors.filter(visible=True)).to_have_count(0)
     expect(used.page.locator(".jp-OutputArea :is(img, .sw-folded):visible")).to_have_count(4)
+
+    used.page.evaluate(LOAD_STATE_LATE, state)
+    assert_as_left(used.page)

@@ -9,7 +9,7 @@ import {
   watchAppearance,
   widgetRoot,
 } from "./dom.js";
-import { guessOfAnEarlierKernel, keepInNotebook } from "./reopening.js";
+import { earlierGuess, keepInNotebook } from "./reopening.js";
 
 /**
  * @param {QuestionView} view
@@ -95,7 +95,7 @@ export function renderQuestion({ model, el }) {
  */
 function initializeQuestion({ model }) {
   keepInNotebook({ model });
-  const guess = model.get("_guess") ?? guessOfAnEarlierKernel(model);
+  const guess = model.get("_guess") ?? earlierGuess(model);
   if (guess === model.get("_guess")) return;
   model.set("_guess", guess);
   model.save_changes();

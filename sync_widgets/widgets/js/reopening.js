@@ -9,6 +9,8 @@ const WIDGET_STATE = "application/vnd.jupyter.widget-state+json";
 const MODEL_IDS = /[0-9a-f]{32}/g;
 // Each widget loads its own copy of this module, so the mark goes on what they share.
 const IS_WATCHED = Symbol.for("sync-widgets.watched");
+const CELLS_QUEUED = Symbol.for("sync-widgets.cells-queued");
+const DRAWN_WITHIN_MS = 1000;
 const NEW_KERNEL =
   "**A cell above has not been run since the kernel started**, so its names are not defined. " +
   "Select this cell, choose **Run ▸ Run All Above Selected Cell**, and then run it again.";
@@ -23,19 +25,50 @@ export function keepInNotebook({ model }) {
   };
   // JupyterLab does not count a guess or a slider as a change, and would not offer to save it.
   model.on("change", () => ifStateIsSaved(() => Object.assign(context.model, { dirty: true })));
+  if (isFromSavedState(model)) setTimeout(() => drawIfMissed(model, context), DRAWN_WITHIN_MS);
   if (manager[IS_WATCHED]) return;
   manager[IS_WATCHED] = true;
   context.saveState.connect((/** @type {unknown} */ _, /** @type {string} */ step) => {
     if (step === "started") ifStateIsSaved(() => saveShownWidgets(manager, context.model));
   });
-  let count = 0;
+  let [count, running] = [0, 0];
   context.sessionContext.iopubMessage.connect(
     (/** @type {unknown} */ _, /** @type {any} */ { content }) => {
-      count = content.execution_count ?? count;
+      if (content.code !== undefined) {
+        const earlier = running;
+        count = content.execution_count;
+        running = [...context.model.cells].filter((c) => c.executionState === "running").length;
+        manager[CELLS_QUEUED] = Math.max(earlier, running) > 1; // the last of a queue runs alone
+      }
       if (content.ename === "NameError")
         ifStateIsSaved(() => explainNameError(context.model, count));
     },
   );
+}
+
+/**
+ * Among the manager's models, a widget knows itself only by its layout.
+ * @param {any} candidate
+ * @param {Model} model
+ */
+function isModelOf(candidate, model) {
+  return candidate.get("layout") === model.get("layout");
+}
+
+/**
+ * JupyterLab gives up on an output if it asks for the model before the saved state is loaded.
+ * @param {Model} model
+ * @param {any} context
+ */
+function drawIfMissed(model, context) {
+  const own = [...model.widget_manager._modelsSync.values()].find((each) => isModelOf(each, model));
+  if (context.isDisposed || !own || Object.keys(own.views ?? {}).length) return;
+  for (const { outputs } of context.model.cells) {
+    for (let index = 0; index < (outputs?.length ?? 0); index++) {
+      const output = outputs.get(index).toJSON();
+      if (output.data?.[WIDGET_VIEW]?.model_id === own.model_id) outputs.set(index, output);
+    }
+  }
 }
 
 /**
@@ -94,17 +127,18 @@ export function isFromSavedState(model) {
 }
 
 /**
- * What was guessed at this question before a restart, unless this kernel has asked it already.
+ * What was last guessed at this question, unless its cell is now run by itself to ask afresh.
  * @param {Model} model
  */
-export function guessOfAnEarlierKernel(model) {
+export function earlierGuess(model) {
+  const manager = model.widget_manager;
   const asked = (/** @type {Model} */ each) =>
     JSON.stringify(["question", "options", "answer"].map((key) => each.get("_view")?.[key]));
-  const same = [...(model.widget_manager?._modelsSync?.values() ?? [])].filter(
+  const same = [...(manager?._modelsSync?.values() ?? [])].filter(
     (each) => each.get("_view")?.question && asked(each) === asked(model),
   );
-  const position = same.findIndex((each) => each.get("layout") === model.get("layout"));
+  const position = same.findIndex((each) => isModelOf(each, model));
   const previous = same[position - 1];
-  const isEarlierKernels = previous && !previous.comm_live && same[position].comm_live;
-  return isEarlierKernels ? previous.get("_guess") : null;
+  if (!previous || !same[position].comm_live) return null;
+  return !previous.comm_live || manager[CELLS_QUEUED] ? previous.get("_guess") : null;
 }
