@@ -8,8 +8,6 @@ from nbformat.v4 import new_code_cell, new_notebook
 from sync_widgets.course import locations, notebooks
 from sync_widgets.course.replay.renumbering import with_present_cells
 
-pytestmark = pytest.mark.slow
-
 KERNEL = """\
 import numpy as np
 from numba import cuda
@@ -40,6 +38,7 @@ def shown_by(folder, *cells, mode="replay"):
     ]
 
 
+@pytest.mark.slow
 def test_only_a_line_of_another_cell_is_named_with_its_cell(tmp_path):
     drawn = "print(timeline._view['panels'][0]['findings'][0]['opening'])"
     here = f"{RACE}timeline = sw.Timeline(trace)\n{drawn}\ntimeline"
@@ -50,6 +49,7 @@ def test_only_a_line_of_another_cell_is_named_with_its_cell(tmp_path):
     assert "In[2]" not in below
 
 
+@pytest.mark.slow
 def test_a_recording_names_the_cells_of_this_run(tmp_path):
     shutil.copytree(locations.LESSONS, tmp_path, dirs_exist_ok=True)
     lesson = notebooks.read(locations.LESSONS / "07_barriers.ipynb")
@@ -73,3 +73,15 @@ def test_printed_places_are_renamed_by_their_text_or_their_kernel(tmp_path):
         )
         + unknown
     )
+
+
+def test_lines_move_with_new_comments_even_where_their_code_repeats(tmp_path):
+    recorded = ["a()", "sync()", "b()  # old", "sync()", "sync()"]
+    (file := tmp_path / "a.py").write_text("# new\na()\nsync()\n\n# new\nb( )\nsync()\nsync()\n")
+    sources = [{"file": "Cell In[2]", "line": n, "text": t} for n, t in enumerate(recorded, 1)]
+    frame = {"source": sources[2], "first_line": 3, "last_line": 4}
+    printed = "  Cell In[2], line 4: sync()\n"
+    moved, frame, printed = with_present_cells([sources, frame, printed], [str(file)])
+    assert [source["line"] for source in moved] == [2, 3, 6, 7, 8]
+    assert (frame["first_line"], frame["last_line"]) == (6, 7)
+    assert printed == f"  {file}, line 7: sync()\n"
