@@ -24,6 +24,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--restore",
         metavar="LESSON",
+        action="append",
+        default=[],
         help="get a fresh copy of this lesson (a number or a file name), and keep yours beside it",
     )
     parser.add_argument(
@@ -45,7 +47,7 @@ def run(options: argparse.Namespace) -> int:
     if options.jupyter_config:
         write(str(locations.JUPYTER_CONFIG), sys.stdout)
         return 0
-    from sync_widgets.course import working_copy
+    from sync_widgets.course import lesson_files, working_copy
 
     if options.no_start and options.passed_on:
         raise SyncWidgetsError(
@@ -57,7 +59,9 @@ def run(options: argparse.Namespace) -> int:
         _say(f"There is another copy in {other}. To use that one, name it.")
     # Later visits get JupyterLab's own memory of what was open.
     opening = None if working_copy.is_copy(folder) else locations.lessons()[0]
-    restored = None if options.restore is None else _make_way_for(options.restore, folder)
+    restored = list(dict.fromkeys(map(lesson_files.lesson_called, options.restore)))
+    for lesson in restored:
+        _make_way_for(lesson, folder)
     kept = working_copy.copy_lessons(folder, options.solutions)
     for path in kept.outdated:
         _say(_how_to_update(path.relative_to(folder)))
@@ -68,18 +72,19 @@ def run(options: argparse.Namespace) -> int:
         )
     for path in kept.solutions:
         _say(f"{path.relative_to(folder)} has your changes, so it stays among the solutions.")
-    if restored:
-        _say(f"{restored.name} is a fresh copy.")
+    for path in kept.offering:
+        _say(f"{path.name} has your changes, so its links to solutions are as they were.")
+    for lesson in restored:
+        _say(f"{lesson.name} is a fresh copy.")
     _say(f"Your lessons are in {folder}")
     if not options.no_start:
-        _open_lessons(folder, restored or opening, options.passed_on)
+        _open_lessons(folder, restored[0] if restored else opening, options.passed_on)
     return 0
 
 
-def _make_way_for(name: str, folder: Path) -> Path:
-    from sync_widgets.course import lesson_files, working_copy
+def _make_way_for(lesson: Path, folder: Path) -> None:
+    from sync_widgets.course import working_copy
 
-    lesson = lesson_files.lesson_called(name)
     if not working_copy.is_copy(folder):  # else a mistyped folder would pass for a restored one
         raise SyncWidgetsError(
             printable(f"There are no lessons in {folder}. Name the folder of your copy, ")
@@ -87,7 +92,6 @@ def _make_way_for(name: str, folder: Path) -> Path:
         )
     for kept in working_copy.set_aside(lesson, folder):
         _say(f"Your version is kept as {kept.relative_to(folder)}")
-    return lesson
 
 
 def _how_to_update(path: Path) -> str:

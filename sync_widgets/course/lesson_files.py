@@ -32,6 +32,10 @@ def belonging_to(lesson: Path) -> list[Path]:
     return [lesson, *(path for path in modules if path.stem.partition("_")[0] in topics)]
 
 
+def shared_modules() -> list[Path]:
+    return [path for path in everything() if path.name in ("__init__.py", "common.py")]
+
+
 def is_solution(original: Path) -> bool:
     return original.parent.name == "solutions"
 

@@ -23,6 +23,7 @@ class KeptFiles(NamedTuple):
     outdated: list[Path]  # edited, and this release has another version
     foreign: list[Path]  # never copied by us
     solutions: list[Path]  # edited, and solutions are to be left out
+    offering: list[Path]  # edited, and their links to solutions would now come or go
 
 
 def copy_lessons(folder: Path, solutions: bool | None = None) -> KeptFiles:
@@ -30,7 +31,7 @@ def copy_lessons(folder: Path, solutions: bool | None = None) -> KeptFiles:
 
     With `solutions` of None, the copy has them or not as it did before.
     """
-    kept = KeptFiles([], [], [])
+    kept = KeptFiles([], [], [], [])
     if _holds_the_originals(folder):
         if solutions is False:
             raise _not_the_originals()
@@ -57,6 +58,8 @@ def copy_lessons(folder: Path, solutions: bool | None = None) -> KeptFiles:
         elif not is_untouched and not _is_this_releases(copied.get(name, wanted), original, wanted):
             kept.outdated.append(copy)
             continue
+        elif not is_untouched and copied.get(name, wanted) != wanted:
+            kept.offering.append(copy)
         checksums[name] = wanted
     if checksums != copied or solutions != _has_solutions(folder):
         lines = [f"{checksum}  {name}\n" for name, checksum in checksums.items()]
@@ -84,7 +87,10 @@ def set_aside(lesson: Path, folder: Path) -> list[Path]:
     if _holds_the_originals(folder):
         raise _not_the_originals()
     kept = []
-    for original in lesson_files.belonging_to(lesson):
+    # A shared module that we never copied may be part of someone's own project.
+    ours = {folder / name for name in _read_checksums(folder)}
+    shared = (each for each in lesson_files.shared_modules() if _copy_of(each, folder) in ours)
+    for original in (*lesson_files.belonging_to(lesson), *shared):
         copy = _copy_of(original, folder)
         wanted = _checksum(lesson_files.fresh(original, _has_solutions(folder)))
         if os.path.lexists(copy) and _checksum_of_file(copy) != wanted:

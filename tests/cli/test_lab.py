@@ -140,8 +140,18 @@ def test_leaving_solutions_out_keeps_what_the_learner_changed(mine, capsys):
     assert lab(mine, "--no-solutions") == 0
     assert contents(mine / "solutions") == {"streams_join.py": b"my work"}
     assert (mine / LESSON).read_text() == "my work"
-    notice, _ = capsys.readouterr().out.splitlines()
-    assert "streams_join.py has your changes" in notice
+    solution, lesson, _ = capsys.readouterr().out.splitlines()
+    assert "streams_join.py has your changes" in solution
+    assert f"{LESSON} has your changes" in lesson
+
+
+def test_several_lessons_are_restored_at_once_with_the_module_that_they_share(mine):
+    before = contents(mine)
+    names = (LESSON, "02_jacobi.ipynb", "exercises/common.py")
+    for name in names:
+        (mine / name).write_text("my work")
+    assert lab(mine, "--restore", "3", "--restore", "2") == 0
+    assert contents(mine) == before | {name.replace(".", ".mine-1."): b"my work" for name in names}
 
 
 def test_the_folder_of_jupyters_settings_is_printed_and_nothing_is_copied(capsys):
