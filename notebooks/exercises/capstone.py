@@ -11,7 +11,7 @@ from exercises.common import feeds_the_result, other_work, require_host_array
 from exercises.jacobi import no_download_between_sweeps
 
 how_many_waits = sw.Predict(
-    "Look at `first_draft` again. How many of its lines make the host wait for the GPU?",
+    "Look at `first_draft`. How many of its lines make the host wait for the GPU?",
     answer=3,
     explanation="The launch, the `bool(...)`, and `a.get()`. The first timeline below shows why.",
 )

@@ -79,7 +79,7 @@ def find(
         held = [a for a in firsts if not any(concurrency.allows(a, b) for b in seconds)]
         if (free := len(firsts) - len(held)) >= overlap.count:
             continue
-        outcome = f"only {free} can" if free else "the order of the calls prevents that"
+        outcome = f"only {free} can" if free else "this code prevents that"
         opening = f"The exercise asks that {overlap}, but {outcome}."
         if pairs := [(a, b) for a in held for b in seconds if a is not b]:
             locked = [pair for pair in pairs if concurrency.sections.keep_apart(*pair)]
