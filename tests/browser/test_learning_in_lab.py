@@ -1,5 +1,6 @@
 """Predictions, what-if edits and exercises, as a learner uses them."""
 
+import re
 import shutil
 
 import numpy as np
@@ -65,8 +66,9 @@ def test_a_guess_comes_before_the_answer(lesson, tab):
     number.get_by_label("Your guess").press_sequentially("00")  # the keys that restart a kernel
     tab.page.keyboard.press("Enter")
     expect(number).to_contain_text("Right. You guessed 0")
-    rewrite(tab, 1, "jacobi.in_place.guess, jacobi.needed_syncs.guess")
-    expect(tab.run_cell(1)).to_contain_text("('Yes', 0)")
+    spare = cell_with("import functools")
+    rewrite(tab, spare, "jacobi.in_place.guess, jacobi.needed_syncs.guess")
+    expect(tab.run_cell(spare)).to_contain_text("('Yes', 0)")
 
 
 def test_a_static_notebook_folds_answers_and_hints(tab):
@@ -107,13 +109,13 @@ def test_making_a_race_seeing_it_go_wrong_and_mending_it(show, tab):
     expect(predicted.locator(".sw-finding")).to_contain_text("race")
     press(widget, "Show it going wrong")
     expect(widget.locator(".sw-going-wrong")).to_contain_text(
-        "kernel consume (line 3) finds in x the values that it had before"
+        re.compile(r"kernel consume \(line 3 of Cell In\[\d+\]\) finds in x the values that it had")
     )
     press(widget, "Close this schedule")
     expect(widget.locator(".sw-going-wrong")).to_have_count(0)
 
     click_bar(widget, "kernel", panel=1)
-    press(widget, "Wait for an event after kernel produce (line 2) in first")
+    widget.get_by_role("button", name="Wait for an event after kernel produce (line 2 of").click()
     expect(predicted).to_contain_text("No findings")
     click_bar(widget, "kernel", panel=1)
     press(widget, "Make non-blocking new_stream")
@@ -186,6 +188,7 @@ def test_after_a_guess_the_keys_still_save_and_go_on(tab, show):
     question = show("sw.Predict('How many?', answer=3)", "'the next ' + 'cell'")
     question.get_by_label("Your guess").fill("5")
     tab.page.keyboard.press("Shift+Enter")
+    expect(tab.page.locator(".jp-Notebook .jp-Cell").nth(1)).to_be_focused()
     tab.page.keyboard.press("Shift+Enter")
     expect(tab.page.get_by_text("'the next cell'")).to_be_visible()
     question.get_by_text("You guessed 5").click()
