@@ -12,6 +12,7 @@ import pytest
 import yaml
 from traitlets.config import Config
 
+from sync_widgets.course import locations
 from tests.helpers.platforms import linux_only, posix_only
 from tests.helpers.support import ROOT
 
@@ -107,3 +108,11 @@ def test_a_bad_name_stops_add_learners_before_it_makes_any_account(tmp_path, nam
     )
     assert (done.returncode, done.stdout) == (1, "")
     assert cause in done.stderr
+
+
+def test_the_lessons_settings_leave_the_servers_own_to_the_hub():
+    """jupyterhub-singleuser fails to start if `tornado_settings` holds a pending update."""
+    config = Config()
+    file = locations.JUPYTER_CONFIG / "jupyter_server_config.py"
+    runpy.run_path(file, {"get_config": lambda: config})
+    assert config == {"LabApp": {"custom_css": True}}
