@@ -1,5 +1,6 @@
 """Formats durations, sizes and untrusted text for people to read."""
 
+import re
 import textwrap
 from collections.abc import Iterable, Sequence
 
@@ -47,6 +48,11 @@ def listed(items: Iterable[str], most: int = 4) -> str:
     if len(distinct) > most:
         rest, last = distinct[: most - 1], f"{len(distinct) - most + 1} more"
     return f"{', '.join(rest)} and {last}" if rest else last
+
+
+def without_colours(text: str) -> str:
+    """Drops the escape sequences that colour a terminal's text."""
+    return re.sub(r"\x1b\[[0-9;]*m", "", text)
 
 
 def capped(items: Iterable[str], most: int) -> list[str]:

@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import re
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -16,7 +15,7 @@ from traitlets.config import Config
 
 from sync_widgets.common.atomic_write import write_atomically, write_together
 from sync_widgets.common.errors import SyncWidgetsError
-from sync_widgets.common.formatting import printable, shortened
+from sync_widgets.common.formatting import printable, shortened, without_colours
 from sync_widgets.course import locations
 from sync_widgets.course.mode import MODE
 from sync_widgets.course.recorded_edits import edited_cells
@@ -25,7 +24,6 @@ from sync_widgets.course.replay.without_gpu import RECORDINGS_ONLY
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _CELL_SECONDS = 600
-_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
 def read(path: Path) -> nbformat.NotebookNode:
@@ -79,7 +77,7 @@ def execute(
             warnings.filterwarnings("ignore", "Proactor event loop", RuntimeWarning)
             client.execute(cwd=path.parent, env=os.environ | settings | (env or {}))
     except (CellExecutionError, DeadKernelError, TimeoutError) as error:
-        traceback = _COLOUR_CODE.sub("", str(error))
+        traceback = without_colours(str(error))
         raise SyncWidgetsError(f"{path} failed in {mode} mode: {traceback}") from error
     except (RuntimeError, OSError, NoSuchKernel) as error:
         atexit.unregister(client._cleanup_kernel)  # nbclient leaves it behind, and it then fails

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 from markupsafe import Markup
 from nbformat import NotebookNode
 
+from sync_widgets.common.formatting import without_colours
 from sync_widgets.course.site.prose import Prose, highlighted
 from sync_widgets.course.site.saved_widgets import SAVED_WIDGET
 from sync_widgets.course.site.site_text import is_on_the_site
 
 _HEADING = re.compile(r"(<h[1-6] .*?</h[1-6]>)", re.DOTALL)
-_TERMINAL_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _ONLY_A_QUESTION = re.compile(r"\s*(\w+ = )?([\w.]+\(\.\.\.\)\s*)?[\w.]*")
 _MAGIC = re.compile(r"^[%!].*", re.MULTILINE)
 _OUTPUTS = ("widget", "html", "image", "text")
@@ -125,4 +125,4 @@ def _output(output: NotebookNode, prose: Prose) -> Block:
             return Block("text", text)
     if output.output_type == "error":  # in a cell tagged `raises-exception`
         return Block("text", f"{output.ename}: {output.evalue}")
-    return Block("text", _TERMINAL_COLOUR.sub("", output.get("text", "")).rstrip("\n"))
+    return Block("text", without_colours(output.get("text", "")).rstrip("\n"))

@@ -9,6 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from sync_widgets.common.cells import running_shell
 from sync_widgets.libraries.cupy import CuPyAdapter
 from sync_widgets.libraries.user_code import is_library, top_package
 from sync_widgets.sources.virtual import host_clocks, switch
@@ -59,7 +60,7 @@ def _patch() -> None:
             _stand_ins[id(getattr(owner, name))] = getattr(owner, name), stand_in
         setattr(owner, name, stand_in)
     _undo.enter_context(host_clocks.modelled_datetime())
-    if shell := getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)():
+    if shell := running_shell():
         shell.events.register("post_run_cell", _after_a_cell)
         _undo.callback(shell.events.unregister, "post_run_cell", _after_a_cell)
     real = {n: m for n, m in list(sys.modules.items()) if _is_cupys(n)}

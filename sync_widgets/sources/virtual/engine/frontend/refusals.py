@@ -6,9 +6,9 @@ from typing import Any
 from numba.core.errors import TypingError
 
 from sync_widgets.common.errors import SimulatorError
+from sync_widgets.common.formatting import without_colours
 from sync_widgets.sources.virtual.engine.abi import Place
 
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _OUR_OWN = re.compile(r"^Cannot compile `.*\n.*", re.MULTILINE)
 _CALL = re.compile(r"No implementation of function .*? found for signature:\s*>>> (.*)")
 _LITERAL = re.compile(r"Literal\[(\w+)\]\([^()]*\)")
@@ -28,7 +28,7 @@ def refusal(function: str, place: Place, reason: str) -> KernelCompileError:
 
 def shortened(error: Any, function: str, place: Place) -> KernelCompileError:
     """Numba's error without its tour of the compiler."""
-    text = _COLOURS.sub("", str(error))
+    text = without_colours(str(error))
     if in_a_device_function := _OUR_OWN.search(text):
         return KernelCompileError(in_a_device_function[0])
     if "getitem(device function" in text:
